@@ -1,0 +1,89 @@
+"""The interface that every driver implements."""
+
+import time
+from abc import ABC, abstractmethod
+from enum import StrEnum
+from typing import Protocol, Self
+
+from spwlink.items import Item, Outgoing
+
+
+class LinkError(Exception):
+    """Any trouble with a link."""
+
+
+class UrlError(LinkError):
+    """The URL is malformed, or names an unknown scheme or option."""
+
+
+class OpenError(LinkError):
+    """The adapter, or the library that drives it, cannot be reached."""
+
+
+class LinkLostError(LinkError):
+    """An open link stopped working, and must be opened again."""
+
+
+class UnsupportedError(LinkError):
+    """The link lacks the capability that a call needs."""
+
+
+class Capability(StrEnum):
+    EEP = "eep"
+    TIME_CODES = "time-codes"
+    INTERRUPTS = "interrupts"
+    RESTART = "restart"
+    LINK_STATE = "link-state"
+    CONSOLE = "console"
+    INSIGHT = "insight"
+
+
+class Link(ABC):
+    """One end of a SpaceWire link. Times are whole nanoseconds on the link's own clock."""
+
+    capabilities: frozenset[Capability] = frozenset()
+    #: Whether time is simulated, and passes only inside `receive`.
+    virtual: bool = False
+    #: How long one byte takes on the slowest hop.
+    byte_ns: int = 0
+    #: What a packet takes beyond its own bytes, one way: framing and known latency.
+    latency_ns: int = 0
+
+    def now_ns(self) -> int:
+        return time.perf_counter_ns()
+
+    @abstractmethod
+    def send(self, item: Outgoing) -> None:
+        """Hand an item to the link. Never blocks for ever: a far end that takes nothing is a lost link."""
+
+    @abstractmethod
+    def receive(self, deadline_ns: int) -> Item | None:
+        """The next item, as soon as there is one, or None at the deadline.
+
+        An item that is already waiting is returned even if the deadline has passed.
+        """
+
+    def restart(self) -> None:
+        """Drop the link and let it start again; `receive` reports both as `LinkState`."""
+        raise UnsupportedError("this link cannot be restarted")
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the adapter. Safe to call twice, and on a lost link."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class FarEnd(Protocol):
+    """A simulated node with no I/O and no clock, for a loopback link or a server to drive."""
+
+    def receive(self, item: Item, now_ns: int) -> None: ...
+
+    def poll(self, now_ns: int) -> list[Item]:
+        """Act on every deadline that has been reached, and give what is to go out now."""
+
+    def next_deadline_ns(self) -> int | None: ...

@@ -1,0 +1,1 @@
+"""Bench and scenario files, and the tester that runs them."""

@@ -1,0 +1,1 @@
+"""Checks and a trace in, the result record out."""

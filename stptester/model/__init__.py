@@ -1,0 +1,1 @@
+"""State-space exploration, Promela export and SPIN."""

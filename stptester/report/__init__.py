@@ -1,0 +1,1 @@
+"""Every report, made from the one result record."""

@@ -1,0 +1,1 @@
+"""The simulated device, with its defects and oddities."""

@@ -1,0 +1,77 @@
+"""Values as people type them, and as they are shown: durations, hex, and untrusted text."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+
+from stptester.errors import InputError
+
+MILLISECOND = 1_000_000
+SECOND = 1000 * MILLISECOND
+NANOSECONDS_IN = {
+    "ns": 1,
+    "us": 1000,
+    "µs": 1000,
+    "μs": 1000,
+    "ms": MILLISECOND,
+    "s": SECOND,
+    "m": 60 * SECOND,
+    "min": 60 * SECOND,
+    "h": 3600 * SECOND,
+    "d": 86400 * SECOND,
+}
+LONGEST_DURATION_NS = 3650 * NANOSECONDS_IN["d"]
+
+_DURATION = re.compile(r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})\s*([a-zµμ]+)\s*")
+
+
+def parse_duration(text: str) -> int:
+    """Nanoseconds in a duration such as `20ms` or `1.5 s`. Raises ValueError."""
+    match = _DURATION.fullmatch(text.lower())
+    if match is None or match[2] not in NANOSECONDS_IN:
+        raise ValueError(f"'{text}' is not a duration; write a number and a unit (ns, us, ms, s, min, h): 20ms")
+    nanoseconds = int(Decimal(match[1]) * NANOSECONDS_IN[match[2]])
+    if nanoseconds > LONGEST_DURATION_NS:
+        raise ValueError(f"'{text}' is past the limit of 3650 days")
+    return nanoseconds
+
+
+def format_ms(nanoseconds: int) -> str:
+    return f"{nanoseconds / MILLISECOND:.2f} ms"
+
+
+def parse_hex(text: str) -> bytes:
+    """Bytes from hex as it is pasted: spaces, commas, colons, dashes, `0x`, either case. Raises ValueError."""
+    data = bytearray()
+    for group in re.split(r"[\s,:\-]+|(?=0x)", text.lower()):
+        digits = group.removeprefix("0x")
+        if group.startswith("0x") and len(digits) == 1:
+            digits = "0" + digits
+        if not re.fullmatch(r"[0-9a-f]*", digits) or group == "0x":
+            raise ValueError(f"'{group[:40]}' is not hex")
+        if len(digits) % 2:
+            raise ValueError(f"'{group[:40]}' has an odd number of hex digits")
+        data += bytes.fromhex(digits)
+    return bytes(data)
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that it cannot steer a terminal or break XML."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """A UTF-8 file, with or without a BOM, with its line ends as LF."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit_bytes + 1)
+        if len(data) > limit_bytes:
+            raise InputError(f"larger than the limit of {limit_bytes:,} bytes", path)
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError("not UTF-8 text; save the file as UTF-8", path, line) from error

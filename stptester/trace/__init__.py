@@ -1,0 +1,1 @@
+"""Traffic labelled as states, and the files that hold it."""
