@@ -1,0 +1,44 @@
+"""Starts SPIN, the C compiler and the verifier that they build. Nothing here goes through a shell."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from stptester.errors import BenchError
+
+LONGEST_BUILD_S = 300
+
+
+def require_tools() -> None:
+    missing = [tool for tool in ("spin", "gcc") if shutil.which(tool) is None]
+    if missing:
+        raise BenchError(
+            f"checking a Promela model needs SPIN and a C compiler; not found: {', '.join(missing)}\n"
+            "on Debian or Ubuntu: sudo apt install spin gcc libc6-dev (elsewhere see https://spinroot.com)"
+        )
+
+
+def run(
+    command: Sequence[str], folder: Path, seconds: float, stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    """Raises TimeoutExpired. The program is killed then, and on Ctrl-C."""
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | {"LC_ALL": "C"},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=seconds,
+        check=False,
+    )
+
+
+def run_build_step(command: Sequence[str], folder: Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    try:
+        return run(command, folder, LONGEST_BUILD_S, stdin)
+    except subprocess.TimeoutExpired:
+        raise BenchError(f"{command[0]} did not finish within the limit of {LONGEST_BUILD_S} s") from None
