@@ -129,10 +129,14 @@ class Codec:
 
     def check_examples(self) -> None:
         """Raises ValueError unless each of the layout's examples decodes as correct."""
+        from stptester.protocol.diagnosis import diagnose  # It builds codecs of its own.
+
         for number, example in enumerate(self.layout.examples, 1):
-            data = bytes.fromhex(example)
-            if self.decode(data).faults:
-                raise ValueError(f"layout.examples: example {number} is {self.describe(data)}")
+            if findings := diagnose(self, bytes.fromhex(example)):
+                shown = example if len(example) <= 40 else f"{example[:40]}..."
+                raise ValueError(
+                    "\n  ".join([f"example {number} ({shown}) does not fit the layout", *findings])
+                )
 
 
 @lru_cache(maxsize=64)

@@ -104,3 +104,8 @@ def _parse_field(text: str) -> tuple[str, int, int]:
     if fill.bit_length() > width:
         raise ValueError(f"{shown} has a value that does not fit in {width} bits")
     return name, width, fill
+
+
+def format_hex(value: int, width: int) -> str:
+    """With as many digits as `width` bits take."""
+    return f"0x{value:0{(width + 3) // 4}X}"

@@ -89,7 +89,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _refusal(key: str, cause: object) -> ValueError:
-    return ValueError(f"layout.{key}: {cause}")
+    return ValueError(f"{key}: {cause}")
 
 
 @contextmanager
