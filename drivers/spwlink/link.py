@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from enum import StrEnum
 from typing import Protocol, Self
 
-from spwlink.items import Item, Outgoing
+from spwlink.items import MAX_PACKET_BYTES, ControlCode, Item, Outgoing, Packet
+
+#: A far end that takes nothing for this long is a lost link.
+SEND_TIMEOUT_S = 5.0
 
 
 class LinkError(Exception):
@@ -36,6 +39,11 @@ class Capability(StrEnum):
     LINK_STATE = "link-state"
     CONSOLE = "console"
     INSIGHT = "insight"
+
+
+def byte_time_ns(mbit_s: float) -> int:
+    """A byte is ten bits, on SpaceWire as on a UART."""
+    return round(10_000 / mbit_s)
 
 
 class Link(ABC):
@@ -70,6 +78,19 @@ class Link(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release the adapter. Safe to call twice, and on a lost link."""
+
+    def check_sendable(self, item: Outgoing) -> None:
+        """For a driver's `send`: raise UnsupportedError if this link cannot carry the item."""
+        if isinstance(item, Packet):
+            if len(item.data) > MAX_PACKET_BYTES:
+                raise UnsupportedError(f"the packet is larger than the limit of {MAX_PACKET_BYTES:,} bytes")
+            needed = Capability.EEP if item.eep else None
+        elif isinstance(item, ControlCode):
+            needed = Capability.TIME_CODES if item.is_time_code else Capability.INTERRUPTS
+        else:
+            needed = Capability.CONSOLE
+        if needed is not None and needed not in self.capabilities:
+            raise UnsupportedError(f"this link lacks the capability '{needed}'")
 
     def __enter__(self) -> Self:
         return self
