@@ -15,7 +15,9 @@ WITH_ACCEPT_LABELS = "-DSTP_WITH_ACCEPT_LABELS"
 _TRANSLATED_CLAIMS = "_spin_nvr.tmp"
 _CLAIM_TYPE = "1"
 _ERROR = re.compile(r"^spin: (\S+):(\d+), Error: (.*)", re.MULTILINE)
-_OTHER_ERROR = re.compile(r"^(?:tl_)?spin: (?!.*warning).*", re.MULTILINE | re.IGNORECASE)
+_LTL_ERROR = re.compile(r"^tl_spin: (.*)", re.MULTILINE)
+# In `(<> p) == q` SPIN silently puts its parser's number for the operator in place of `<> p`.
+_TOKEN_NUMBER = re.compile(r"\b3\d\d\b")
 _FORMULA = re.compile(r"^ltl (\w+): (.*)", re.MULTILINE)
 _ACCEPT_LABEL = re.compile(r"^\taccpstate\[(\d+)\]\[\d+\] = 1;$", re.MULTILINE)
 # With these, pan only warns that partial-order reduction may miss errors, or does not compile.
@@ -49,13 +51,15 @@ def generate(source: Source, folder: Path) -> PanSource:
     messages = done.stdout + done.stderr
     if done.returncode or _ERROR.search(messages) or not (folder / "pan.c").exists():
         raise _model_error(messages, source, folder)
+    formulas = dict(_FORMULA.findall(messages))
+    _refuse_misread(formulas, text, source)
     main = _read(folder / "pan.c")
     claim_names = _claim_names(main)
     switched = _switch_accept_labels(main, claim_names)
     _write(folder / "pan.c", switched)
     _write(folder / "pan.m", _ASSERTION_SWITCH.format(moves=_read(folder / "pan.m")))
     return PanSource(
-        claims=dict.fromkeys(claim_names.values()) | dict(_FORMULA.findall(messages)),
+        claims=dict.fromkeys(claim_names.values()) | formulas,
         has_accept_labels=switched != main,
         has_c_code=re.search(r"\bc_(code|expr)\b", text) is not None,
         reducible=_IRREDUCIBLE.search(_read(folder / "pan.h")) is None,
@@ -100,22 +104,26 @@ def _model_error(messages: str, source: Source, folder: Path) -> InputError:
         above = "\n".join(_read(folder / _TRANSLATED_CLAIMS).split("\n")[:line])
         names = re.findall(r"^never (\w+)", above, re.MULTILINE)
         return _claim_error(cause, names[-1], source) if names else source.error(cause)
-    return _error_at(cause, line, source)
+    return source.error(cause, line)
 
 
 def _placeless_error(messages: str, source: Source) -> InputError:
-    lines = _OTHER_ERROR.findall(messages) or messages.strip().split("\n")[-1:]
-    return source.error(f"SPIN refused the model: {' '.join(lines)[:500] or 'it crashed'}")
+    error, formulas = _LTL_ERROR.search(messages), _FORMULA.findall(messages)
+    if error and formulas:
+        cause = "SPIN has no next-state operator X" if "saw 'X'" in error[1] else error[1]
+        return _claim_error(cause, formulas[-1][0], source)
+    last_line = messages.strip().rpartition("\n")[2]
+    return source.error(f"SPIN refused the model: {last_line[:500] or 'it crashed'}")
+
+
+def _refuse_misread(formulas: dict[str, str], text: str, source: Source) -> None:
+    for name, formula in formulas.items():
+        if any(not re.search(rf"\b0*{number}\b", text) for number in _TOKEN_NUMBER.findall(formula)):
+            cause = "SPIN misreads an LTL operator inside a comparison or a sum; for `==` write `<->`"
+            raise _claim_error(cause, name, source)
 
 
 def _claim_error(cause: str, name: str, source: Source) -> InputError:
-    for number, line in enumerate(source.lines, 1):
-        if re.search(rf"\bltl\s+{name}\b", line):
-            return _error_at(cause, number, source)
-    return source.error(f"in the claim {name}: {cause}")
-
-
-def _error_at(cause: str, line: int, source: Source) -> InputError:
-    if re.search(r"\bltl\b.*\b(X|next)\b", source.text(line)):
-        cause += " (SPIN has no next-state operator X)"
-    return source.error(cause, line)
+    declaration = re.compile(rf"\bltl\s+{name}\b")
+    line = next((number for number, text in enumerate(source.lines, 1) if declaration.search(text)), None)
+    return source.error(f"in the claim {name}: {cause}", line)

@@ -1,0 +1,134 @@
+"""Each verdict answers its own question, and none falls into one of SPIN's traps."""
+
+import pytest
+
+from stptester.model import pan
+from stptester.model.pan import Limits
+from tests.spin.checking import check, verdicts
+
+pytestmark = pytest.mark.needs("spin", "gcc")
+
+COUNT_TO = "int x; active proctype P() {{ do :: x < {0} -> x++ :: else -> break od; {1} }}\n"
+
+
+def test_an_assertion_neither_fails_a_claim_nor_hides_a_deadlock_or_a_broken_claim(tmp_path):
+    found = check(
+        tmp_path,
+        """byte x;
+        active proctype P() { assert(x == 1); x = 2;
+          x == 3;
+          x = 4 }
+        ltl small { [] (x < 4) }
+        ltl zero { [] (x == 0) }
+        ltl reaches_two { <> (x == 2) }
+        ltl reaches_four { <> (x == 4) }""",
+    )
+    assert verdicts(found) == {
+        "assertions": "fail",
+        "deadlock": "fail",
+        "small": "pass",
+        "zero": "fail",
+        "reaches_two": "pass",
+        "reaches_four": "fail",
+    }
+    assert [waiting.place.line for waiting in found["deadlock"].counterexample.unfinished] == [3]
+    assert [statement.text for statement in found["unreached"].statements] == ["x = 4"]
+
+
+def test_a_deadlock_does_not_hide_an_assertion(tmp_path):
+    found = check(tmp_path, "bit x; active proctype P() { if :: skip; x :: skip; assert(x) fi }")
+    assert verdicts(found) == {"assertions": "fail", "deadlock": "fail"}
+
+
+def test_liveness_fails_when_the_processes_end(tmp_path):
+    found = check(tmp_path, "bit x; active proctype P() { x = 0 } ltl { <> x }")
+    assert verdicts(found) == {"assertions": "pass", "deadlock": "pass", "ltl_0": "fail"}
+    example = found["ltl_0"].counterexample
+    assert example.loop_from > example.steps[-1].number
+
+
+def test_accept_and_progress_labels_have_their_own_verdicts(tmp_path):
+    model = """bit x;
+        active proctype P() { do :: x = 0; accept: x = 1 :: x = 0; progress: x = 1 od }
+        ltl flips { [] <> x }"""
+    found = check(tmp_path, model, non_progress=True)
+    assert [found[name].verdict for name in ("flips", "acceptance", "non-progress")] == [
+        "pass",
+        "fail",
+        "fail",
+    ]
+    example = found["non-progress"].counterexample
+    assert {step.statement.text for step in example.steps if step.number >= example.loop_from} == {
+        "x = 0",
+        "x = 1",
+    }
+
+
+def test_a_never_claim_that_counts_steps_is_searched_without_reduction(tmp_path):
+    model = """bit x;
+        active proctype A() { x = 1 }
+        active proctype B() { byte own; own = 1; own == 1; printf("%d", own) }
+        never { true; x }"""
+    assert check(tmp_path, model)["never_0"].verdict == "fail"
+
+
+def test_a_model_that_forbids_reduction_is_searched_without_it(tmp_path):
+    model = "byte x; active [2] proctype P() { x++; assert(_last < 2) }"
+    assert verdicts(check(tmp_path, model)) == {"assertions": "pass", "deadlock": "pass"}
+
+
+def test_a_bad_index_fails_the_assertions_and_proves_nothing_else(tmp_path):
+    found = check(tmp_path, "byte a[2], i = 2; active proctype P() { a[i] = 1 } ltl p { [] (a[0] == 0) }")
+    assert verdicts(found) == {"assertions": "fail", "deadlock": "inconclusive", "p": "inconclusive"}
+
+
+def test_the_search_deepens_and_replays_only_the_end_of_a_long_run(tmp_path):
+    result = check(tmp_path, COUNT_TO.format(60_000, "assert(false)"))["assertions"]
+    assert result.verdict == "fail"
+    assert result.statistics.depth > pan.FIRST_DEPTH
+    assert result.counterexample.skipped > 100_000
+    assert result.counterexample.steps[-3].effects == ["x = 60000"]
+
+
+def test_the_state_vector_grows(tmp_path):
+    model = "int a[1000]; active proctype P() { a[999] = 1; assert(a[999]) }"
+    assert verdicts(check(tmp_path, model)) == {"assertions": "pass", "deadlock": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("model", "limits", "reason"),
+    [
+        (COUNT_TO.format(1000, "assert(false)"), Limits(depth=100), "depth limit of 100"),
+        (COUNT_TO.format(10**6, "skip"), Limits(memory_mb=16), "out of memory"),
+        ("int a[1000]; active proctype P() { a[1] = a[2] }", Limits(vector_bytes=1024), "1,024 bytes"),
+        ("active proctype P() { c_code { for (;;) ; } }", Limits(seconds=0.1), "within 0.1 s"),
+        ("active proctype P() { c_code { abort(); } }", Limits(), "signal 6"),
+    ],
+    ids=["depth", "memory", "vector", "time", "crash"],
+)
+def test_an_incomplete_search_is_inconclusive(tmp_path, model, limits, reason):
+    found = check(tmp_path, model, limits=limits)
+    assert verdicts(found) == {"assertions": "inconclusive", "deadlock": "inconclusive"}
+    assert reason in found["assertions"].reason
+    assert found["unreached"].statements is None
+
+
+def test_an_error_beside_a_path_that_is_too_deep_is_still_found(tmp_path):
+    model = "int x; active proctype P() { do :: x++ :: x == 1 -> assert(false) od }"
+    assert check(tmp_path, model, limits=Limits(depth=100))["assertions"].verdict == "fail"
+
+
+def test_a_wandering_counterexample_is_replaced_by_a_short_one(tmp_path):
+    model = "int x; active proctype P() { end: do :: x < 500 -> x++ :: assert(x == 0) od }"
+    result = check(tmp_path, model)["assertions"]
+    assert result.statistics.depth >= 1000
+    assert len(result.counterexample.steps) <= 40
+
+
+def test_embedded_c_is_run_in_the_counterexample(tmp_path):
+    model = """byte x; active proctype P() {
+        do :: c_code { now.x = 7; Printf("x is %d\\n", now.x); }; x == 7 -> x = 0 od }"""
+    example = check(tmp_path, model, non_progress=True)["non-progress"].counterexample
+    assert example.steps[0].printed == "x is 7"
+    assert example.steps[0].statement.process == "P[0]"
+    assert "x = 0" in [step.statement.text for step in example.steps]
