@@ -17,7 +17,7 @@ class Recorder:
     def __init__(self, echo=False, plan=()):
         self.echo = echo
         self.plan = list(plan)
-        self.items, self.times = [], []
+        self.items, self.times, self.polls = [], [], []
         self.outbox = []
 
     def receive(self, item, now_ns):
@@ -27,6 +27,7 @@ class Recorder:
             self.outbox.append(item)
 
     def poll(self, now_ns):
+        self.polls.append(now_ns)
         while self.plan and self.plan[0][0] <= now_ns:
             self.outbox.append(self.plan.pop(0)[1])
         out, self.outbox = self.outbox, []
