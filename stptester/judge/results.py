@@ -1,0 +1,144 @@
+"""The result record, from which every report is made."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from stptester.protocol.rules import Basis
+from stptester.trace.records import Direction, Over
+
+FORMAT = 1
+EXIT_INTERRUPTED = 130
+
+
+class Verdict(StrEnum):
+    """Mildest first. `skipped` is no verdict, and gives way to any."""
+
+    SKIPPED = "skipped"
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    FAIL = "fail"
+    ERROR = "error"
+
+
+_SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+_EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.ERROR: 3, Verdict.INCONCLUSIVE: 4}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=_SEVERITY.__getitem__, default=Verdict.SKIPPED)
+
+
+class Moment(Struct, frozen=True, omit_defaults=True):
+    """A line of a timeline."""
+
+    t: int
+    text: str
+    #: None for what is no traffic: the end of the observation, a stall, a state that the observer derived.
+    direction: Direction | None = None
+    on_console: bool = False
+    packet: int | None = None
+    atoms: tuple[str, ...] = ()
+    note: str = ""
+    #: Part of a counterexample.
+    marked: bool = False
+    #: The packet's first bytes in hex, its whole size, and its header fields and CRC.
+    head: str = ""
+    size: int = 0
+    fields: tuple[tuple[str, int], ...] = ()
+
+
+class CheckResult(Struct, frozen=True):
+    #: Empty for a formula given on the command line.
+    rule: str
+    verdict: Verdict
+    formula: str
+    reason: str
+    says: str = ""
+    over: Over = "packets"
+    #: The life that the counterexample is about.
+    packet: int | None = None
+    counterexample: tuple[Moment, ...] = ()
+
+
+class Measurement(Struct, frozen=True):
+    what: str
+    count: int
+    least_ns: int
+    most_ns: int
+    low_limit_ns: int
+    high_limit_ns: int
+
+
+class Structure(Struct, frozen=True):
+    """The observed Kripke structure with equal labels folded together: for the eye, never for a verdict."""
+
+    labels: tuple[tuple[str, ...], ...]
+    #: How many states each node stands for.
+    counts: tuple[int, ...]
+    edges: tuple[tuple[int, int], ...]
+    nodes_left_out: int = 0
+
+
+class ScenarioResult(Struct, frozen=True):
+    id: str
+    verdict: Verdict
+    reason: str
+    #: Relative to the folder that holds the reports.
+    trace: str
+    checks: tuple[CheckResult, ...]
+    title: str = ""
+    tester_does: str = ""
+    device_shall: str = ""
+    sha256: str = ""
+    seed: int | None = None
+    duration_ns: int = 0
+    #: What was left out, and other things that a reader should know.
+    notes: tuple[str, ...] = ()
+    #: The traces of earlier tries that the bench's own delays had spoilt.
+    earlier_tries: tuple[str, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
+    #: A bounded part of the trace: around the first failure, or else from the start.
+    timeline: tuple[Moment, ...] = ()
+    moments_before: int = 0
+    moments_after: int = 0
+    structure: Structure | None = None
+
+
+class RuleResult(Struct, frozen=True):
+    rule: str
+    basis: Basis
+    verdict: Verdict
+    reason: str
+    shall: str = ""
+    caveat: str = ""
+    waived: bool = False
+
+
+class RunResult(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    #: Never `skipped`: a run that judged nothing is inconclusive.
+    verdict: Verdict
+    reason: str = ""
+    interrupted: bool = False
+    simulated: bool = False
+    provisional_layout: bool = False
+    unit: str = ""
+    firmware: str = ""
+    operator: str = ""
+    link: str = ""
+    observable: tuple[str, ...] = ()
+    tool_version: str = ""
+    began_utc: str = ""
+    bench_sha256: str = ""
+    seed: int | None = None
+    #: How many scenarios had each verdict. A long run lists only some of them in `scenarios`.
+    counts: dict[Verdict, int]
+    scenarios: tuple[ScenarioResult, ...]
+    rules: tuple[RuleResult, ...]
+    measurements: tuple[Measurement, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_INTERRUPTED if self.interrupted else _EXIT_CODES[self.verdict]

@@ -1,0 +1,87 @@
+"""The life of a packet in a transmit buffer, as an extended state machine."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from stptester.protocol.packet import Packet
+
+
+class State(Enum):
+    QUEUED = auto()
+    WAITING_FOR_ACK = auto()
+    RESEND_QUEUED = auto()
+    FREED = auto()
+
+
+class Input(Enum):
+    TRANSMITTED = auto()
+    ACK = auto()
+    RESEND_TIMER = auto()
+    LIFETIME_TIMER = auto()
+
+
+class Action(Enum):
+    START_RESEND_TIMER = auto()
+    QUEUE_RESEND = auto()
+    REPORT_SENT = auto()
+    REPORT_ACKED = auto()
+    REPORT_EXPIRED = auto()
+
+
+class Entry(Struct):
+    """A packet in a transmit buffer, with the machine's variables."""
+
+    tag: int
+    packet: Packet
+    data: bytes
+    expires_ns: int
+    #: Its place in line within its priority.
+    turn: int
+    state: State = State.QUEUED
+    resend_ns: int | None = None
+
+
+class Transition(NamedTuple):
+    state: State
+    input: Input
+    guard: Callable[[Entry], bool]
+    action: Action
+    target: State
+
+
+def _always(_: Entry) -> bool:
+    return True
+
+
+def _guaranteed(entry: Entry) -> bool:
+    return bool(entry.packet.guaranteed)
+
+
+def _plain(entry: Entry) -> bool:
+    return not entry.packet.guaranteed
+
+
+# fmt: off
+TRANSITIONS = tuple(Transition(*row) for row in (
+    (State.QUEUED,          Input.TRANSMITTED,    _plain,      Action.REPORT_SENT,        State.FREED),
+    (State.QUEUED,          Input.TRANSMITTED,    _guaranteed, Action.START_RESEND_TIMER, State.WAITING_FOR_ACK),
+    (State.QUEUED,          Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
+    (State.WAITING_FOR_ACK, Input.ACK,            _always,     Action.REPORT_ACKED,       State.FREED),
+    (State.WAITING_FOR_ACK, Input.RESEND_TIMER,   _always,     Action.QUEUE_RESEND,       State.RESEND_QUEUED),
+    (State.WAITING_FOR_ACK, Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
+    (State.RESEND_QUEUED,   Input.TRANSMITTED,    _always,     Action.START_RESEND_TIMER, State.WAITING_FOR_ACK),
+    (State.RESEND_QUEUED,   Input.ACK,            _always,     Action.REPORT_ACKED,       State.FREED),
+    (State.RESEND_QUEUED,   Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
+))
+# fmt: on
+
+
+def transition_for(entry: Entry, happened: Input) -> Transition | None:
+    """None where the input is ignored, as an ack is for a packet that was never sent."""
+    for row in TRANSITIONS:
+        if row.state is entry.state and row.input is happened and row.guard(entry):
+            return row
+    return None

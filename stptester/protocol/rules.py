@@ -1,0 +1,90 @@
+"""The rules that a device is judged by, and how well founded each one is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Basis = Literal["published", "assumed"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    shall: str
+    basis: Basis
+    #: The part of a published rule that is our own reading.
+    caveat: str = ""
+
+
+_TIMER_START = "the timer's start is assumed"
+_SPLIT = "the split between flush and reset is assumed"
+
+RULES = {
+    rule.name: rule
+    for rule in (
+        Rule(
+            "ack",
+            "answer a correct guaranteed packet with one ack, in time",
+            "published",
+            "the deadline is the bench's",
+        ),
+        Rule(
+            "ack-format",
+            "address an ack to the packet's source, with its application and packet id and a right CRC",
+            "assumed",
+        ),
+        Rule("deliver", "hand a correct packet to its application once, unchanged and unmarked", "published"),
+        Rule("no-ack", "never acknowledge a non-guaranteed packet, or an ack", "published"),
+        Rule("discard", "neither acknowledge nor deliver a faulty guaranteed packet", "published"),
+        Rule("discard-command", "not deliver a faulty non-guaranteed command", "published"),
+        Rule(
+            "deliver-faulty",
+            "deliver a faulty non-guaranteed message, marked faulty (one of a wrong size may be dropped)",
+            "published",
+            "which faults count is assumed",
+        ),
+        Rule(
+            "foreign",
+            "ignore a runt, and a packet for another address, of another protocol or of an unknown kind",
+            "published",
+            "only the protocol id is published",
+        ),
+        Rule("sizes", "accept every payload size in the allowed range, and any packet id", "assumed"),
+        Rule("repeat", "acknowledge a repeated guaranteed packet again", "assumed"),
+        Rule(
+            "recover",
+            "serve the next correct packet after a faulty or foreign one, a burst or a link restart",
+            "assumed",
+        ),
+        Rule(
+            "send",
+            "send what its application asks for, well formed, with that kind, guarantee and payload",
+            "published",
+        ),
+        Rule("send-once", "send a non-guaranteed packet once", "published"),
+        Rule(
+            "resend",
+            "send an unacknowledged guaranteed packet again, byte for byte, one resend period after each sending",
+            "published",
+            _TIMER_START,
+        ),
+        Rule("stop", "stop resending on the ack, and free the packet", "published"),
+        Rule("ack-match", "ignore a faulty ack, and an ack that matches no waiting packet", "assumed"),
+        Rule(
+            "lifetime",
+            "drop a packet when its lifetime has passed, never send it again, and tell the application",
+            "published",
+            _TIMER_START,
+        ),
+        Rule("ids", "give different packet ids to packets that wait for an ack at the same time", "assumed"),
+        Rule(
+            "priority",
+            "send waiting packets by priority, and first in, first out within one priority",
+            "published",
+            "the order is assumed",
+        ),
+        Rule("full", "refuse a request when that kind's buffer is full, and lose nothing it accepted", "assumed"),
+        Rule("flush", "on flush, empty its buffers and stop its timers, keeping its settings", "published", _SPLIT),
+        Rule("reset", "on reset, do as on flush and restore its settings", "published", _SPLIT),
+        Rule("codes", "pass time-codes and interrupt codes between link and application, both ways", "published"),
+    )
+}

@@ -1,0 +1,43 @@
+"""Writes a trace through structlog as things happen, so that a killed run leaves what it saw."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+import structlog
+
+from stptester.errors import BenchError
+from stptester.protocol.settings import encode_custom
+from stptester.trace.records import Record, Start
+
+_encode = msgspec.json.Encoder(enc_hook=encode_custom).encode
+
+
+def _render(_logger: object, _level: str, entry: Any) -> bytes:
+    return _encode(entry.get("record", entry))
+
+
+class Recorder:
+    def __init__(self, file: BinaryIO, start: Start) -> None:
+        self._log = structlog.BoundLogger(structlog.BytesLogger(file), [_render], {})
+        self._log.msg(**{"event": "start", **msgspec.to_builtins(start, enc_hook=encode_custom)})
+
+    def write(self, record: Record) -> None:
+        self._log.msg(record=record)
+
+
+@contextmanager
+def recording(path: Path, start: Start) -> Iterator[Recorder]:
+    """A recorder on a new file. Trouble with the disk is a BenchError."""
+    try:
+        file = path.open("xb")
+        try:
+            yield Recorder(file, start)
+        finally:
+            # Every record was flushed, so closing can only repeat an error that is already on its way.
+            with suppress(OSError):
+                file.close()
+    except OSError as error:
+        raise BenchError(f"cannot write {path}: {error.strerror or error}") from error
