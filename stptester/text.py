@@ -29,7 +29,9 @@ def parse_duration(text: str) -> int:
     """Nanoseconds in a duration such as `20ms` or `1.5 s`. Raises ValueError."""
     match = _DURATION.fullmatch(text.lower())
     if match is None or match[2] not in NANOSECONDS_IN:
-        raise ValueError(f"'{text}' is not a duration; write a number and a unit (ns, us, ms, s, min, h): 20ms")
+        raise ValueError(
+            f"'{text}' is not a duration; write a number and a unit (ns, us, ms, s, min, h): 20ms"
+        )
     nanoseconds = int(Decimal(match[1]) * NANOSECONDS_IN[match[2]])
     if nanoseconds > LONGEST_DURATION_NS:
         raise ValueError(f"'{text}' is past the limit of 3650 days")

@@ -69,7 +69,9 @@ class TomlFile:
             case inspect.LiteralType(), str():
                 value = value.strip().lower()
                 if value not in wanted.values:
-                    raise self.error(f"unknown value '{value}'{suggest(value, map(str, wanted.values))}", place)
+                    raise self.error(
+                        f"unknown value '{value}'{suggest(value, map(str, wanted.values))}", place
+                    )
         return value
 
     def _tidy_table(self, table: dict[str, Any], known: dict[str, inspect.Type], place: Place) -> Any:

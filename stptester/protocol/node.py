@@ -134,7 +134,9 @@ class Node:
     def run_timers(self, now_ns: int) -> None:
         due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
         for entry in sorted(due, key=self._deadline_ns):
-            self.apply(entry, Input.LIFETIME_TIMER if entry.expires_ns <= now_ns else Input.RESEND_TIMER, now_ns)
+            self.apply(
+                entry, Input.LIFETIME_TIMER if entry.expires_ns <= now_ns else Input.RESEND_TIMER, now_ns
+            )
 
     # Decisions
 
@@ -151,7 +153,7 @@ class Node:
         return decoded.status is Status.CORRECT or not (packet.guaranteed or packet.kind is Kind.COMMAND)
 
     def acknowledge(self, packet: Packet) -> None:
-        self.acks.append((self.encode(ack_for(packet, self.address, self.peer)), packet))
+        self.acks.append((self.encode(ack_for(self.codec, packet, self.address, self.peer)), packet))
 
     def deliver(self, indication: Indication) -> None:
         self.events.append(indication)
@@ -224,7 +226,9 @@ class Node:
             self.acknowledge(packet)
         if delivered:
             faulty, application = decoded.status is not Status.CORRECT, packet.application or 0
-            self.deliver(Indication(packet.kind, faulty, application, packet.payload, bool(packet.guaranteed)))
+            self.deliver(
+                Indication(packet.kind, faulty, application, packet.payload, bool(packet.guaranteed))
+            )
 
     def _receive_ack(self, decoded: Decoded, ack: Packet, data: bytes, now_ns: int) -> None:
         for entry in self.entries():

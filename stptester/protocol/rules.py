@@ -82,9 +82,22 @@ RULES = {
             "published",
             "the order is assumed",
         ),
-        Rule("full", "refuse a request when that kind's buffer is full, and lose nothing it accepted", "assumed"),
-        Rule("flush", "on flush, empty its buffers and stop its timers, keeping its settings", "published", _SPLIT),
+        Rule(
+            "full",
+            "refuse a request when that kind's buffer is full, and lose nothing it accepted",
+            "assumed",
+        ),
+        Rule(
+            "flush",
+            "on flush, empty its buffers and stop its timers, keeping its settings",
+            "published",
+            _SPLIT,
+        ),
         Rule("reset", "on reset, do as on flush and restore its settings", "published", _SPLIT),
-        Rule("codes", "pass time-codes and interrupt codes between link and application, both ways", "published"),
+        Rule(
+            "codes",
+            "pass time-codes and interrupt codes between link and application, both ways",
+            "published",
+        ),
     )
 }

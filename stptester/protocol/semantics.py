@@ -46,10 +46,11 @@ def fault_atoms(decoded: Decoded) -> tuple[str, ...]:
     return ("msg_crc_dpd",) if Fault.CRC in decoded.faults or Fault.LENGTH in decoded.faults else ("msg_err",)
 
 
-def ack_for(packet: Packet, own_address: int, peer_address: int) -> Packet:
+def ack_for(codec: Codec, packet: Packet, own_address: int, peer_address: int) -> Packet:
     """`peer_address` serves in a layout that has no source field."""
     destination = peer_address if packet.source is None else packet.source
-    return Packet(Kind.ACK, destination, own_address, packet.application, packet.packet_id)
+    payload = bytes(codec.shape(Kind.ACK).smallest)
+    return Packet(Kind.ACK, destination, own_address, packet.application, packet.packet_id, False, payload)
 
 
 def id_bits(codec: Codec, kinds: tuple[Kind, ...] = DATA_KINDS) -> int:

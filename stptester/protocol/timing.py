@@ -46,7 +46,9 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
     def by_name(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
         """The durations that formulas and steps may name, allowing for the time that bytes take."""
         values = {name: int(getattr(self, name)) for name in (*DEADLINES, *TIMERS)}
-        tolerances = {f"tolerance({name})": self.tolerance_of(ns) + link_delay_ns for name, ns in values.items()}
+        tolerances = {
+            f"tolerance({name})": self.tolerance_of(ns) + link_delay_ns for name, ns in values.items()
+        }
         values["ack_within"] += link_delay_ns
         values["console_within"] += link_delay_ns + console_delay_ns
         return {**values, **tolerances, "tolerance": self.tolerance + link_delay_ns}
