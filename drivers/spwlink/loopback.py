@@ -72,6 +72,8 @@ class LoopbackLink(Link):
 
     def send(self, item: Outgoing) -> None:
         self._require_open()
+        if isinstance(item, Packet):
+            self.check_sendable(item)
         self._transmit(_TO_FAR, item)
 
     def receive(self, deadline_ns: int) -> Item | None:

@@ -12,18 +12,20 @@ PATIENCE_S = 10
 
 
 class Recorder:
-    """Keeps what it is given; can echo it, and send items at set times."""
+    """Keeps what it is given; can echo it or give set answers, and send items at set times."""
 
     def __init__(self, echo=False, plan=()):
         self.echo = echo
         self.plan = list(plan)
         self.items, self.times, self.polls = [], [], []
-        self.outbox = []
+        self.answers, self.outbox = [], []
 
     def receive(self, item, now_ns):
         self.times.append(now_ns)
         self.items.append(item)
-        if self.echo and not isinstance(item, LinkState):
+        if self.answers:
+            self.outbox += self.answers
+        elif self.echo and not isinstance(item, LinkState):
             self.outbox.append(item)
 
     def poll(self, now_ns):

@@ -110,7 +110,7 @@ def test_a_client_that_never_reads_is_dropped(monkeypatch):
             assert echoes(link)
 
 
-def test_timers_fire_and_never_early():
+def test_timers_run_with_no_client_on_a_clock_that_only_advances():
     far = Recorder(plan=[(number * MS // 2, Text(b"x")) for number in range(40)])
     with running(on_tcp(far)):
         wait_until(lambda: not far.plan)

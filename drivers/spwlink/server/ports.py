@@ -136,6 +136,7 @@ class PtyPort(Port):
     """Only the client holds the terminal open, so reading our side fails while there is none."""
 
     wakes_on_connect = False
+    _master: int
 
     def __init__(self, selector: BaseSelector) -> None:
         if sys.platform == "win32":

@@ -1,0 +1,1 @@
+"""STAR-Dundee Bricks, through the STAR-System library. Never yet run against hardware."""
