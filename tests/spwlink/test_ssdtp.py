@@ -159,3 +159,9 @@ def test_nothing_to_open(tmp_path):
     for name in "absent", "plain":
         with pytest.raises(OpenError, match="cannot open the serial port"):
             open_link(f"ssdtp+serial://{tmp_path / name}")
+
+
+def test_a_serial_port_has_one_user(connect):
+    link, _ = connect(over_pty)
+    with pytest.raises(OpenError, match="another program has it open"):
+        open_link(f"ssdtp+serial://{link._stream._port.port}")

@@ -1,5 +1,6 @@
 """The `ssdtp+serial://` driver: 8N1, with no flow control."""
 
+import errno
 import os
 import time
 from select import select
@@ -22,6 +23,13 @@ def open_serial(url: LinkUrl, context: object) -> Link:
     return SsdtpLink(_SerialStream(settings.device, settings.baud), settings.bridge)
 
 
+def _cause(error: Exception) -> str:
+    number = getattr(error, "errno", None)
+    if number == errno.EAGAIN:
+        return "another program has it open"
+    return os.strerror(number) if number else str(error)
+
+
 class _SerialStream:
     longest_gap_ns = SERIAL_GAP_NS
 
@@ -32,9 +40,7 @@ class _SerialStream:
         try:
             self._port = serial.Serial(device, baud, timeout=0, write_timeout=SEND_TIMEOUT_S, exclusive=True)
         except (OSError, ValueError) as error:
-            raise OpenError(
-                f"cannot open {self.name}: {getattr(error, 'strerror', None) or error}"
-            ) from error
+            raise OpenError(f"cannot open {self.name}: {_cause(error)}") from error
 
     def read(self, timeout_s: float) -> bytes:
         # Not the port's own timeout: each change of it configures the port again.
