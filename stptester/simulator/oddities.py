@@ -32,7 +32,7 @@ class Slow(Firmware):
     """Takes most of `ack_within` to react, and its timers run as late as the tolerance allows."""
 
     def reaction_ns(self, item: Item) -> int:
-        return self.timing.ack_within * 9 // 10
+        return min(self.timing.ack_within, self.timing.resend // 2) * 9 // 10
 
     def _lengthened(self, timer_ns: int) -> int:
         return timer_ns + self.timing.tolerance_of(timer_ns) * 9 // 10

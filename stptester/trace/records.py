@@ -13,7 +13,7 @@ Over = Literal["packets", "timeline"]
 #: As the tester sees it: "out" goes to the device.
 Direction = Literal["out", "in", "inside"]
 #: Why the tester did something, where the bytes alone cannot tell.
-Role = Literal["opening", "closing", "lost", "stale", "request", "fixed-id", "reused-id", "priming"]
+Role = Literal["opening", "closing", "lost", "stale", "request", "fixed-id", "reused-id", "priming", "burst"]
 
 
 class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -23,10 +23,14 @@ class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     over: Over = "packets"
     #: If given, why a false formula is no proof against the device: the verdict is then inconclusive.
     doubt: str = ""
+    #: Whether the check is skipped, rather than inconclusive, if its trigger never occurs.
+    optional: bool = False
 
 
 class ScenarioHeader(Struct, frozen=True):
     id: str
+    #: The rule under which anything unexpected is judged.
+    rule: str = ""
     title: str = ""
     tester_does: str = ""
     device_shall: str = ""
