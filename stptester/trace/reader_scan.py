@@ -1,0 +1,166 @@
+"""The one pass over a trace's lines that builds its table and finds its damage."""
+
+from array import array
+from codecs import BOM_UTF8
+from pathlib import Path
+
+import numpy as np
+
+from stptester.errors import InputError
+from stptester.logic.table import NO_PACKET, StateTable
+from stptester.trace.reader_lines import (
+    FRAMEWORK,
+    UNREADABLE,
+    BadLine,
+    Head,
+    NotJson,
+    decode_head,
+    parse_record,
+    parse_start,
+)
+from stptester.trace.records import Record, Start
+from stptester.trace.trace import BENCH_EVENTS
+
+MAX_STATES = 100_000_000
+MAX_LABEL_SETS = 100_000
+MAX_BENCH_EVENTS = 1_000_000
+MAX_DAMAGED_LINES = 100_000
+
+
+class _LabelIds(dict[tuple[str, ...], int]):
+    """Numbers each set of atoms, in whatever order they are listed, when it is first looked up."""
+
+    def __init__(self) -> None:
+        self.sets: dict[frozenset[str], int] = {}
+
+    def __missing__(self, atoms: tuple[str, ...]) -> int:
+        if len(self) >= MAX_LABEL_SETS:
+            self.clear()
+        number = self[atoms] = self.sets.setdefault(frozenset(atoms), len(self.sets))
+        return number
+
+
+class Scan:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._times, self._packets, self._label_ids = array("q"), array("q"), array("i")
+        self._labels = _LabelIds()
+        self._state_ns = self._record_ns = 0
+        self._last_line_is_torn = False
+        self.start: Start | None = None
+        self.events: list[Record] = []
+        self.damage: list[tuple[int, str]] = []
+        self.line_count = self.start_line = self.end_line = 0
+
+    @property
+    def state_count(self) -> int:
+        return len(self._times)
+
+    def take(self, lines: list[bytes]) -> None:
+        if not self._take_in_bulk(lines):
+            for number, line in enumerate(lines, self.line_count + 1):
+                if not line.isspace():
+                    self._take_line(number, line)
+        self.line_count += len(lines)
+        self._check_limits()
+
+    def _take_in_bulk(self, lines: list[bytes]) -> bool:
+        """False, with nothing taken, unless these are well-formed records from the middle of a trace."""
+        if self.start is None or self.end_line:
+            return False
+        try:
+            heads = list(map(decode_head, lines))
+        except UNREADABLE:
+            return False
+        states = [head for head in heads if head.event == "state"]
+        times = [state.t for state in states]
+        if not times or times[0] < self._state_ns or times != sorted(times):
+            return False
+        if len(states) < len(heads) and not self._take_events(heads, lines):
+            return False
+        self._times.fromlist(times)
+        self._packets.fromlist([NO_PACKET if state.packet is None else state.packet for state in states])
+        labels = self._labels
+        self._label_ids.fromlist([labels[state.atoms] for state in states])
+        self._state_ns, self._record_ns = times[-1], heads[-1].t
+        self._last_line_is_torn = False
+        return True
+
+    def _take_events(self, heads: list[Head], lines: list[bytes]) -> bool:
+        others = [(head.event.lower(), i) for i, head in enumerate(heads) if head.event != "state"]
+        if any(event in FRAMEWORK for event, _ in others):
+            return False
+        try:
+            self.events += [parse_record(lines[i], 0) for event, i in others if event in BENCH_EVENTS]
+        except BadLine:
+            return False
+        return True
+
+    def _take_line(self, number: int, line: bytes) -> None:
+        self._last_line_is_torn = False
+        try:
+            if self.start is not None:
+                self._take_record(number, parse_record(line, self._record_ns))
+            elif line.removeprefix(BOM_UTF8).strip():
+                self.start, self.start_line = parse_start(line), number
+        except BadLine as error:
+            if self.start is None:
+                raise InputError(str(error), self._path, number) from error
+            self.damage.append((number, str(error)))
+            self._last_line_is_torn = isinstance(error, NotJson) and not self.end_line
+
+    def _take_record(self, number: int, record: Record) -> None:
+        event = record.event
+        if event == "start":
+            raise BadLine(f"a second start record; the first is on line {self.start_line}")
+        if self.end_line:
+            if event in FRAMEWORK or event in BENCH_EVENTS:
+                raise BadLine(f"a record after the end record on line {self.end_line}")
+            return
+        if event in FRAMEWORK and record.t < self._state_ns:
+            raise BadLine(f"time runs backwards, from {self._state_ns} to {record.t} ns")
+        self._record_ns = record.t
+        if event == "state":
+            self._add_state(record)
+        elif event == "end":
+            self.end_line = number
+        elif event in BENCH_EVENTS:
+            self.events.append(record)
+
+    def _add_state(self, state: Record) -> None:
+        self._times.append(state.t)
+        self._packets.append(NO_PACKET if state.packet is None else state.packet)
+        self._label_ids.append(self._labels[state.atoms])
+        self._state_ns = state.t
+
+    def _check_limits(self) -> None:
+        for count, limit, what in (
+            (self.state_count, MAX_STATES, "states"),
+            (len(self._labels.sets), MAX_LABEL_SETS, "different sets of atoms"),
+            (len(self.events), MAX_BENCH_EVENTS, "stalls, delays and other bench events"),
+        ):
+            if count > limit:
+                raise InputError(f"past the limit of {limit:,} {what}", self._path)
+        if len(self.damage) > MAX_DAMAGED_LINES:
+            line, cause = self.damage[0]
+            cause += f"; the damage goes on past the limit of {MAX_DAMAGED_LINES:,} lines"
+            raise InputError(cause, self._path, line)
+
+    def break_off(self, cause: str) -> None:
+        """The file cannot be read any further."""
+        if self.start is None:
+            raise InputError(cause, self._path)
+        self.damage.append((self.line_count + 1, cause))
+        self._last_line_is_torn = False
+
+    def finish(self) -> StateTable:
+        if self._last_line_is_torn:
+            self.line_count = self.damage.pop()[0] - 1
+        return StateTable(
+            np.frombuffer(self._times, np.int64),
+            np.frombuffer(self._packets, np.int64),
+            np.frombuffer(self._label_ids, np.int32),
+            list(self._labels.sets),
+            end_ns=max(self._state_ns, self._record_ns),
+            cut=not self.end_line,
+        )

@@ -1,0 +1,62 @@
+"""A trace as the judge takes it: its states in columns, and its records on request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from stptester.logic.table import StateTable
+from stptester.trace.records import Record, Start
+
+#: The records that tell how the bench fared, and so bear on a verdict without being states.
+BENCH_EVENTS = frozenset({"stall", "delay", "disturbance", "omitted", "skip", "error", "interrupted"})
+
+
+class RecordSource(Protocol):
+    def records(self) -> Iterator[Record]: ...
+
+    def states(self, rows: Sequence[int]) -> list[Record]: ...
+
+
+@dataclass(slots=True, eq=False)
+class Trace:
+    path: Path
+    start: Start
+    table: StateTable
+    #: The records whose event is one of BENCH_EVENTS.
+    events: list[Record]
+    #: The number of each line that could not be read, and why.
+    damage: list[tuple[int, str]]
+    _source: RecordSource
+
+    @classmethod
+    def from_records(cls, start: Start, records: list[Record], path: Path) -> "Trace":
+        """A trace in memory. The records are taken to be whole and in order."""
+        states = [record for record in records if record.event == "state"]
+        table = StateTable.from_states(
+            [(state.t, state.packet, state.atoms) for state in states],
+            end_ns=max(records[-1].t, states[-1].t if states else 0) if records else 0,
+            cut=not records or records[-1].event != "end",
+        )
+        events = [record for record in records if record.event in BENCH_EVENTS]
+        return cls(path, start, table, events, [], _InMemory(records, states))
+
+    def records(self) -> Iterator[Record]:
+        """Every whole record after `start`, in order. One with no time has that of the record before."""
+        return self._source.records()
+
+    def states(self, rows: Sequence[int]) -> list[Record]:
+        """The records of these rows of the table."""
+        return self._source.states(rows)
+
+
+@dataclass(slots=True)
+class _InMemory:
+    all_records: list[Record]
+    state_records: list[Record]
+
+    def records(self) -> Iterator[Record]:
+        return iter(self.all_records)
+
+    def states(self, rows: Sequence[int]) -> list[Record]:
+        return [self.state_records[row] for row in rows]
