@@ -19,6 +19,7 @@ _ROLE_WORDS: dict[Role, str] = {
     "fixed-id": "id chosen on purpose",
     "reused-id": "id used again on purpose",
     "priming": "prepares the device",
+    "burst": "part of a burst",
 }
 _LINK_WORDS = {"restart": "link restarted", "down": "link down", "up": "link up"}
 _EVENT_WORDS = {
