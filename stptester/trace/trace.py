@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Protocol
 
 from stptester.logic.table import StateTable
+from stptester.text import format_ms
 from stptester.trace.records import Record, Start
 
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset({"stall", "delay", "disturbance", "omitted", "skip", "error", "interrupted"})
+_LISTED_DAMAGE = 10
 
 
 class RecordSource(Protocol):
@@ -48,6 +50,15 @@ class Trace:
     def states(self, rows: Sequence[int]) -> list[Record]:
         """The records of these rows of the table."""
         return self._source.states(rows)
+
+    def flaws(self) -> list[str]:
+        """The first damaged lines and a cut, in words."""
+        flaws = [f"{self.path}:{line}: {cause}" for line, cause in self.damage[:_LISTED_DAMAGE]]
+        if len(self.damage) > _LISTED_DAMAGE:
+            flaws.append(f"{self.path}: {len(self.damage):,} lines are damaged in all")
+        if self.table.cut:
+            flaws.append(f"{self.path}: cut, with no end record, at {format_ms(self.table.end_ns)}")
+        return flaws
 
 
 @dataclass(slots=True)

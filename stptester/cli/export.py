@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A .jsonl or .jsonl.gz trace.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.pcapng", help="The capture to write. It must be new.")],
+) -> None:
+    """Write a trace's packets as a pcapng for Wireshark, with a dissector beside it.
+
+    The capture keeps each packet's direction, EEP and time in nanoseconds. The dissector, FILE.lua, is
+    generated from the layout in the trace.
+    """
+    import shlex
+    import sys
+
+    from stptester.errors import InputError
+    from stptester.protocol.settings import Bench
+    from stptester.report.dissector import lua_dissector
+    from stptester.text import printable
+    from stptester.trace.new_file import new_file
+    from stptester.trace.pcapng_writer import write_pcapng
+    from stptester.trace.reader import read_trace
+
+    if out.suffix.lower() != ".pcapng":
+        raise InputError("the capture's name must end in .pcapng", out)
+    recorded, script = read_trace(trace), out.with_suffix(".lua")
+    lua = lua_dissector((recorded.start.bench or Bench()).layout).encode()
+    with new_file(out) as draft, draft.open("wb") as file:
+        exported = write_pcapng(recorded, file)
+        if not exported.packets:
+            raise InputError("holds no packets to export: no record has hex in 'bytes'", trace)
+        if not (script.is_file() and script.read_bytes() == lua):
+            with new_file(script) as script_draft:
+                script_draft.write_bytes(lua)
+    left_out = [f"{trace}: records left out, as their 'bytes' are not hex: {exported.unreadable:,}"]
+    for flaw in recorded.flaws() + (left_out if exported.unreadable else []):
+        print(printable(f"warning: {flaw}"), file=sys.stderr)
+    print(printable(f"Wrote {out} (packets: {exported.packets:,}) and its dissector, {script}. To open it:"))
+    for program in ("wireshark", "tshark"):
+        print(printable("  " + shlex.join([program, "-X", f"lua_script:{script}", "-r", str(out)])))

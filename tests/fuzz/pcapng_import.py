@@ -1,0 +1,20 @@
+"""Any bytes are traffic in time order, or an InputError."""
+
+import struct
+
+from stptester.trace.pcapng_reader import read_pcapng
+from tests.trace_files.captures import check_import, flags, interface, packet, section, statistics
+from tests.trace_files.traffic import ACK, MESSAGE
+
+SEEDS: list[bytes] = [
+    section() + interface() + packet(1, MESSAGE) + packet(2, b"\x01" + ACK),
+    section()
+    + interface((9, b"\x09"), (14, struct.pack("<q", 1 << 30)))
+    + packet(1 << 60, MESSAGE, flags(2), (1, b"EEP"), (4, bytes(8)))
+    + statistics((5, bytes(8))),
+    section(">") + interface(order=">") + packet(1, MESSAGE, order=">"),
+]
+
+
+def run_one(data: bytes) -> None:
+    check_import(read_pcapng, data)
