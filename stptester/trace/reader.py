@@ -3,14 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from io import BufferedIOBase
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
 from stptester.errors import InputError
-from stptester.trace.reader_file import BrokenArchive, chunks, opened, split_lines
+from stptester.trace.reader_file import BrokenArchive, chunks, chunks_at
 from stptester.trace.reader_lines import BadLine, parse_record
 from stptester.trace.reader_scan import Scan
 from stptester.trace.records import Record
@@ -48,7 +47,8 @@ def read_trace(path: Path) -> Trace:
     try:
         for lines in chunks(path):
             size = sum(map(len, lines))
-            index.append(_Chunk(offset, size, scan.line_count + 1, scan.state_count, crc32(lines[-1])))
+            place = scan.line_count + 1, scan.state_count, scan.record_ns
+            index.append(_Chunk(offset, size, *place, crc32(lines[-1])))
             scan.take(lines)
             offset += size
     except BrokenArchive as error:
@@ -66,6 +66,7 @@ class _Chunk(NamedTuple):
     size: int
     first_line: int
     first_row: int
+    time_before: int
     last_line_crc: int
 
 
@@ -79,39 +80,34 @@ class _OnDisk:
     damaged_lines: set[int]
 
     def records(self) -> Iterator[Record]:
-        time = 0
-        with opened(self.path) as file:
-            for chunk in self.index:
-                records = self._records_in(file, chunk, time)
-                time = records[-1].t if records else time
-                yield from records
+        for records in self._records_in(self.index):
+            yield from records
 
     def states(self, rows: Sequence[int]) -> list[Record]:
+        wanted = {chunk: list(its_rows) for chunk, its_rows in groupby(sorted(rows), self._chunk_of)}
         found: dict[int, Record] = {}
-        with opened(self.path) as file:
-            for chunk, its_rows in groupby(sorted(rows), self._chunk_of):
-                states = [record for record in self._records_in(file, chunk, 0) if record.event == "state"]
-                found.update((row, states[row - chunk.first_row]) for row in its_rows)
+        for chunk, records in zip(wanted, self._records_in(list(wanted)), strict=True):
+            states = [record for record in records if record.event == "state"]
+            found.update((row, states[row - chunk.first_row]) for row in wanted[chunk])
         return [found[row] for row in rows]
 
     def _chunk_of(self, row: int) -> _Chunk:
         return self.index[bisect_right(self.index, row, key=lambda chunk: chunk.first_row) - 1]
 
-    def _records_in(self, file: BufferedIOBase, chunk: _Chunk, time: int) -> list[Record]:
-        records = []
+    def _records_in(self, wanted: list[_Chunk]) -> Iterator[list[Record]]:
+        spans = [(chunk.offset, chunk.size) for chunk in wanted]
         try:
-            for number, line in enumerate(_read_again(file, chunk), chunk.first_line):
-                if number in self.record_lines and number not in self.damaged_lines and not line.isspace():
-                    records.append(parse_record(line, time))
-                    time = records[-1].t
-        except (BadLine, EOFError) as error:
+            for chunk, lines in zip(wanted, chunks_at(self.path, spans), strict=True):
+                if not lines or crc32(lines[-1]) != chunk.last_line_crc:
+                    raise BadLine
+                yield self._parse(chunk, lines)
+        except (BadLine, BrokenArchive) as error:
             raise InputError("the file changed while it was being read", self.path) from error
+
+    def _parse(self, chunk: _Chunk, lines: list[bytes]) -> list[Record]:
+        records, time = [], chunk.time_before
+        for number, line in enumerate(lines, chunk.first_line):
+            if number in self.record_lines and number not in self.damaged_lines and not line.isspace():
+                records.append(parse_record(line, time))
+                time = records[-1].t
         return records
-
-
-def _read_again(file: BufferedIOBase, chunk: _Chunk) -> list[bytes]:
-    file.seek(chunk.offset)
-    lines = split_lines(file.read(chunk.size))
-    if not lines or crc32(lines[-1]) != chunk.last_line_crc:
-        raise EOFError
-    return lines

@@ -2,8 +2,9 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def _is_packed(path: Path) -> bool:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedIOBase]:
+def _opened(path: Path) -> Iterator[BufferedIOBase]:
     try:
         if path.exists() and not path.is_file():
             raise InputError("a trace must be a file, not a folder, a pipe or a device", path)
@@ -67,11 +68,11 @@ def _within_unpacked_limit(blocks: Iterator[bytes], path: Path) -> Iterator[byte
 
 def chunks(path: Path) -> Iterator[list[bytes]]:
     """Every line, with its line end. Only the file's last line can lack one."""
-    with opened(path) as file:
+    with _opened(path) as file:
         blocks = _within_unpacked_limit(_blocks(file), path) if _is_packed(path) else _blocks(file)
         unfinished, count = bytearray(), 0
         for block in filter(None, blocks):
-            lines = split_lines(block)
+            lines = _split_lines(block)
             unfinished += lines[0]
             if len(unfinished) > MAX_LINE_BYTES:
                 raise InputError(f"a line is past the limit of {MAX_LINE_BYTES:,} bytes", path, count + 1)
@@ -84,6 +85,37 @@ def chunks(path: Path) -> Iterator[list[bytes]]:
             yield [bytes(unfinished)]
 
 
-def split_lines(data: bytes) -> list[bytes]:
+def chunks_at(path: Path, spans: Iterable[tuple[int, int]]) -> Iterator[list[bytes]]:
+    """The lines in each (offset, size), which come in rising order; fewer if the file has shrunk."""
+    with _opened(path) as file:
+        read = _Unpacker(file).read if _is_packed(path) else partial(_read_at, file)
+        for offset, size in spans:
+            yield _split_lines(read(offset, size))
+
+
+def _read_at(file: BufferedIOBase, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)
+
+
+class _Unpacker:
+    """Unpacks in the same steps as `chunks` did: `seek` and `read` can run on into damage that it did not."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        self._blocks = _blocks(file)
+        self._held = b""
+        self._end = 0
+
+    def read(self, offset: int, size: int) -> bytes:
+        while self._end < offset + size and (block := next(self._blocks, b"")):
+            self._held = self._from(offset) + block
+            self._end += len(block)
+        return self._from(offset)[:size]
+
+    def _from(self, offset: int) -> bytes:
+        return self._held[max(0, len(self._held) - (self._end - offset)) :]
+
+
+def _split_lines(data: bytes) -> list[bytes]:
     """Several times as fast as `bytes.split`, which does not use memchr."""
     return BytesIO(data).readlines()

@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -34,7 +34,9 @@ _KEY_TYPES = {field.name: field.type for field in msgspec.structs.fields(Record)
     "packet": Life | None,
 }
 _decode_value = {key: Decoder(kind).decode for key, kind in _KEY_TYPES.items()}
-_decode_object = Decoder(dict[str, Raw]).decode
+_KNOWN_KEYS = (*_KEY_TYPES, *Start.__struct_fields__, "checks")
+# Not a dict: an unknown key must be passed over just as `Head` does it, even if it is not UTF-8.
+_decode_known_keys = Decoder(msgspec.defstruct("Keys", [(key, Raw, None) for key in _KNOWN_KEYS])).decode
 _decode_record = Decoder(Record).decode
 
 
@@ -86,7 +88,8 @@ def _parse_key_by_key(line: bytes, time_before: int) -> Record:
 
 def _object_in(line: bytes) -> dict[str, Raw]:
     try:
-        return _decode_object(line.removeprefix(BOM_UTF8))
+        keys = msgspec.structs.asdict(_decode_known_keys(line.removeprefix(BOM_UTF8)))
+        return {key: value for key, value in keys.items() if value is not None}
     except msgspec.ValidationError as error:
         raise BadLine("not a JSON object") from error
     except UNREADABLE as error:
@@ -127,9 +130,9 @@ def _check_format(raw: dict[str, Raw]) -> None:
         raise BadLine(f"{stated} is no trace format; write {_START_EXAMPLE}")
 
 
-def _holds(value: Any, *keys: str) -> bool:
+def _holds(value: Raw | None, *keys: str) -> bool:
     """Whether the value is a JSON object with these keys."""
     try:
-        return value is not None and _decode_object(value).keys() >= set(keys)
-    except UNREADABLE:
+        return value is not None and _object_in(bytes(value)).keys() >= set(keys)
+    except BadLine:
         return False

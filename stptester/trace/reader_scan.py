@@ -45,7 +45,7 @@ class Scan:
         self._path = path
         self._times, self._packets, self._label_ids = array("q"), array("q"), array("i")
         self._labels = _LabelIds()
-        self._state_ns = self._record_ns = 0
+        self._state_ns = self.record_ns = 0
         self._last_line_is_torn = False
         self.start: Start | None = None
         self.events: list[Record] = []
@@ -82,7 +82,7 @@ class Scan:
         self._packets.fromlist([NO_PACKET if state.packet is None else state.packet for state in states])
         labels = self._labels
         self._label_ids.fromlist([labels[state.atoms] for state in states])
-        self._state_ns, self._record_ns = times[-1], heads[-1].t
+        self._state_ns, self.record_ns = times[-1], heads[-1].t
         self._last_line_is_torn = False
         return True
 
@@ -100,7 +100,7 @@ class Scan:
         self._last_line_is_torn = False
         try:
             if self.start is not None:
-                self._take_record(number, parse_record(line, self._record_ns))
+                self._take_record(number, parse_record(line, self.record_ns))
             elif line.removeprefix(BOM_UTF8).strip():
                 self.start, self.start_line = parse_start(line), number
         except BadLine as error:
@@ -119,7 +119,7 @@ class Scan:
             return
         if event in FRAMEWORK and record.t < self._state_ns:
             raise BadLine(f"time runs backwards, from {self._state_ns} to {record.t} ns")
-        self._record_ns = record.t
+        self.record_ns = record.t
         if event == "state":
             self._add_state(record)
         elif event == "end":
@@ -161,6 +161,6 @@ class Scan:
             np.frombuffer(self._packets, np.int64),
             np.frombuffer(self._label_ids, np.int32),
             list(self._labels.sets),
-            end_ns=max(self._state_ns, self._record_ns),
+            end_ns=max(self._state_ns, self.record_ns),
             cut=not self.end_line,
         )

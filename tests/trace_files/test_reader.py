@@ -91,6 +91,11 @@ def test_other_keys_and_other_events_carry_no_state(read):
     assert [record.t for record in trace.records()] == [0, 10, 1000, 1000, 1000, 20, 90]
 
 
+def test_another_key_may_be_in_another_encoding(read):
+    text = f'{START}\n{FIRST}\n{{"gr\xf6\xdfe": "\xb5", "dir": 1, {SECOND[1:]}\n{END}\n'
+    assert summary(read(data=text.encode("latin-1"))) == (ROWS, 90, False, [])
+
+
 def test_atoms_keep_their_case_and_lose_their_order(read):
     trace = read(START, state(1, "a", "B"), state(2, "B", "a"), state(3, "a", "b"), END)
     assert trace.table.label_sets == [{"a", "B"}, {"a", "b"}]
@@ -144,6 +149,15 @@ def test_a_truncated_gz_keeps_every_whole_record(read):
         whole_lines = zlib.decompressobj(31).decompress(packed[:size]).count(b"}")
         rows, _, cut, damage = summary(read(data=packed[:size], name="t.jsonl.gz"))
         assert (len(rows), cut, damage) == (whole_lines - 1, True, [])
+
+
+def test_a_gz_that_breaks_off_in_garbage_can_be_read_again(read):
+    packer = zlib.compressobj(wbits=31)
+    lines = "\n".join([START, *(state(t**3, "p") for t in range(3000)), ""]).encode()
+    packed = packer.compress(lines) + packer.flush(zlib.Z_FULL_FLUSH) + b"\xff" * 9
+    rows, _, cut, [(_, cause)] = summary(read(data=packed, name="t.gz"))
+    assert rows and cut
+    assert "cannot be unpacked" in cause
 
 
 def test_a_gz_that_fails_its_checksum_is_damaged(read):
