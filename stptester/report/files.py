@@ -1,0 +1,84 @@
+"""A run's folder, and the reports in it."""
+
+import errno
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from stptester.errors import BenchError, InputError
+from stptester.judge.results import RunResult
+from stptester.report.junit import junit_xml
+
+LOGS = Path("logs")
+
+_REPORTS = ("report.html", "junit.xml", "report.json")
+_TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
+_ONLY_FOR_HTML = ("timeline", "moments_before", "moments_after", "structure")
+
+
+def new_run_folder(out: Path | None) -> Path:
+    """Makes `logs/<UTC time>/`, or the folder given, which may exist if it holds no earlier run."""
+    try:
+        return _new_dated_folder() if out is None else _unused_folder(out)
+    except OSError as error:
+        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+        problem = f"cannot be used as the run's folder: {cause}"
+        if error.errno == errno.ENOSPC:
+            raise BenchError(f"{out or LOGS}: {problem}") from error
+        raise InputError(f"{problem}; choose another with --out", out or LOGS) from error
+
+
+def _new_dated_folder() -> Path:
+    LOGS.mkdir(exist_ok=True)
+    name = f"{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
+    folder, suffixes = LOGS / name, count(2)
+    while True:
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        folder = LOGS / f"{name}-{next(suffixes)}"
+
+
+def _unused_folder(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in sorted(folder.iterdir()):
+        if path.name.lower() in _REPORTS or path.name.lower().endswith(_TRACE_ENDINGS):
+            raise InputError(
+                f"holds an earlier run ({path.name}), which is never overwritten; choose another --out",
+                folder,
+            )
+    return folder
+
+
+def write_reports(run: RunResult, folder: Path) -> None:
+    """No report is replaced until all are on the disk, so a full disk leaves the earlier ones as they were."""
+    contents = {"junit.xml": junit_xml(run, folder), "report.json": _report_json(run)}
+    drafts = {name: folder / f".{name}.draft" for name in contents}
+    try:
+        for name, draft in drafts.items():
+            draft.write_bytes(contents[name])
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    except OSError as error:
+        raise BenchError(
+            f"cannot write the reports in {folder}: {error.strerror}; "
+            "`stptester replay` can make them later from the traces"
+        ) from error
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _report_json(run: RunResult) -> bytes:
+    record = msgspec.structs.asdict(run)
+    record["scenarios"] = [
+        {key: value for key, value in msgspec.structs.asdict(scenario).items() if key not in _ONLY_FOR_HTML}
+        for scenario in run.scenarios
+    ]
+    # json, unlike msgspec, can write a file name that is not valid Unicode.
+    return json.dumps(msgspec.to_builtins(record), indent=2).encode() + b"\n"

@@ -1,0 +1,97 @@
+"""junit.xml: a test case for each scenario, and one for the run if its scenarios do not explain its verdict."""
+
+from collections import Counter
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from stptester.judge.results import RunResult, ScenarioResult, Verdict, worst
+from stptester.report import wording
+from stptester.text import SECOND, printable
+
+# JUnit has no word for inconclusive, and CI shows a skip as harmless.
+_TAGS = {
+    Verdict.FAIL: "failure",
+    Verdict.ERROR: "error",
+    Verdict.INCONCLUSIVE: "error",
+    Verdict.SKIPPED: "skipped",
+}
+
+
+def junit_xml(run: RunResult, folder: Path) -> bytes:
+    root = Element("testsuites", name="stptester")
+    suite = _add(root, "testsuite", name=_suite_name(run))
+    if run.began_utc:
+        suite.set("timestamp", printable(run.began_utc[: len("2026-01-05T10:15:00")]))
+    _add_properties(suite, run)
+    repeats: Counter[str] = Counter()
+    for scenario in run.scenarios:
+        repeats[scenario.id] += 1
+        _add_scenario(suite, scenario, repeats[scenario.id], folder)
+    _add_run_verdict(suite, run)
+    for element in (root, suite):
+        element.attrib |= _totals(suite, run)
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add(parent: Element, tag: str, **attributes: str) -> Element:
+    return SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
+
+
+def _suite_name(run: RunResult) -> str:
+    marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
+    return f"stptester ({marks})" if marks else "stptester"
+
+
+def _add_properties(suite: Element, run: RunResult) -> None:
+    properties = _add(suite, "properties")
+    for name in ("verdict", "unit", "firmware", "operator", "link", "tool_version", "bench_sha256", "seed"):
+        if (value := getattr(run, name)) not in ("", None):
+            _add(properties, "property", name=name, value=str(value))
+    _add(properties, "property", name="counts", value=wording.format_tally(run.counts))
+
+
+def _add_scenario(suite: Element, scenario: ScenarioResult, repeat: int, folder: Path) -> None:
+    case = _add(
+        suite,
+        "testcase",
+        classname=".".join(["stptester", *scenario.id.split("/")[:-1]]),
+        # CI servers merge cases that have the same name.
+        name=scenario.id if repeat == 1 else f"{scenario.id} #{repeat}",
+        time=_seconds(scenario.duration_ns),
+    )
+    if scenario.verdict is Verdict.SKIPPED:
+        _add(case, _TAGS[scenario.verdict], message=scenario.reason)
+    elif scenario.verdict is not Verdict.PASS:
+        _add_trouble(case, scenario.verdict, scenario.reason).text = wording.failure_text(scenario, folder)
+    if scenario.notes:
+        _add(case, "system-out").text = "\n".join(map(printable, scenario.notes))
+
+
+def _add_trouble(case: Element, verdict: Verdict, reason: str) -> Element:
+    return _add(case, _TAGS[verdict], type=verdict.value, message=reason)
+
+
+def _add_run_verdict(suite: Element, run: RunResult) -> None:
+    of_scenarios = worst([Verdict.PASS, *(scenario.verdict for scenario in run.scenarios)])
+    is_explained = worst([run.verdict, of_scenarios]) is of_scenarios
+    if is_explained and not run.interrupted:
+        return
+    case = _add(suite, "testcase", classname="stptester", name="the run as a whole", time=_seconds(0))
+    reason = wording.run_reason(run) or wording.format_tally(run.counts)
+    _add_trouble(case, Verdict.INCONCLUSIVE if is_explained else run.verdict, reason).text = printable(reason)
+
+
+def _totals(suite: Element, run: RunResult) -> dict[str, str]:
+    tags = Counter(element.tag for element in suite.iter())
+    return {
+        "tests": str(tags["testcase"]),
+        "failures": str(tags["failure"]),
+        "errors": str(tags["error"]),
+        "skipped": str(tags["skipped"]),
+        "time": _seconds(sum(scenario.duration_ns for scenario in run.scenarios)),
+    }
+
+
+def _seconds(nanoseconds: int) -> str:
+    return f"{nanoseconds / SECOND:.3f}"

@@ -1,0 +1,204 @@
+"""A run on standard output: its banner, a line for each scenario, and the summary."""
+
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from stptester import __version__
+from stptester.judge.results import RunResult, ScenarioResult, Verdict
+from stptester.report import wording
+from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, format_moment, headline
+from stptester.text import format_ms, printable
+
+__all__ = ["Progress", "banner", "failure_text", "format_moment", "print_summary"]
+
+MOST_FAILURES_IN_FULL = 5
+
+#: A line that begins with one of these has it coloured.
+_STYLES = {
+    "PASS": "green",
+    "FAIL": "bold red",
+    "ERROR": "bold magenta",
+    "INCONCLUSIVE": "bold yellow",
+    "SKIP": "dim",
+    "WAIVED": "cyan",
+    "SIMULATED": "bold yellow",
+    "PROVISIONAL LAYOUT": "bold yellow",
+}
+
+
+class Progress:
+    """A line for each finished scenario and, on a terminal, a live line for the one under way."""
+
+    def __init__(self, folder: Path, total: int | None, quiet_passes: bool = False) -> None:
+        self._folder = folder
+        self._total = total
+        self._quiet_passes = quiet_passes
+        self._counts: Counter[Verdict] = Counter()
+        self._live_line = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._show_live("")
+
+    def begin(self, scenario_id: str) -> None:
+        place = f"{self._counts.total() + 1}" + (f"/{self._total}" if self._total else "")
+        so_far = f"  ({wording.format_counts(self._counts)})" if self._counts else ""
+        self._show_live(f"[{place}] {scenario_id}{so_far}")
+
+    def finish(self, result: ScenarioResult) -> None:
+        self._counts[result.verdict] += 1
+        if self._quiet_passes and result.verdict not in TROUBLE:
+            return
+        detail = "" if result.verdict is Verdict.PASS else result.reason
+        if self._quiet_passes and result.trace:  # in a soak, the id does not tell which trace it was
+            detail += f"    {self._folder / result.trace}"
+        self._show_live("")
+        _print([headline(result.verdict, result.id, detail)])
+
+    def say(self, text: str) -> None:
+        under_way = self._live_line
+        self._show_live("")
+        _print(text.split("\n"))
+        self._show_live(under_way)
+
+    def _show_live(self, line: str) -> None:
+        if not sys.stdout.isatty() or not (line or self._live_line):
+            return
+        # A carriage return goes back over one row only, so the line is kept to one, of narrow characters.
+        width = shutil.get_terminal_size().columns - 1
+        self._live_line = printable(line).encode("ascii", "backslashreplace").decode()[:width]
+        _write(f"\r{'':{width}}\r{self._live_line}")
+
+
+def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed: int | None) -> str:
+    subject = " on ".join(filter(None, (unit, link)))
+    facts = ", ".join(filter(None, (subject, "" if seed is None else f"seed {seed}")))
+    title = f"stptester {__version__}: {facts}".removesuffix(": ")
+    return _encodable("\n".join([printable(title), *_mark_lines(simulated, provisional_layout)]))
+
+
+def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> None:
+    checks = [check for scenario in run.scenarios for check in scenario.checks]
+    only_formulas = checks and not any(check.rule for check in checks)
+    sections = (
+        *_failure_sections(run, folder),
+        _formula_lines(run) if only_formulas else _rule_lines(run),
+        _measurement_lines(run),
+        _closing_lines(run, folder, wrote_reports),
+    )
+    for section in sections:
+        if lines := list(section):
+            _print(["", *lines])
+
+
+def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
+    troubled = [scenario for verdict in TROUBLE for scenario in run.scenarios if scenario.verdict is verdict]
+    shown = _varied_first(troubled)[:MOST_FAILURES_IN_FULL]
+    for scenario in shown:
+        yield failure_text(scenario, folder).split("\n")
+    more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE) - len(shown)
+    if more > 0:
+        yield [f"... and {more:,} more that did not pass."]
+
+
+def _varied_first(scenarios: Iterable[ScenarioResult]) -> list[ScenarioResult]:
+    """One defect fails many scenarios alike, and these must not crowd out a second defect."""
+    seen: Counter[object] = Counter()
+
+    def earlier_alike(scenario: ScenarioResult) -> int:
+        rules = frozenset(check.rule for checks in wording.findings(scenario) for check in checks)
+        seen[scenario.verdict, rules] += 1
+        return seen[scenario.verdict, rules]
+
+    return sorted(scenarios, key=earlier_alike)
+
+
+def _rule_lines(run: RunResult) -> Iterator[str]:
+    rows = [
+        ("WAIVED" if rule.waived else LABELS[rule.verdict], rule.rule, rule.basis, rule.reason)
+        for rule in run.rules
+    ]
+    return _table(("Verdict", "Rule", "Basis", ""), rows)
+
+
+def _formula_lines(run: RunResult) -> Iterator[str]:
+    for scenario in run.scenarios:
+        if len(run.scenarios) > 1:
+            yield f"In {scenario.trace or scenario.id}:"
+        for check in scenario.checks:
+            yield headline(check.verdict, check.formula)
+            if check.verdict is not Verdict.PASS and check.reason:
+                yield INDENT + check.reason
+
+
+def _measurement_lines(run: RunResult) -> Iterator[str]:
+    rows = [
+        (
+            measured.what,
+            f"{measured.count:,}",
+            format_ms(measured.least_ns),
+            format_ms(measured.most_ns),
+            wording.format_limits(measured) + "  (outside)" * wording.is_outside_limits(measured),
+        )
+        for measured in run.measurements
+    ]
+    return _table(("Measured", "Times", "Least", "Most", "Limits"), rows, align="<>>><")
+
+
+def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterator[str]:
+    yield from _mark_lines(run.simulated, run.provisional_layout)
+    yield wording.format_tally(run.counts)
+    yield f"{LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip()
+    if wrote_reports:
+        yield f"Reports: {folder / 'report.html'}, with report.json and junit.xml beside it"
+
+
+def _mark_lines(simulated: bool, provisional_layout: bool) -> list[str]:
+    return [f"{mark}: {meaning}." for mark, meaning in wording.marks(simulated, provisional_layout).items()]
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<<<<") -> Iterator[str]:
+    if not rows:
+        return
+    widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
+    for row in (heads, *rows):
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True))
+        yield "  ".join(cells).rstrip()
+
+
+def _print(lines: Iterable[str]) -> None:
+    safe = [_encodable(printable(line)) for line in lines]
+    if sys.stdout.isatty():
+        _print_in_colour(safe)
+    else:
+        _write("".join(f"{line}\n" for line in safe))
+
+
+def _print_in_colour(lines: Iterable[str]) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=True)
+    for line in lines:
+        word = next(filter(line.startswith, _STYLES), "")
+        console.print(Text.assemble((word, _STYLES.get(word, "")), line.removeprefix(word)))
+
+
+def _encodable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _write(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. The run goes on, to its reports and its own exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

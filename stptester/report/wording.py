@@ -1,0 +1,111 @@
+"""The plain text that the terminal, JUnit and HTML reports share. No line of it holds a control character."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import list2cmdline
+
+from stptester.judge.results import CheckResult, Measurement, Moment, RunResult, ScenarioResult, Verdict
+from stptester.protocol.rules import RULES
+from stptester.text import format_ms, printable
+
+INDENT = " " * 6
+LABELS = {verdict: verdict.upper() for verdict in Verdict} | {Verdict.SKIPPED: "SKIP"}
+#: The verdicts that need a reader's attention, the most telling first.
+TROUBLE = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE)
+
+_ROUTES = {"out": "tester -> device  ", "in": "device -> tester  ", "inside": "inside device     ", None: ""}
+
+
+def marks(simulated: bool, provisional_layout: bool) -> dict[str, str]:
+    """What must be said at the top of a report, and what it means."""
+    found = {}
+    if simulated:
+        found["SIMULATED"] = "the device is a simulation, so this says nothing about any hardware"
+    if provisional_layout:
+        found["PROVISIONAL LAYOUT"] = "the packet layout is this tool's own guess, not the standard's"
+    return found
+
+
+def format_counts(counts: Mapping[Verdict, int]) -> str:
+    order = (Verdict.PASS, *TROUBLE, Verdict.SKIPPED)
+    return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts.get(verdict))
+
+
+def format_tally(counts: Mapping[Verdict, int]) -> str:
+    total = sum(counts.values())
+    return f"{total:,} scenario{'s' * (total != 1)}: {format_counts(counts)}" if total else "No scenario ran"
+
+
+def run_reason(run: RunResult) -> str:
+    if run.interrupted and "interrupted" not in run.reason.lower():
+        return f"The run was interrupted. {run.reason}".rstrip()
+    return run.reason
+
+
+def format_limits(measured: Measurement) -> str:
+    if measured.low_limit_ns <= 0:
+        return f"at most {format_ms(measured.high_limit_ns)}"
+    return f"{format_ms(measured.low_limit_ns)} to {format_ms(measured.high_limit_ns)}"
+
+
+def is_outside_limits(measured: Measurement) -> bool:
+    return measured.least_ns < measured.low_limit_ns or measured.most_ns > measured.high_limit_ns
+
+
+def format_moment(moment: Moment) -> str:
+    channel = "console: " if moment.on_console else ""
+    note = f"  [{moment.note}]" if moment.note else ""
+    return printable(f"{format_ms(moment.t):>10}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
+
+
+def headline(verdict: Verdict, subject: str, detail: str = "") -> str:
+    return printable(f"{LABELS[verdict]:<5} {subject}    {detail}".rstrip())
+
+
+def show_command(trace: Path, packet: int | None) -> str:
+    path = f"./{trace}" if str(trace).startswith("-") else str(trace)
+    words = ["stptester", "show", path, *([] if packet is None else ["--packet", str(packet)])]
+    return list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def findings(result: ScenarioResult) -> list[list[CheckResult]]:
+    """The checks that explain the scenario's verdict, grouped so that the same evidence is told once."""
+    groups: dict[object, list[CheckResult]] = {}
+    for check in result.checks:
+        if check.verdict in TROUBLE and check.verdict in (result.verdict, Verdict.FAIL):
+            groups.setdefault((check.verdict, check.counterexample or check.reason), []).append(check)
+    return list(groups.values())
+
+
+def failure_text(result: ScenarioResult, folder: Path) -> str:
+    """Why a scenario did not pass. `folder` is what its trace's path is relative to."""
+    return "\n".join(map(printable, _failure_lines(result, folder)))
+
+
+def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
+    groups = findings(result)
+    if not any(checks[0].verdict is result.verdict for checks in groups):
+        yield headline(result.verdict, result.id)
+        yield from _indented([result.reason, _hint(result, folder, None)])
+    for checks in groups:
+        yield headline(checks[0].verdict, result.id, _rules_named(checks))
+        yield from _indented(dict.fromkeys(check.says or check.formula for check in checks))
+        yield from _indented(dict.fromkeys(check.reason for check in checks))
+        yield from _indented(map(format_moment, checks[0].counterexample))
+        yield from _indented([_hint(result, folder, checks[0].packet)])
+
+
+def _hint(result: ScenarioResult, folder: Path, packet: int | None) -> str:
+    return show_command(folder / result.trace, packet) if result.trace else ""
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (INDENT + line for line in lines if line)
+
+
+def _rules_named(checks: Sequence[CheckResult]) -> str:
+    names = dict.fromkeys(check.rule for check in checks if check.rule)
+    listed = ", ".join(f"{name} ({RULES[name].basis})" if name in RULES else name for name in names)
+    return listed and f"rule{'s' * (len(names) > 1)} {listed}"
