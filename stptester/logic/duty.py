@@ -43,14 +43,15 @@ class Duty(NamedTuple):
     keep: Claim | None
     goal: Claim | None
     strong: bool
+    keep_at_goal: bool = False
 
 
 def duty_of(claim: Claim) -> Duty:
-    """For a claim on F, G, U, R or W. Where the goal has to meet `keep` as well, that goes unsaid."""
+    """For a claim on F, G, U, R or W."""
     op, parts = claim.formula.op, claim.parts
     strong = (op in (Op.FINALLY, Op.UNTIL)) == claim.wanted
     if len(parts) == 1:
         return Duty(None, parts[0], strong) if strong else Duty(parts[0], None, strong)
     if (op is Op.RELEASE) == claim.wanted:
-        parts.reverse()
+        return Duty(parts[1], parts[0], strong, keep_at_goal=True)
     return Duty(parts[0], parts[1], strong)

@@ -178,3 +178,10 @@ def triggers_of(formula: Formula) -> list[Formula]:
         for part in formula.conjuncts
         if part.op is Op.GLOBALLY and part.quantifier == "A" and part.operands[0].op is Op.IMPLIES
     ]
+
+
+def asks_for_trigger(formula: Formula, triggers: list[Formula]) -> bool:
+    """Whether the formula is `EF p` for one of the triggers, in whatever order p lists its conjuncts."""
+    if formula.op is not Op.FINALLY or formula.quantifier != "E":
+        return False
+    return any(set(formula.operands[0].conjuncts) == set(trigger.conjuncts) for trigger in triggers)

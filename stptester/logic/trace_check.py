@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from stptester.logic.evidence import Evidence, explain
-from stptester.logic.formula import Formula, Op, triggers_of
+from stptester.logic.formula import Formula, asks_for_trigger, triggers_of
 from stptester.logic.table import StateTable
 from stptester.logic.trace_labels import TraceLabels
 from stptester.logic.tree import SINK, Over, tree_of
@@ -48,13 +48,6 @@ def check_trace(
     if holds:
         return TraceOutcome(True, bool(absent), triggered.bit_count(), None)
     failed = [part for part in formula.conjuncts if labels.value(part, tree.start) is holds]
-    violated = [part for part in failed if not _asks_for(part, absent)]
+    violated = [part for part in failed if not asks_for_trigger(part, absent)]
     evidence = explain(violated or failed, labels, settled=holds is False)
     return TraceOutcome(holds, holds is False and not violated, triggered.bit_count(), evidence)
-
-
-def _asks_for(formula: Formula, triggers: list[Formula]) -> bool:
-    """Whether the formula is `EF p` for one of the triggers, in whatever order p lists its conjuncts."""
-    if formula.op is not Op.FINALLY or formula.quantifier != "E":
-        return False
-    return any(set(formula.operands[0].conjuncts) == set(trigger.conjuncts) for trigger in triggers)
