@@ -1,4 +1,4 @@
-"""The per-packet tree of a trace with equal labels folded together. Folding adds paths, so it is only drawn."""
+"""A trace's per-packet tree with equal labels folded together. Folding adds paths, so it is only drawn."""
 
 import numpy as np
 from numpy.typing import NDArray

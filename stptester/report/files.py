@@ -55,8 +55,14 @@ def _unused_folder(folder: Path) -> Path:
 
 
 def write_reports(run: RunResult, folder: Path) -> None:
-    """No report is replaced until all are on the disk, so a full disk leaves the earlier ones as they were."""
-    contents = {"junit.xml": junit_xml(run, folder), "report.json": _report_json(run)}
+    """No report is replaced until all are on the disk, so a full disk leaves the earlier ones whole."""
+    from stptester.report.html import report_html  # jinja2 is slow to import
+
+    contents = {
+        "report.html": report_html(run).encode(),
+        "junit.xml": junit_xml(run, folder),
+        "report.json": _report_json(run),
+    }
     drafts = {name: folder / f".{name}.draft" for name in contents}
     try:
         for name, draft in drafts.items():

@@ -1,4 +1,4 @@
-"""junit.xml: a test case for each scenario, and one for the run if its scenarios do not explain its verdict."""
+"""junit.xml: a test case for each scenario, and one for the run if they do not explain its verdict."""
 
 from collections import Counter
 from pathlib import Path

@@ -85,11 +85,9 @@ def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed
 
 
 def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> None:
-    checks = [check for scenario in run.scenarios for check in scenario.checks]
-    only_formulas = checks and not any(check.rule for check in checks)
     sections = (
         *_failure_sections(run, folder),
-        _formula_lines(run) if only_formulas else _rule_lines(run),
+        _formula_lines(run) if wording.asks_only_formulas(run) else _rule_lines(run),
         _measurement_lines(run),
         _closing_lines(run, folder, wrote_reports),
     )
@@ -99,25 +97,12 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
 
 
 def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
-    troubled = [scenario for verdict in TROUBLE for scenario in run.scenarios if scenario.verdict is verdict]
-    shown = _varied_first(troubled)[:MOST_FAILURES_IN_FULL]
+    shown = wording.troubled(run)[:MOST_FAILURES_IN_FULL]
     for scenario in shown:
         yield failure_text(scenario, folder).split("\n")
     more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE) - len(shown)
     if more > 0:
         yield [f"... and {more:,} more that did not pass."]
-
-
-def _varied_first(scenarios: Iterable[ScenarioResult]) -> list[ScenarioResult]:
-    """One defect fails many scenarios alike, and these must not crowd out a second defect."""
-    seen: Counter[object] = Counter()
-
-    def earlier_alike(scenario: ScenarioResult) -> int:
-        rules = frozenset(check.rule for checks in wording.findings(scenario) for check in checks)
-        seen[scenario.verdict, rules] += 1
-        return seen[scenario.verdict, rules]
-
-    return sorted(scenarios, key=earlier_alike)
 
 
 def _rule_lines(run: RunResult) -> Iterator[str]:

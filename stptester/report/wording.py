@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from subprocess import list2cmdline
@@ -79,6 +80,23 @@ def findings(result: ScenarioResult) -> list[list[CheckResult]]:
     return list(groups.values())
 
 
+def troubled(run: RunResult) -> list[ScenarioResult]:
+    """One of each kind comes first: a defect fails many scenarios alike, and must not crowd out another."""
+    seen: Counter[object] = Counter()
+
+    def earlier_alike(scenario: ScenarioResult) -> int:
+        rules = frozenset(check.rule for checks in findings(scenario) for check in checks)
+        seen[scenario.verdict, rules] += 1
+        return seen[scenario.verdict, rules]
+
+    by_verdict = (each for verdict in TROUBLE for each in run.scenarios if each.verdict is verdict)
+    return sorted(by_verdict, key=earlier_alike)
+
+
+def asks_only_formulas(run: RunResult) -> bool:
+    return {check.rule for scenario in run.scenarios for check in scenario.checks} == {""}
+
+
 def failure_text(result: ScenarioResult, folder: Path) -> str:
     """Why a scenario did not pass. `folder` is what its trace's path is relative to."""
     return "\n".join(map(printable, _failure_lines(result, folder)))
@@ -90,8 +108,8 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
         yield headline(result.verdict, result.id)
         yield from _indented([result.reason, _hint(result, folder, None)])
     for checks in groups:
-        yield headline(checks[0].verdict, result.id, _rules_named(checks))
-        yield from _indented(dict.fromkeys(check.says or check.formula for check in checks))
+        yield headline(checks[0].verdict, result.id, rules_named(checks))
+        yield from _indented(claims(checks))
         yield from _indented(dict.fromkeys(check.reason for check in checks))
         yield from _indented(map(format_moment, checks[0].counterexample))
         yield from _indented([_hint(result, folder, checks[0].packet)])
@@ -105,7 +123,11 @@ def _indented(lines: Iterable[str]) -> Iterator[str]:
     return (INDENT + line for line in lines if line)
 
 
-def _rules_named(checks: Sequence[CheckResult]) -> str:
+def claims(checks: Sequence[CheckResult]) -> list[str]:
+    return list(dict.fromkeys(check.says or check.formula for check in checks))
+
+
+def rules_named(checks: Sequence[CheckResult]) -> str:
     names = dict.fromkeys(check.rule for check in checks if check.rule)
     listed = ", ".join(f"{name} ({RULES[name].basis})" if name in RULES else name for name in names)
     return listed and f"rule{'s' * (len(names) > 1)} {listed}"

@@ -1,0 +1,118 @@
+"""report.html: one file with no script, to read offline, print and sign."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from stptester.judge.results import Moment, RunResult, ScenarioResult, Verdict
+from stptester.report import sequence, structure, wording
+from stptester.text import format_ms, printable
+
+#: Scenarios with diagrams; those that did not pass come first.
+MOST_SCENARIOS_DRAWN = 200
+MOST_SCENARIOS_OPEN = 10
+
+_VIEWS = {
+    "link": "the link",
+    "console": "the application, through its console",
+    "inside": "the device's insides",
+}
+
+
+class Entry(NamedTuple):
+    scenario: ScenarioResult
+    anchor: str
+    is_open: bool
+    is_drawn: bool
+
+
+def report_html(run: RunResult) -> str:
+    troubled = wording.troubled(run)
+    others = [scenario for scenario in run.scenarios if scenario.verdict not in wording.TROUBLE]
+    entries = _entries([*troubled, *others])
+    template = _environment().get_template("report.html.j2")
+    return template.render(
+        run=run,
+        marks=wording.marks(run.simulated, run.provisional_layout),
+        observed=[_VIEWS.get(view, view) for view in run.observable],
+        troubled=entries[: len(troubled)],
+        others=entries[len(troubled) :],
+        unlisted=sum(run.counts.values()) - len(run.scenarios),
+        evidence=_evidence(entries),
+    )
+
+
+def _entries(scenarios: Sequence[ScenarioResult]) -> list[Entry]:
+    """A soak passes the same scenario again and again, and is drawn doing so once."""
+    entries = []
+    passed: set[str] = set()
+    for place, scenario in enumerate(scenarios):
+        is_troubled = scenario.verdict in wording.TROUBLE
+        is_drawn = place < MOST_SCENARIOS_DRAWN and scenario.id not in passed
+        entries.append(
+            Entry(scenario, f"s{place + 1}", is_troubled and place < MOST_SCENARIOS_OPEN, is_drawn)
+        )
+        if scenario.verdict is Verdict.PASS:
+            passed.add(scenario.id)
+    return entries
+
+
+def _evidence(entries: Sequence[Entry]) -> dict[tuple[str, Verdict], str]:
+    """The anchor of the first scenario in which a rule had a troubling verdict."""
+    return {
+        (check.rule, check.verdict): entry.anchor
+        for entry in reversed(entries)
+        for check in entry.scenario.checks
+        if check.verdict in wording.TROUBLE
+    }
+
+
+def _distinct_packets(timeline: Sequence[Moment]) -> list[Moment]:
+    packets: dict[object, Moment] = {}
+    for moment in timeline:
+        if moment.size and moment.direction != "inside":
+            packets.setdefault((moment.packet, moment.direction, moment.head, moment.fields), moment)
+    return list(packets.values())
+
+
+def _field_names(packets: Sequence[Moment]) -> list[str]:
+    return list(dict.fromkeys(name for packet in packets for name, _ in packet.fields))
+
+
+def _marked_nodes(scenario: ScenarioResult) -> set[int]:
+    moments = (moment for checks in wording.findings(scenario) for moment in checks[0].counterexample)
+    marked = {frozenset(moment.atoms) for moment in moments if moment.atoms}
+    labels = scenario.structure.labels if scenario.structure else ()
+    return {node for node, atoms in enumerate(labels) if frozenset(atoms) in marked}
+
+
+def _spelt_out(value: object) -> object:
+    """Escaping leaves control characters alone. Markup, a subclass, is our own and passes."""
+    return printable(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_spelt_out,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"ms": format_ms, "spaced_hex": lambda head: bytes.fromhex(head).hex(" ")}
+    environment.globals |= {
+        "Path": Path,
+        "wording": wording,
+        "sequence": sequence,
+        "structure": structure,
+        "distinct_packets": _distinct_packets,
+        "field_names": _field_names,
+        "marked_nodes": _marked_nodes,
+    }
+    return environment

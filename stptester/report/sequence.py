@@ -1,0 +1,64 @@
+"""Lays out a timeline as a sequence diagram between the tester and the device. Lengths are in SVG pixels."""
+
+from collections.abc import Sequence
+from textwrap import wrap
+from typing import NamedTuple
+
+from stptester.judge.results import Moment
+from stptester.text import printable
+
+#: A printer breaks pages between drawings, so a diagram is a stack of short ones.
+ROWS_IN_A_STRIP = 6
+LINE_HEIGHT = 14
+
+_PADDING = 6
+_ARROW_HEIGHT = 6
+_TEXT_COLUMNS = 64
+_ATOM_COLUMNS = 42
+_MOST_LINES = 4
+
+
+class Row(NamedTuple):
+    moment: Moment
+    top: int
+    height: int
+    #: The baseline of the time, the atoms and the first line of text.
+    baseline: int
+    arrow_y: int
+    text: list[str]
+    note: list[str]
+    atoms: list[str]
+
+
+class Strip(NamedTuple):
+    height: int
+    rows: list[Row]
+
+
+def lay_out_sequence(moments: Sequence[Moment]) -> list[Strip]:
+    firsts = range(0, len(moments), ROWS_IN_A_STRIP)
+    return [_strip(moments[first : first + ROWS_IN_A_STRIP]) for first in firsts]
+
+
+def _strip(moments: Sequence[Moment]) -> Strip:
+    rows, height = [], 0
+    for moment in moments:
+        rows.append(_row(moment, height))
+        height += rows[-1].height
+    return Strip(height, rows)
+
+
+def _row(moment: Moment, top: int) -> Row:
+    text, note = _lines(moment.text, _TEXT_COLUMNS), _lines(moment.note, _TEXT_COLUMNS)
+    atoms = _lines(" ".join(moment.atoms), _ATOM_COLUMNS)
+    words_height = LINE_HEIGHT * max(len(text) + len(note), 1)
+    arrow_height = _ARROW_HEIGHT if moment.direction in ("out", "in") else 0
+    height = max(words_height + arrow_height, LINE_HEIGHT * len(atoms)) + _PADDING
+    return Row(moment, top, height, top + LINE_HEIGHT, top + words_height + _PADDING, text, note, atoms)
+
+
+def _lines(text: str, columns: int) -> list[str]:
+    text = printable(text)
+    if len(text) <= columns:
+        return [text] if text else []
+    return wrap(text, columns, max_lines=_MOST_LINES, placeholder="…")
