@@ -38,7 +38,7 @@ def shortest_lasso(claim: Claim, sources: Mask, labels: GraphLabels) -> Lasso:
                 lassos.append(result)
             else:
                 pending.append(result)
-    return min(lassos, key=lambda lasso: len(lasso.prefix) + len(lasso.loop))
+    return min(lassos, key=lambda lasso: (len(lasso.prefix) + len(lasso.loop), len(lasso.loop)))
 
 
 def asks_for_a_path(claim: Claim) -> bool:
