@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A .jsonl or .jsonl.gz trace.")],
+    packet: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Only this packet's life. May be repeated.")
+    ] = None,
+    earliest: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Nothing before this time, such as 20ms.")
+    ] = None,
+    latest: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Nothing after this time.")
+    ] = None,
+    atom: Annotated[
+        list[str] | None, typer.Option(metavar="A", help="Only states with this atom. May be repeated.")
+    ] = None,
+    with_hex: Annotated[bool, typer.Option("--hex", help="Print each packet's bytes too.")] = False,
+) -> None:
+    """Print a trace as a decoded timeline, with each state's packet number and atoms.
+
+    A repeated option widens the selection, and different options narrow it. Damaged lines and a missing
+    end record are reported on standard error.
+    """
+    import os
+    import sys
+
+    from stptester.report.timeline import Selection, timeline_lines
+    from stptester.text import printable
+    from stptester.trace.reader import read_trace
+
+    selection = Selection.from_options(packet or [], atom or [], earliest, latest)
+    recorded = read_trace(trace)
+    selection.check_against(recorded)
+    try:
+        for line in timeline_lines(recorded, selection, with_hex):
+            print(line)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for flaw in recorded.flaws():
+        print(printable(f"warning: {flaw}"), file=sys.stderr)
