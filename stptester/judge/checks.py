@@ -1,0 +1,48 @@
+"""Which checks a trace is judged by, and which of them this bench cannot judge."""
+
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+
+from stptester.logic.parser import parse
+from stptester.protocol.settings import Bench
+from stptester.trace.atoms import views_needed
+from stptester.trace.records import Check, Record, ScenarioHeader, View
+
+NOTHING_UNEXPECTED = "AG !unexpected"
+
+_MISSING_VIEW = {
+    "inside": "needs a view inside the device, which only the simulator gives",
+    "console": "needs the device's console",
+    "link": "needs a view of the link",
+}
+
+
+def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
+    """The scenario's own checks, and the one that every scenario makes."""
+    if not scenario.rule:
+        return scenario.checks
+    says = "The device sends and reports nothing that the tester did not cause."
+    return (*scenario.checks, Check(scenario.rule, says, NOTHING_UNEXPECTED))
+
+
+def why_skipped(check: Check, bench: Bench | None, observable: Collection[View] | None) -> str:
+    """Empty if the check can be judged. With no `observable`, everything counts as observed."""
+    if bench and check.rule in bench.device.waive:
+        return "waived by the bench file"
+    if observable is None:
+        return ""
+    missing = _views_of(check.formula).difference(observable)
+    return next((reason for view, reason in _MISSING_VIEW.items() if view in missing), "")
+
+
+def durations_for(bench: Bench | None, events: list[Record]) -> Mapping[str, int]:
+    """The bench's timings by name, allowing for the longest that bytes may have taken."""
+    delays = [event for event in events if event.event == "delay"]
+    link_ns = max((delay.ns for delay in delays), default=0)
+    console_ns = max((delay.console_ns for delay in delays), default=0)
+    return (bench or Bench()).timing.by_name(link_ns, console_ns)
+
+
+@lru_cache(maxsize=1024)
+def _views_of(formula: str) -> frozenset[View]:
+    return frozenset(views_needed(parse(formula)))

@@ -1,0 +1,77 @@
+"""What a report shows beside a verdict: measured times, a timeline and the folded structure."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from stptester.judge.folding import fold
+from stptester.judge.moments import moment_of
+from stptester.judge.results import Measurement, ScenarioResult, Verdict
+from stptester.protocol.codec import codec_for
+from stptester.trace.records import Record
+from stptester.trace.trace import Trace
+
+MOMENTS_BEFORE_A_FAILURE = 16
+MOMENTS_OF_A_FAILURE = 48
+MOMENTS_OF_A_PASS = 24
+
+
+def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
+    if result.verdict is Verdict.SKIPPED:
+        return result
+    story = next((c.counterexample for c in result.checks if c.verdict is result.verdict and c.counterexample), ())
+    marked = {(moment.t, moment.packet, moment.atoms) for moment in story}
+    focus_ns = next((moment.t for moment in story if moment.marked), 0)
+    room = MOMENTS_OF_A_PASS if result.verdict is Verdict.PASS else MOMENTS_OF_A_FAILURE
+    lead: deque[Record] = deque(maxlen=MOMENTS_BEFORE_A_FAILURE)
+    shown: list[Record] = []
+    earlier = later = 0
+    measurements = Measurements()
+    for record in trace.records():
+        if (measured := record.measured) is not None:
+            measurements.add([Measurement(measured.what, 1, measured.ns, measured.ns, measured.low_ns, measured.high_ns)])
+        if record.event == "delay" or (record.dir == "inside" and not _is_marked(record, marked)):
+            continue
+        if record.t < focus_ns:
+            lead.append(record)
+            earlier += 1
+        elif len(shown) < room:
+            shown.append(record)
+        else:
+            later += 1
+    codec = codec_for(trace.start.bench.layout) if trace.start.bench else None
+    return replace(
+        result,
+        measurements=measurements.all(),
+        timeline=tuple(moment_of(record, codec, _is_marked(record, marked)) for record in (*lead, *shown)),
+        moments_before=earlier - len(lead),
+        moments_after=later,
+        structure=fold(trace.table),
+    )
+
+
+def _is_marked(record: Record, marked: set[tuple[int, int | None, tuple[str, ...]]]) -> bool:
+    return record.event == "state" and (record.t, record.packet, record.atoms) in marked
+
+
+class Measurements:
+    """The range of each measured time, beside the widest limits that applied."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, Measurement] = {}
+
+    def add(self, measurements: Iterable[Measurement]) -> None:
+        for new in measurements:
+            old = self._by_name.get(new.what, replace(new, count=0))
+            self._by_name[new.what] = Measurement(
+                new.what,
+                old.count + new.count,
+                min(old.least_ns, new.least_ns),
+                max(old.most_ns, new.most_ns),
+                min(old.low_limit_ns, new.low_limit_ns),
+                max(old.high_limit_ns, new.high_limit_ns),
+            )
+
+    def all(self) -> tuple[Measurement, ...]:
+        return tuple(self._by_name.values())

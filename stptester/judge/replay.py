@@ -1,0 +1,78 @@
+"""Recorded traces judged again."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stptester.errors import InputError
+from stptester.judge.illustration import illustrate
+from stptester.judge.results import ScenarioResult
+from stptester.judge.scenario import judge
+from stptester.protocol.settings import Bench
+from stptester.trace.observer import label_anew
+from stptester.trace.reader import read_trace
+from stptester.trace.records import Check, RunHeader, Start
+from stptester.trace.trace import Trace
+
+
+class Replay:
+    """Gives a result for each scenario. Of several tries, the last one counts, as in the live run."""
+
+    def __init__(self, formulas: Sequence[Check], bench: Bench | None, bench_sha256: str, illustrated: bool) -> None:
+        self._formulas = formulas
+        self._bench = bench
+        self._bench_sha256 = bench_sha256
+        self._illustrated = illustrated
+        self.interrupted = False
+
+    def results(self, paths: Sequence[Path], relative_to: Path) -> Iterator[tuple[Start, ScenarioResult]]:
+        pending: tuple[Path, Start, ScenarioResult] | None = None
+        for path in paths:
+            start, result = self._judge(path, relative_to)
+            if pending and pending[0].parent == path.parent and _is_next_try(pending[1].run, start.run):
+                result = replace(result, earlier_tries=(*pending[2].earlier_tries, pending[2].trace))
+            elif pending:
+                yield pending[1:]
+            pending = path, start, result
+        if pending:
+            yield pending[1:]
+
+    def _judge(self, path: Path, relative_to: Path) -> tuple[Start, ScenarioResult]:
+        trace = read_trace(path)
+        if not (self._formulas or (trace.start.scenario and trace.start.scenario.checks)):
+            raise InputError("this trace carries no checks; give one with --formula", path)
+        if self._bench is not None:
+            trace = self._labelled_anew(trace, self._bench)
+        self.interrupted |= any(event.event == "interrupted" for event in trace.events)
+        try:
+            result = judge(trace, self._formulas)
+        except InputError as error:
+            raise InputError(error.cause, path) from error
+        if self._illustrated or not self._formulas:
+            result = illustrate(result, trace)
+        return trace.start, replace(result, trace=Path(os.path.relpath(path, relative_to)).as_posix())
+
+    def _labelled_anew(self, trace: Trace, bench: Bench) -> Trace:
+        start = trace.start
+        if start.bench is None:
+            # A list of states has no traffic to label: only the timings apply.
+            trace.start = replace(start, bench=bench)
+            return trace
+        run = start.run and replace(start.run, bench_sha256=self._bench_sha256)
+        # The link and the console are facts of the recording.
+        device = replace(bench.device, console=start.bench.device.console)
+        start = replace(start, bench=replace(bench, link=start.bench.link, device=device), run=run)
+        try:
+            anew = Trace.from_records(start, list(label_anew(start, trace.records())), trace.path)
+        except ValueError as error:
+            raise InputError(f"a record's bytes are not hex: {error}", trace.path) from error
+        anew.damage = trace.damage
+        return anew
+
+
+def _is_next_try(earlier: RunHeader | None, later: RunHeader | None) -> bool:
+    if earlier is None or later is None:
+        return False
+    return (earlier.began_utc, earlier.number) == (later.began_utc, later.number) and later.attempt > earlier.attempt

@@ -1,0 +1,122 @@
+"""The one function that judges a trace, live or replayed."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
+from stptester.judge.results import CheckResult, ScenarioResult, Verdict, worst
+from stptester.judge.verdicts import Examiner
+from stptester.text import format_ms
+from stptester.trace.records import Check, ScenarioHeader
+from stptester.trace.trace import Trace
+
+NO_SIGN_OF_LIFE = (
+    "No sign of life: the device answered no probe before the scenario. "
+    "Check its power, link, address and layout; `stptester doctor` helps."
+)
+_STILL_ALIVE = Check(
+    "recover", "The device still answers after the scenario.", "AG(probe & closing & snd -> AF alive)", "timeline"
+)
+
+
+def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
+    """By the trace's own checks or, if there are any, by `formulas`."""
+    scenario = trace.start.scenario or ScenarioHeader(trace.path.name)
+    checks = tuple(formulas) or checks_of(scenario)
+    skip = _note(trace, "skip")
+    if skip and not trace.damage:
+        reasons = [why_skipped(check, trace.start.bench, None) or skip for check in checks]
+        results = [_unjudged(check, Verdict.SKIPPED, why) for check, why in zip(checks, reasons, strict=True)]
+        verdict, reason = Verdict.SKIPPED, skip
+    else:
+        results, verdict, reason = _judge_checks(trace, scenario, checks)
+    return ScenarioResult(
+        scenario.id,
+        verdict,
+        reason,
+        trace.path.name,
+        tuple(results),
+        scenario.title,
+        scenario.tester_does,
+        scenario.device_shall,
+        scenario.sha256,
+        trace.start.seed,
+        trace.table.end_ns,
+        notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
+    )
+
+
+def _judge_checks(
+    trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check]
+) -> tuple[list[CheckResult], Verdict, str]:
+    examiner = Examiner(trace)
+    results = _without_idle_credit([examiner.examine(check) for check in checks])
+    whole = scenario.probed and not (trace.table.cut or trace.damage)
+    lifeless = whole and not _occurs(trace, "alive", "opening")
+    if whole and not lifeless and not _occurs(trace, "alive", "closing"):
+        # A waiver of `recover` must not let a dead device pass.
+        results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
+    verdict, reason, keeps_failures = _trouble(trace, scenario, examiner, lifeless)
+    if reason:
+        spared = (Verdict.SKIPPED, Verdict.FAIL) if keeps_failures else (Verdict.SKIPPED,)
+        results = [_overruled(result, verdict, reason, spared) for result in results]
+    overall = worst([verdict, *(result.verdict for result in results)])
+    if not reason or overall is not verdict:
+        reason = next((result.reason for result in results if result.verdict is overall), "")
+    return results, overall, "" if overall is Verdict.PASS else reason
+
+
+def _trouble(trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool) -> tuple[Verdict, str, bool]:
+    """What the bench or the file does to the verdict, why, and whether failures stand in spite of it."""
+    disturbance = _note(trace, "disturbance")
+    if error := _note(trace, "error"):
+        return Verdict.ERROR, error, False
+    if lifeless:
+        return Verdict.ERROR, NO_SIGN_OF_LIFE, False
+    if trace.damage:
+        line, cause = trace.damage[0]
+        return Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.", False
+    if disturbance:
+        return Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.", False
+    if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench.timing):
+        return Verdict.INCONCLUSIVE, f"The tester's host stalled for {format_ms(examiner.stalls.longest_ns)}.", False
+    if scenario.probed and trace.table.cut:
+        interrupted = any(event.event == "interrupted" for event in trace.events)
+        cause = "The run was interrupted" if interrupted else "The trace is cut"
+        return Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", True
+    if scenario.checks and not scenario.probed and not _occurs(trace, "rcv"):
+        return Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device.", False
+    return Verdict.SKIPPED, "", True
+
+
+def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
+    """That nothing unexpected happened does not earn a pass for a rule whose own checks were all skipped."""
+    *own, last = results or [None]
+    if last and last.rule and last.formula == NOTHING_UNEXPECTED and last.verdict is Verdict.PASS:
+        same_rule = [result for result in own if result and result.rule == last.rule]
+        if same_rule and all(result.verdict is Verdict.SKIPPED for result in same_rule):
+            results[-1] = replace(last, verdict=Verdict.SKIPPED, reason=same_rule[0].reason)
+    return results
+
+
+def _overruled(result: CheckResult, verdict: Verdict, reason: str, spared: tuple[Verdict, ...]) -> CheckResult:
+    if result.verdict in spared:
+        return result
+    return replace(result, verdict=verdict, reason=reason, packet=None, counterexample=())
+
+
+def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
+    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over)
+
+
+def _died(trace: Trace) -> str:
+    return f"The device answered a probe before the scenario, but none after it, by {format_ms(trace.table.end_ns)}."
+
+
+def _note(trace: Trace, event: str) -> str:
+    return next((record.note or event for record in trace.events if record.event == event), "")
+
+
+def _occurs(trace: Trace, *atoms: str) -> bool:
+    return any(labels.issuperset(atoms) for labels in trace.table.label_sets)

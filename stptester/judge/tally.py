@@ -1,0 +1,105 @@
+"""Scenario results into the result of a run, in constant memory."""
+
+from collections import Counter, defaultdict
+
+from msgspec.structs import replace
+
+from stptester import __version__
+from stptester.judge.illustration import Measurements
+from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.protocol.rules import RULES, Rule
+from stptester.trace.records import RunHeader, Start
+
+#: A scenario's first result of each verdict is always listed, and so many further ones.
+LISTED_REPEATS = 500
+LISTED_REPEATED_FAILURES = 50
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._starts: list[Start] = []
+        self._scenarios: list[ScenarioResult] = []
+        self._listed: set[tuple[str, Verdict]] = set()
+        self._repeats: Counter[bool] = Counter()
+        self._counts: Counter[Verdict] = Counter()
+        self._checks: dict[str, Counter[Verdict]] = defaultdict(Counter)
+        self._reasons: dict[tuple[str, Verdict], str] = {}
+        self._measurements = Measurements()
+
+    def add(self, start: Start, result: ScenarioResult) -> None:
+        if not any(_same_bench(start, known) for known in self._starts):
+            self._starts.append(start)
+        self._counts[result.verdict] += 1
+        self._measurements.add(result.measurements)
+        for check in result.checks:
+            self._checks[check.rule][check.verdict] += 1
+            place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
+            self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
+        self._list(result)
+
+    def result(self, *, interrupted: bool = False, stopped_early: bool = False) -> RunResult:
+        """`stopped_early`: scenarios that were planned did not run."""
+        start = self._starts[0] if self._starts else Start(0)
+        run, bench = start.run or RunHeader(), start.bench
+        waived = bench.device.waive if bench else ()
+        rules = tuple(self._rule_result(rule, rule.name in waived) for rule in RULES.values())
+        required = {rule for each in self._starts if each.run for rule in each.run.required}
+        unjudged = [rule.rule for rule in rules if rule.rule in required and rule.verdict is Verdict.SKIPPED]
+        doubts = [
+            *["The run was interrupted."] * interrupted,
+            *[f"The run stopped after {self._counts.total()} of {run.planned} scenarios."] * stopped_early,
+            *[f"Required, but not judged: {', '.join(unjudged)}."] * bool(unjudged),
+            *["Nothing was judged."] * (worst(self._counts) is Verdict.SKIPPED),
+        ]
+        benches = [each.bench for each in self._starts if each.bench]
+        return RunResult(
+            verdict=worst([*self._counts, *[Verdict.INCONCLUSIVE] * bool(doubts)]),
+            reason=" ".join(doubts),
+            interrupted=interrupted,
+            simulated=any(each.simulated for each in self._starts),
+            provisional_layout=any(each.layout.provisional for each in benches),
+            unit=_each_once([each.device.name for each in benches]),
+            firmware=_each_once([each.device.firmware for each in benches]),
+            operator=_each_once([each.tester.operator for each in benches]),
+            link=_each_once([each.link.url for each in benches]),
+            observable=start.observable or (),
+            tool_version=run.tool_version or __version__,
+            began_utc=run.began_utc or start.utc,
+            bench_sha256=_each_once([each.run.bench_sha256 for each in self._starts if each.run]),
+            seed=start.seed,
+            counts=dict(self._counts),
+            scenarios=tuple(self._scenarios),
+            rules=rules,
+            measurements=self._measurements.all(),
+        )
+
+    def _list(self, result: ScenarioResult) -> None:
+        if (result.id, result.verdict) not in self._listed:
+            self._listed.add((result.id, result.verdict))
+            self._scenarios.append(result)
+            return
+        troubled = result.verdict not in (Verdict.PASS, Verdict.SKIPPED)
+        self._repeats[troubled] += 1
+        if self._repeats[troubled] <= (LISTED_REPEATED_FAILURES if troubled else LISTED_REPEATS):
+            self._scenarios.append(result if troubled else replace(result, timeline=(), structure=None))
+
+    def _rule_result(self, rule: Rule, waived: bool) -> RuleResult:
+        counts = self._checks[rule.name]
+        verdict = worst(counts)
+        reason = self._reasons.get((rule.name, verdict), "no scenario that was run checks it")
+        if verdict is Verdict.PASS:
+            reason = f"{counts[Verdict.PASS]:,} check{'s' * (counts[Verdict.PASS] != 1)} passed"
+            if skipped := counts[Verdict.SKIPPED]:
+                reason += f"; {skipped:,} skipped ({self._reasons[rule.name, Verdict.SKIPPED]})"
+        elif waived and verdict is Verdict.SKIPPED:
+            reason = "waived by the bench file"
+        return RuleResult(rule.name, rule.basis, verdict, reason, rule.shall, rule.caveat, waived)
+
+
+def _same_bench(one: Start, other: Start) -> bool:
+    required = [start.run.required if start.run else () for start in (one, other)]
+    return (one.bench, one.simulated, required[0]) == (other.bench, other.simulated, required[1])
+
+
+def _each_once(texts: list[str]) -> str:
+    return ", ".join(dict.fromkeys(filter(None, texts)))

@@ -1,0 +1,104 @@
+"""One check on one trace."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stptester.judge.checks import durations_for, why_skipped
+from stptester.judge.results import CheckResult, Verdict
+from stptester.judge.stalls import Stalls
+from stptester.judge.story import Story, tell
+from stptester.logic.formula import Formula, atoms_of, triggers_of
+from stptester.logic.parser import parse, require_known
+from stptester.logic.table import StateTable
+from stptester.logic.trace_check import TraceOutcome, check_trace
+from stptester.text import format_ms
+from stptester.trace.atoms import ASIDES, ATOMS
+from stptester.trace.observer import label_anew
+from stptester.trace.records import Check
+from stptester.trace.trace import Trace
+
+Rows = NDArray[np.intp]
+
+
+class Examiner:
+    def __init__(self, trace: Trace, slack_ns: int = 0) -> None:
+        self.trace = trace
+        self.stalls = Stalls.among(trace.events)
+        self._slack_ns = slack_ns
+        self._durations: Mapping[str, int] = durations_for(trace.start.bench, trace.events)
+        self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
+
+    def examine(self, check: Check, *, waivable: bool = True) -> CheckResult:
+        """Raises FormulaError for a formula that cannot be asked of this trace."""
+        formula, start = parse(check.formula), self.trace.start
+        require_known(formula, self._known_atoms, self._durations)
+        if reason := why_skipped(check, start.bench if waivable else None, start.observable):
+            return _result(check, Verdict.SKIPPED, reason)
+        outcome, story = self._evaluate(check, formula)
+        if outcome.vacuous:
+            triggers = " or ".join(map(str, triggers_of(formula)))
+            verdict = Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE
+            return _result(check, verdict, f"Its trigger never occurred: {triggers}.")
+        if story is None:
+            return _result(check, Verdict.PASS, _held(outcome.triggers))
+        if outcome.holds is None:
+            return _result(check, Verdict.INCONCLUSIVE, story.reason, story)
+        return self._weigh_failure(check, formula, story)
+
+    def _weigh_failure(self, check: Check, formula: Formula, story: Story) -> CheckResult:
+        doubt = "The observer cannot be sure what this belongs to." if story.ambiguous else check.doubt
+        if not doubt and self.stalls.slack_ns:
+            outcome, lenient_story = self._lenient._evaluate(check, formula)
+            if outcome.holds is False and not outcome.vacuous and lenient_story:
+                story = lenient_story
+            else:
+                doubt = f"The tester's host stalled for {format_ms(self.stalls.slack_ns)}, which may explain it."
+        if doubt:
+            return _result(check, Verdict.INCONCLUSIVE, f"{story.reason} {doubt}", story)
+        return _result(check, Verdict.FAIL, story.reason, story)
+
+    def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Story | None]:
+        table, rows = self._without(ASIDES - atoms_of(formula) if check.rule else frozenset())
+        outcome = check_trace(formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns)
+        if outcome.evidence is None or outcome.vacuous:
+            return outcome, None
+        states = [row if rows is None else int(rows[row]) for row in outcome.evidence.states]
+        return outcome, tell(self.trace, states, outcome.evidence, settled=outcome.holds is False)
+
+    def _without(self, atoms: frozenset[str]) -> tuple[StateTable, Rows | None]:
+        """The table less the states that have one of these atoms, and the rows that are left."""
+        if atoms not in self._tables:
+            table = self.trace.table
+            kept = np.array([atoms.isdisjoint(labels) for labels in table.label_sets], bool)
+            if kept.all():
+                self._tables[atoms] = table, None
+            else:
+                rows = np.flatnonzero(kept[table.label_ids])
+                columns = table.times[rows], table.packets[rows], table.label_ids[rows]
+                self._tables[atoms] = StateTable(*columns, table.label_sets, table.end_ns, table.cut), rows
+        return self._tables[atoms]
+
+    @cached_property
+    def _known_atoms(self) -> frozenset[str]:
+        return frozenset(ATOMS).union(*self.trace.table.label_sets)
+
+    @cached_property
+    def _lenient(self) -> "Examiner":
+        """The same traffic, with every tolerance and window widened by the stalls."""
+        trace, slack_ns = self.trace, self.stalls.slack_ns
+        if trace.start.bench is not None:
+            records = list(label_anew(trace.start, trace.records(), slack_ns))
+            trace = Trace.from_records(trace.start, records, trace.path)
+        return Examiner(trace, slack_ns)
+
+
+def _held(triggers: int) -> str:
+    return f"Held for {triggers:,} trigger{'s' * (triggers != 1)}." if triggers else "Held."
+
+
+def _result(check: Check, verdict: Verdict, reason: str, story: Story | None = None) -> CheckResult:
+    packet, moments = (story.packet, story.moments) if story else (None, ())
+    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, packet, moments)
