@@ -57,26 +57,58 @@ class Capture:
         for frame in self.frames:
             frame.way = frame.way and _OPPOSITE[frame.way]
 
+    def span_ns(self) -> int:
+        times = [frame.time_ns for frame in self.frames]
+        return max(*times, self.end_ns or times[0]) - min(times)
+
+    def hears_both_ways(self) -> bool:
+        """Otherwise a missing ack may be the recording's fault. Our own bench always listens to both."""
+        return len({frame.way for frame in self.frames}) > 1 or self.frames[0].bare
+
+    def flaws(self) -> Iterator[str]:
+        if self.ignored:
+            yield f"frames left out, as their interfaces have no user link type: {self.ignored:,}"
+        if self.dropped:
+            yield _dropped_words(self.dropped)
+        if not self.hears_both_ways():
+            yield "all packets go one way, so the trace has no checks; it can be shown and asked formulas"
+
+
+def _dropped_words(count: int) -> str:
+    return f"packets that the recording equipment dropped: {count:,}"
+
 
 def traffic_of(capture: Capture, bench: Bench) -> Iterator[Record]:
-    """`log` records in time order from t = 0, without path bytes. Raises InputError."""
+    """Raw records in time order from t = 0, without path bytes, and then the end.
+
+    Before it returns, it gives each frame a direction and puts the frames in order, or raises InputError.
+    """
     if not capture.frames:
         raise InputError("holds no packets", capture.path)
     _refuse_if_reversed(capture, bench)
-    frames = sorted(capture.frames, key=lambda frame: frame.time_ns)
-    for frame in frames:
-        time = frame.time_ns - frames[0].time_ns
-        if time > MAX_TIME_NS:
-            raise capture.error("its time is past the limit of 2^62 ns after the first packet", frame.number)
+    for frame in capture.frames:
         if len(frame.data) > MAX_CAPTURED_PACKET_BYTES:
             raise capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
-        way = frame.way or _way_by_address(frame, bench)
-        if way is None:
+        frame.way = frame.way or _way_by_address(frame, bench)
+        if frame.way is None:
             raise capture.error(f"no direction is given, and {_no_address_fits(bench)}", frame.number)
-        yield Record("log", time, dir=way, bytes=_without_path(frame, way, bench).hex(), eep=frame.eep)
+    capture.frames.sort(key=lambda frame: frame.time_ns)
+    if capture.span_ns() > MAX_TIME_NS:
+        cause = "its time is past the limit of 2^62 ns after the first packet"
+        raise capture.error(cause, capture.frames[-1].number)
+    return _records(capture, bench)
 
 
-def _without_path(frame: Frame, way: Way, bench: Bench) -> bytes:
+def _records(capture: Capture, bench: Bench) -> Iterator[Record]:
+    if capture.dropped:
+        yield Record("disturbance", 0, note=_dropped_words(capture.dropped))
+    for frame in capture.frames:
+        time, data = frame.time_ns - capture.frames[0].time_ns, _without_path(frame, frame.way, bench)
+        yield Record("log", time, dir=frame.way, bytes=data.hex(), eep=frame.eep)
+    yield Record("end", capture.span_ns())
+
+
+def _without_path(frame: Frame, way: Way | None, bench: Bench) -> bytes:
     if frame.bare:
         return frame.data
     return frame.data.removeprefix(bytes(bench.link.path)) if way == "out" else frame.data[bench.link.strip :]

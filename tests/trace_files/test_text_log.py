@@ -15,7 +15,7 @@ def read(tmp_path):
     def read(text, bench=None):
         (tmp_path / "log.txt").write_bytes(text.encode())
         records = traffic_of(read_text_log(tmp_path / "log.txt"), bench or Bench())
-        return [(record.t, record.dir, record.bytes, record.eep) for record in records]
+        return [(record.t, record.dir, record.bytes, record.eep) for record in records if record.dir]
 
     return read
 
