@@ -1,6 +1,6 @@
 """Lays out a folded Kripke structure in layers, from `start` at the top to `end` at the bottom.
 
-This is Sugiyama's method: turn the edges that close a cycle, give each node a layer, reserve a lane for an edge
+This is Sugiyama's method: turn the edges that close a cycle, give each node a layer, give an edge a lane
 in each layer that it crosses, and move everything towards its neighbours. Lengths are in SVG pixels.
 """
 
