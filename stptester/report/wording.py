@@ -75,7 +75,8 @@ def findings(result: ScenarioResult) -> list[list[CheckResult]]:
     """The checks that explain the scenario's verdict, grouped so that the same evidence is told once."""
     groups: dict[object, list[CheckResult]] = {}
     for check in result.checks:
-        if check.verdict in TROUBLE and check.verdict in (result.verdict, Verdict.FAIL):
+        # A bench error befalls every check alike, and says nothing about its rule.
+        if check.verdict is Verdict.FAIL or check.verdict is result.verdict is Verdict.INCONCLUSIVE:
             groups.setdefault((check.verdict, check.counterexample or check.reason), []).append(check)
     return list(groups.values())
 
