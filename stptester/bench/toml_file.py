@@ -57,12 +57,14 @@ class TomlFile:
         return InputError(f"{name.lstrip('.')}: {cause}" if name else cause, self.path, line)
 
     def _tidy(self, value: Any, wanted: inspect.Type, place: Place) -> Any:
-        """Folds the letter case of keys and fixed words, and refuses unknown ones."""
+        """Folds the letter case of keys and fixed words, refuses unknown ones, and takes `x` for `[x]`."""
         match wanted, value:
             case inspect.StructType(), dict():
                 return self._tidy_table(value, {f.encode_name: f.type for f in wanted.fields}, place)
             case inspect.VarTupleType() | inspect.ListType(), list():
                 return [self._tidy(item, wanted.item_type, (*place, at)) for at, item in enumerate(value)]
+            case inspect.VarTupleType(), str() | int():
+                return [self._tidy(value, wanted.item_type, place)]
             case inspect.UnionType(), _:
                 for member in wanted.types:
                     value = self._tidy(value, member, place)
