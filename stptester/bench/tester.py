@@ -76,7 +76,6 @@ class Tester:
         self.plans: dict[Asked, AckPlan] = {}
         #: Whether a refusal on the console ends the scenario; not while tidying up.
         self.strict = False
-        self.link_runs = True
         self.restarting = False
         self._node = Node(scene.codec, bench.tester.address, bench.device.address, bench.timing, 1)
         self._write = write
@@ -117,6 +116,14 @@ class Tester:
 
     def all_answered(self) -> bool:
         return not self._unanswered
+
+    def unanswered_count(self) -> int:
+        return len(self._unanswered)
+
+    def restart_link(self) -> None:
+        self.observe(Record("log", self.now_ns(), dir="out", link="restart"))
+        self.restarting = True
+        self.station.restart_link()
 
     def await_answers(self) -> None:
         while waiting := len(self._unanswered):
@@ -173,7 +180,7 @@ class Tester:
                 self.observe(Record("log", t, dir="in", code=arrival.value))
             case spwlink.LinkState():
                 self._count(1)
-                self.link_runs = arrival.running
+                self.restarting &= not arrival.running
                 self.observe(Record("log", t, dir="in", link="up" if arrival.running else "down"))
                 if not (arrival.running or self.restarting):
                     self.note("disturbance", f"the link went down at {format_ms(t)}")

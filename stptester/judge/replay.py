@@ -1,7 +1,7 @@
 """Recorded traces judged again."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,11 +25,11 @@ class Replay:
         self._bench = bench
         self._bench_sha256 = bench_sha256
         self._illustrated = illustrated
-        self.interrupted = False
 
-    def results(self, paths: Sequence[Path], relative_to: Path) -> Iterator[tuple[Start, ScenarioResult]]:
+    def results(self, paths: Sequence[Path], relative_to: Path, begin: Callable[[str], None]) -> Iterator[tuple[Start, ScenarioResult]]:
         pending: tuple[Path, Start, ScenarioResult] | None = None
         for path in paths:
+            begin(path.name)
             start, result = self._judge(path, relative_to)
             if pending and pending[0].parent == path.parent and _is_next_try(pending[1].run, start.run):
                 result = replace(result, earlier_tries=(*pending[2].earlier_tries, pending[2].trace))
@@ -45,7 +45,6 @@ class Replay:
             raise InputError("this trace carries no checks; give one with --formula", path)
         if self._bench is not None:
             trace = self._labelled_anew(trace, self._bench)
-        self.interrupted |= any(event.event == "interrupted" for event in trace.events)
         try:
             result = judge(trace, self._formulas)
         except InputError as error:

@@ -37,15 +37,22 @@ class Tally:
             self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
         self._list(result)
 
-    def result(self, *, interrupted: bool = False, stopped_early: bool = False) -> RunResult:
-        """`stopped_early`: scenarios that were planned did not run."""
+    def result(
+        self, *, whole_run: bool = False, interrupted: bool = False, still_running: bool = False, trouble: str = ""
+    ) -> RunResult:
+        """With `whole_run`, planned scenarios that are missing keep the run from passing.
+
+        `trouble` is a bench error that no trace could record, such as a full disk.
+        """
         start = self._starts[0] if self._starts else Start(0)
         run, bench = start.run or RunHeader(), start.bench
         waived = bench.device.waive if bench else ()
         rules = tuple(self._rule_result(rule, rule.name in waived) for rule in RULES.values())
         required = {rule for each in self._starts if each.run for rule in each.run.required}
         unjudged = [rule.rule for rule in rules if rule.rule in required and rule.verdict is Verdict.SKIPPED]
+        stopped_early = whole_run and self._counts.total() < run.planned
         doubts = [
+            *[trouble] * bool(trouble),
             *["The run was interrupted."] * interrupted,
             *[f"The run stopped after {self._counts.total()} of {run.planned} scenarios."] * stopped_early,
             *[f"Required, but not judged: {', '.join(unjudged)}."] * bool(unjudged),
@@ -53,8 +60,8 @@ class Tally:
         ]
         benches = [each.bench for each in self._starts if each.bench]
         return RunResult(
-            verdict=worst([*self._counts, *[Verdict.INCONCLUSIVE] * bool(doubts)]),
-            reason=" ".join(doubts),
+            verdict=worst([*self._counts, *[Verdict.ERROR if trouble else Verdict.INCONCLUSIVE] * bool(doubts)]),
+            reason=" ".join([*doubts, *["The run was still going when this was written."] * still_running]),
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._starts),
             provisional_layout=any(each.layout.provisional for each in benches),

@@ -6,11 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from stptester.protocol.layout import MAX_PAYLOAD_BYTES
 from stptester.protocol.packet import Kind
 from stptester.protocol.primitives import CodeIndication, Indication, Outcome, Request, StatusIndication
 from stptester.protocol.timing import TIMERS, TimerName
 
-MAX_LINE_BYTES = 1 << 18
+MAX_LINE_BYTES = 2 * MAX_PAYLOAD_BYTES + 256
 
 _KINDS = {kind.value: kind for kind in (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)}
 
@@ -90,7 +91,7 @@ def parse_device_line(text: str) -> DeviceLine | None:
                 return Indication(_KINDS[kind], mark == "faulty", _number(application), _payload(payload))
             case ["status", tag, outcome]:
                 return StatusIndication(_number(tag), Outcome(outcome))
-            case ["code", value]:
+            case ["code", value] if _number(value) < 256:
                 return CodeIndication(_number(value))
     except (ValueError, KeyError):
         pass

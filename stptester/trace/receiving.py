@@ -107,6 +107,7 @@ class Receiving:
         """What has no readable header may still answer a probe: the ack's layout may be the wrong one."""
         waiting = self._awaiting_ack(seen.t)
         if waiting and "probe" in waiting.atoms and Fault.PROTOCOL not in decoded.faults:
+            waiting.answered = True
             self._scene.derive(seen.t, waiting, *self._sign_of_life(waiting))
         self._scene.unmatched(seen, "tester", "rcv", "foreign", note="no packet of this layout")
 
@@ -140,6 +141,9 @@ class Receiving:
         matcher = self._scene.matcher
         fitting = [each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)]
         return next((each for each in reversed(fitting) if each.awaits_ack), fitting[-1] if fitting else None)
+
+    def with_payload(self, payload: bytes) -> list[Stimulus]:
+        return list(self._by_payload.get(payload, ()))
 
     def deadline_ns(self) -> int:
         return max((self.closes_ns(stimulus) for stimulus in self.stimuli), default=0)

@@ -1,0 +1,154 @@
+"""The steps in which the device is made to send."""
+
+import math
+from collections.abc import Callable
+
+from spwlink import Text
+from stptester.bench import steps
+from stptester.bench.sender import Sender
+from stptester.bench.stimuli import Wire
+from stptester.bench.tester import AckPlan, Tester
+from stptester.protocol.console import Control, TesterLine, format_line
+from stptester.protocol.packet import Kind
+from stptester.protocol.primitives import Request
+from stptester.protocol.semantics import ack_for
+from stptester.text import MILLISECOND, format_ms
+from stptester.trace.asked import Asked
+from stptester.trace.records import Record, Role
+from stptester.trace.scene import NEVER_NS
+
+# A prompt console is driven line by line. A late one gets this long for each line, and answers when it can.
+_LINE_PACE_NS = 10 * MILLISECOND
+
+
+class NobodyActed(Exception):
+    """The operator did not make the device send."""
+
+
+class Requester:
+    def __init__(self, tester: Tester, sender: Sender, prompt: Callable[[str], None]) -> None:
+        self._tester = tester
+        self._sender = sender
+        self._prompt = prompt
+        self._scene = tester.scene
+        self._sending = tester.observer.sending
+
+    def tell(self, line: TesterLine, role: Role | None = None, acted: Callable[[], object] = bool) -> None:
+        tester = self._tester
+        tester.say(line, role)
+        line_ns = self._scene.delays.line_ns(len(line.payload) if isinstance(line, Request) else 0)
+        tester.wait(_LINE_PACE_NS + line_ns, lambda: tester.all_answered() or acted())
+
+    def request(self, step: steps.Request) -> None:
+        kind, ignore = Kind(step.request[0]), step.ignore[0]
+        size = self._tester.stimuli.size_of(kind, step.size[0]) or 0
+        for _ in range(int(step.count)):
+            plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0])
+            if ignore != "all":
+                self._await_room(kind)
+            asked = self._ask(kind, step.guaranteed[0], size, plan)
+            if not self._scene.transmitter.held and self._await_sending(asked) and ignore != "all":
+                self._await_ack(asked, ignore + (step.wrong_ack[0] != "none"))
+
+    def acknowledge(self, step: steps.Acknowledge) -> None:
+        tester = self._tester
+        if not tester.scene.transmitter.held:
+            tester.await_answers()
+        ignored = [asked for asked, plan in tester.plans.items() if plan.ignore]
+        for asked in ignored[-1:] if step.acknowledge == "newest" else ignored:
+            del tester.plans[asked]
+            if asked.packet and asked.request.guaranteed and asked.maybe_buffered(tester.now_ns()):
+                ack = ack_for(self._scene.codec, asked.packet, tester.bench.tester.address, tester.bench.device.address)
+                tester.send(Wire(self._scene.codec.encode(ack)))
+                # One at a time: a handful of acks must not be a burst.
+                tester.wait(self._scene.ack_within_ns, lambda asked=asked: asked.outcome)  # type: ignore[misc]
+
+    def queue(self, step: steps.Queue) -> None:
+        tester, scene = self._tester, self._scene
+        resends = {at: self._leave_unacknowledged(name) for at, name in enumerate(step.queue) if "resent" in name}
+        self.tell(Control.HOLD)
+        waiting = list(resends.values())
+        for at, name in enumerate(step.queue):
+            if at in resends:
+                self._await_resend_due(resends[at])
+            elif name == "ack":
+                tester.await_answers()
+                self._sender.send_correct(Kind.GENERAL)
+                tester.wait(scene.ack_within_ns)
+            else:
+                waiting.append(self._ask_usual(Kind(name), AckPlan()))
+        tester.await_answers()
+        tester.wait(scene.grace_ns)
+        for asked in resends.values():
+            self._await_resend_due(asked)
+            del tester.plans[asked]
+        self.tell(Control.RELEASE)
+        tester.wait(scene.console_within_ns, lambda: all(_finished(asked) for asked in waiting))
+        self._sender.pause()
+
+    def _leave_unacknowledged(self, name: str) -> Asked:
+        kind = Kind(name.removeprefix("resent-"))
+        if any(asked.request.kind is kind and plan.ignore for asked, plan in self._tester.plans.items()):
+            # Resends of one priority have an order only if their timers clearly differ.
+            self._tester.wait(5 * self._scene.tolerance_ns(self._scene.timers["resend"]) // 2)
+        asked = self._ask_usual(kind, AckPlan(ignore=math.inf))
+        self._await_sending(asked)
+        return asked
+
+    def _await_resend_due(self, asked: Asked) -> None:
+        if asked.packet is not None:
+            self._tester.wait(asked.last_ns + asked.longest_gap_ns + 1 - self._tester.now_ns())
+
+    def _ask_usual(self, kind: Kind, plan: AckPlan) -> Asked:
+        return self._ask(kind, True, self._tester.stimuli.size_of(kind, "usual") or 0, plan)
+
+    def _ask(self, kind: Kind, guaranteed: bool, size: int, plan: AckPlan) -> Asked:
+        tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
+        if self._scene.driven_by == "echo":
+            self._sender.send_packet(stimuli.packet(kind, guaranteed, size), "request")
+        else:
+            addresses = bench.tester.address, bench.device.application
+            request = Request(stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size))
+            (tester.say if self._scene.driven_by == "console" else self._ask_operator)(request)
+        asked = self._sending.asked[-1]
+        tester.plans[asked] = plan
+        if self._scene.driven_by == "console":
+            pace_ns = _LINE_PACE_NS + self._scene.delays.line_ns(size)
+            tester.wait(pace_ns, lambda: tester.all_answered() or asked.packet)
+        return asked
+
+    def _ask_operator(self, request: Request) -> None:
+        tester, line = self._tester, format_line(request)
+        tester.settle()
+        if tester.station.link.virtual:
+            tester.station.send(Text(line.encode() + b"\n"))
+        else:
+            guarantee = "guaranteed" if request.guaranteed else "non-guaranteed"
+            what = "command" if request.kind is Kind.COMMAND else f"{request.kind} message"
+            self._prompt(f"Now make the device send one {guarantee} {what} to address {request.destination}.")
+        tester.observe(Record("log", tester.now_ns(), dir="out", line=line, role="request"))
+
+    def _await_room(self, kind: Kind) -> None:
+        tester, room = self._tester, self._tester.bench.device.buffer_packets
+        same_kind = [asked for asked in self._sending.open if asked.request.kind is kind]
+        if len(same_kind) >= room and not self._scene.transmitter.held:
+            tester.wait(
+                self._scene.ack_within_ns,
+                lambda: sum(asked.maybe_buffered(tester.now_ns()) for asked in same_kind) < room,
+            )
+
+    def _await_sending(self, asked: Asked) -> bool:
+        by_hand = self._scene.driven_by == "operator"
+        within_ns = self._tester.bench.timing.operator_within if by_hand else self._scene.console_within_ns
+        self._tester.wait(within_ns, lambda: asked.packet or asked.refused or asked.outcome)
+        if by_hand and asked.packet is None:
+            raise NobodyActed(f"no packet came within operator_within, {format_ms(within_ns)}, of the prompt")
+        return asked.packet is not None
+
+    def _await_ack(self, asked: Asked, resends: int) -> None:
+        if asked.request.guaranteed and resends:
+            self._tester.wait(2 * resends * asked.longest_gap_ns, lambda: _finished(asked))
+
+
+def _finished(asked: Asked) -> bool:
+    return asked.taken_ns != NEVER_NS or asked.refused or asked.outcome is not None

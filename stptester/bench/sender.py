@@ -1,0 +1,125 @@
+"""The steps in which the tester sends, and the probes for a sign of life."""
+
+from collections.abc import Iterator
+
+from stptester.bench.steps import Burst, Send
+from stptester.bench.stimuli import Wire
+from stptester.bench.tester import Tester
+from stptester.protocol.packet import Kind, Packet, Status
+from stptester.trace.receiving import Stimulus
+from stptester.trace.records import Role
+
+_BURST_IN_BUFFERS = 3
+# A late ack is waited for, so that it is not taken for the answer to the next packet.
+_PATIENCE = 2
+
+
+class Sender:
+    def __init__(self, tester: Tester) -> None:
+        self._tester = tester
+        self._stimuli = tester.stimuli
+        self._scene = tester.scene
+        self._receiving = tester.observer.receiving
+        #: Sent back to back, and perhaps still in the device's buffer.
+        self._unpaused: list[Stimulus] = []
+
+    def send(self, step: Send) -> None:
+        for packet, role in self._packets(step):
+            wire = self._stimuli.wire(packet, step.fault[0])
+            # With a narrow CRC, a fault that is possible in general can miss one packet by chance.
+            if wire is None or self._stimuli.why_forbidden(wire):
+                continue
+            for _ in range(1 + step.repeat):
+                self._emit(wire, role)
+                if step.then_correct:
+                    self.send_correct(Kind.GENERAL)
+                if not step.together:
+                    self.pause()
+
+    def send_correct(self, kind: Kind, role: Role | None = None, guaranteed: bool = True) -> Stimulus:
+        packet = self._stimuli.packet(kind, guaranteed, self._stimuli.size_of(kind, "usual") or 0)
+        return self.send_packet(packet, role)
+
+    def send_packet(self, packet: Packet, role: Role | None) -> Stimulus:
+        id_role = self._role_for(packet.packet_id or 0, fixed=False)
+        self._emit(Wire(self._scene.codec.encode(packet)), role or id_role)
+        return self._receiving.stimuli[-1]
+
+    def burst(self, step: Burst) -> None:
+        self.pause()
+        for _ in range(_BURST_IN_BUFFERS * self._tester.bench.device.buffer_packets):
+            last = self.send_correct(Kind(step.burst), "burst", step.guaranteed)
+            self._unpaused.clear()
+            self._tester.wait(0)
+        # The device may spend up to `ack_within` on each packet that it kept.
+        drained_ns = self._tester.bench.device.buffer_packets * self._scene.ack_within_ns
+        self._tester.wait(drained_ns, lambda: last.answered)
+
+    def pause(self) -> None:
+        """Lets the device finish with what was sent, so that its buffers and its console keep up."""
+        tester, scene, sent = self._tester, self._scene, self._unpaused
+        self._unpaused = []
+        if not sent or scene.transmitter.held:
+            return
+        last = sent[-1]
+        if last.awaits_ack or last.answered:
+            tester.wait(_PATIENCE * scene.ack_within_ns, lambda: not any(each.awaits_ack for each in sent))
+        else:
+            tester.wait(scene.ack_within_ns, lambda: last.delivered)
+        if scene.has_console:
+            printing_ns = sum(scene.delays.line_ns(len(each.packet.payload)) for each in sent)
+            tester.wait(printing_ns, lambda: not last.awaits_delivery)
+
+    def probe(self, role: Role) -> bool:
+        """Whether the device answers a correct message, on the link or on its console."""
+        tester, scene = self._tester, self._scene
+        probes: list[Stimulus] = []
+
+        def alive() -> bool:
+            return any(probe.answered or probe.delivered for probe in probes)
+
+        for kind in (Kind.GENERAL, Kind.URGENT, Kind.GENERAL):
+            probes.append(self.send_correct(kind, role))
+            self._unpaused.clear()
+            if tester.wait(_PATIENCE * scene.ack_within_ns, alive):
+                break
+        if not tester.wait(scene.console_within_ns, alive):
+            return False
+        tester.wait(scene.ack_within_ns, lambda: probes[-1].answered)
+        if role == "closing" and (scene.has_console or scene.driven_by == "echo"):
+            # Its delivery shows that the console has printed all that came before.
+            tester.wait(scene.console_within_ns, lambda: probes[-1].delivered)
+        return True
+
+    def _packets(self, step: Send) -> Iterator[tuple[Packet, Role | None]]:
+        kind, fixed = Kind(step.send[0]), step.id == "edges"
+        size = self._stimuli.size_of(kind, step.size[0]) or 0
+        for _ in range(int(step.count)):
+            for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
+                yield self._stimuli.packet(kind, step.guaranteed[0], size, packet_id), self._role_for(packet_id, fixed)
+
+    def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
+        recent = self._stimuli.recent_ids
+        reused = packet_id in recent
+        recent.add(packet_id)
+        return "reused-id" if reused else "fixed-id" if fixed else None
+
+    def _emit(self, wire: Wire, role: Role | None) -> None:
+        if len(self._unpaused) >= self._tester.bench.device.buffer_packets:
+            self.pause()
+        self._await_lookalikes(wire)
+        self._tester.send(wire, role)
+        stimuli = self._receiving.stimuli
+        if stimuli and stimuli[-1].data == wire.data:
+            self._unpaused.append(stimuli[-1])
+            self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
+
+    def _await_lookalikes(self, wire: Wire) -> None:
+        """With few payloads to choose from, a faulty and a correct packet must not be open together."""
+        decoded = self._scene.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
+        if decoded.packet is None or not self._scene.has_console:
+            return
+        for other in self._receiving.with_payload(decoded.packet.payload):
+            if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:
+                left_ns = self._receiving.closes_ns(other) - self._tester.now_ns()
+                self._tester.wait(left_ns, lambda other=other: other.delivered)  # type: ignore[misc]

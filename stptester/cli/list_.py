@@ -1,0 +1,24 @@
+from stptester.cli.options import BenchFile, LinkUrl, Selectors
+
+
+def command(selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl = None) -> None:
+    """List what would run, and what would be skipped and why. Sends nothing."""
+    from random import Random
+
+    from stptester.bench.bench_file import load_bench
+    from stptester.bench.planning import Planner
+    from stptester.bench.station import Abilities
+    from stptester.bench.suite import select
+    from stptester.text import printable
+
+    settings, scenarios = load_bench(bench, link), select(selectors or [])
+    planner = Planner(settings, Abilities.foreseen(settings))
+    plans = [planner.plan(scenario, Random(0)) for scenario in scenarios]
+    width = max(len(scenario.id) for scenario in scenarios)
+    for scenario, plan in zip(scenarios, plans, strict=True):
+        words = f"skipped: {plan.skip}" if plan.skip else scenario.header.title
+        print(printable(f"{scenario.id:{width}}  {scenario.header.rule:15}  {words}"))
+        for omission in [] if plan.skip else plan.omitted:
+            print(printable(f"{'':{width + 19}}{omission}"))
+    skipped = sum(bool(plan.skip) for plan in plans)
+    print(f"\n{len(plans) - skipped} would run, {skipped} would be skipped.")

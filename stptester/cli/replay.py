@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE_OR_RUN...", help=".jsonl, .jsonl.gz or folders.")],
+    formula: Annotated[
+        list[str] | None, typer.Option(metavar="F", help="Ask this in place of the traces' own checks.")
+    ] = None,
+    over: Annotated[
+        Literal["packets", "timeline"],
+        typer.Option(case_sensitive=False, help="For --formula: one branch for each packet, or one for all."),
+    ] = "packets",
+    bench: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Label the traffic anew with this layout and these timings.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here.")] = None,
+) -> None:
+    """Judge recorded traces again, by their own checks or by the formulas given."""
+    from stptester.bench.bench_file import file_hash, load_bench
+    from stptester.judge.replay import Replay
+    from stptester.judge.tally import Tally
+    from stptester.logic.parser import parse
+    from stptester.report.files import new_run_folder, write_reports
+    from stptester.report.terminal import Progress, print_summary
+    from stptester.trace.reader import find_traces
+    from stptester.trace.records import Check
+
+    for text in formula or []:
+        parse(text)
+    checks = [Check("", "", text, over) for text in formula or []]
+    replay = Replay(checks, load_bench(bench) if bench else None, file_hash(bench), illustrated=out is not None)
+    paths = find_traces(traces)
+    folder = new_run_folder(out) if out else Path()
+    tally = Tally()
+    with Progress(folder, len(paths)) as progress:
+        for start, result in replay.results(paths, folder, progress.begin):
+            tally.add(start, result)
+            progress.finish(result)
+    whole_run = len(traces) == 1 and traces[0].is_dir() and not checks
+    run = tally.result(whole_run=whole_run)
+    if out:
+        write_reports(run, folder)
+    print_summary(run, folder, wrote_reports=out is not None)
+    raise typer.Exit(run.exit_code)
