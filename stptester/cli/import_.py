@@ -49,7 +49,7 @@ def command(
             name=printable(file.name),
             clock=capture.clock,
             utc=capture.utc,
-            both_ways=capture.hears_both_ways(),
+            both_ways=capture.has_stimuli(),
         )
     for flaw in capture.flaws():
         print(printable(f"warning: {file}: {flaw}"), file=sys.stderr)

@@ -61,17 +61,17 @@ class Capture:
         times = [frame.time_ns for frame in self.frames]
         return max(*times, self.end_ns or times[0]) - min(times)
 
-    def hears_both_ways(self) -> bool:
-        """Otherwise a missing ack may be the recording's fault. Our own bench always listens to both."""
-        return len({frame.way for frame in self.frames}) > 1 or self.frames[0].bare
+    def has_stimuli(self) -> bool:
+        """If the recording holds nothing that went to the device, every ack would look unasked for."""
+        return any(frame.way == "out" for frame in self.frames)
 
     def flaws(self) -> Iterator[str]:
         if self.ignored:
             yield f"frames left out, as their interfaces have no user link type: {self.ignored:,}"
         if self.dropped:
             yield _dropped_words(self.dropped)
-        if not self.hears_both_ways():
-            yield "all packets go one way, so the trace has no checks; it can be shown and asked formulas"
+        if not self.has_stimuli():
+            yield "no packet goes to the device, so the trace has no checks; use show, or replay --formula"
 
 
 def _dropped_words(count: int) -> str:

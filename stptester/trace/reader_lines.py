@@ -126,7 +126,7 @@ def _check_format(raw: dict[str, Raw]) -> None:
     stated = _excerpt(raw["format"])
     if stated.isdecimal() and int(stated) > FORMAT:
         raise BadLine(f"format {stated} needs a later stptester; this one reads format {FORMAT}")
-    if stated != str(FORMAT):
+    if stated.removesuffix(".0") != str(FORMAT):
         raise BadLine(f"{stated} is no trace format; write {_START_EXAMPLE}")
 
 

@@ -40,6 +40,11 @@ class _LabelIds(dict[tuple[str, ...], int]):
         return number
 
 
+def _is_closed(line: bytes) -> bool:
+    """Whether the writer got to the end of the line, so that a flaw in it is damage and not a cut."""
+    return line.endswith((b"}\n", b"}\r\n"))
+
+
 class Scan:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -107,7 +112,7 @@ class Scan:
             if self.start is None:
                 raise InputError(str(error), self._path, number) from error
             self.damage.append((number, str(error)))
-            self._last_line_is_torn = isinstance(error, NotJson) and not self.end_line
+            self._last_line_is_torn = isinstance(error, NotJson) and not (self.end_line or _is_closed(line))
 
     def _take_record(self, number: int, record: Record) -> None:
         event = record.event

@@ -36,7 +36,8 @@ _OTHER_COLUMNS = {"len", "length", "size", "count", "port", "channel", "status"}
 
 _FORM = "write a time, a direction and hex: 0.0125 out 40fc20"
 _GAP = r"[\s,;|]"
-_COMMENT = re.compile(r"#|//")
+#: A spreadsheet's #VALUE!, #N/A or ###### in place of a time must not hide the packet.
+_COMMENT = re.compile(r"(?<!#)(?!#[#A-Z/0]+[!?]?[,;\t])#|//")
 _EMPTY = re.compile(f"{_GAP}*")
 _NUMBER = re.compile(
     r"[+-]?(?:[0-9]{1,24}(?:\.[0-9]{0,24}|,[0-9]{1,24}(?![0-9,]))?|\.[0-9]{1,24})(?:e[+-]?[0-9]{1,2})?"
@@ -107,7 +108,7 @@ class _Reader:
         """The time that the line begins with, and the rest of the line."""
         number = _NUMBER.match(text)
         if number is None or text.startswith((":", "/", ".", *"0123456789"), number.end()) or _is_date(text):
-            raise ValueError(f"'{text.split()[0][:30]}' is not a time in seconds or with a unit; {_FORM}")
+            raise ValueError(f"'{text[:20]}...' does not begin with seconds or a time with a unit; {_FORM}")
         if "," in number[0]:
             if not self._has_decimal_commas and _MAYBE_THOUSANDS.fullmatch(number[0]):
                 raise ValueError(f"the comma in '{number[0]}' could mark decimals or thousands; use a point")
@@ -135,10 +136,13 @@ def _packet_in(text: str) -> tuple[bytes, bool]:
     """The bytes, and whether EEP ended them."""
     text = text.strip(" \t,;|")
     ending = text[-3:] if text.endswith(("eop", "eep")) else ""
-    columns = [parse_hex(column) for column in re.split(r"[,;|\t]", text.removesuffix(ending))]
+    text = text.removesuffix(ending)
+    if re.search(r"\be[eo]p\b", text):
+        raise ValueError("something follows EOP or EEP; a comment begins with #")
+    columns = [parse_hex(column) for column in re.split(r"[,;|\t]", text)]
     sizes = {len(column) for column in columns} - {0}
     if len(sizes) > 1:
         raise ValueError("more than one column follows the direction; keep only the packet's hex")
-    if not sizes and not ending:
+    if not sizes and ending != "eep":
         raise ValueError(f"no bytes follow the direction; {_FORM}")
     return b"".join(columns), ending == "eep"

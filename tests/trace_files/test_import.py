@@ -48,6 +48,11 @@ def test_a_capture_that_dropped_packets_convicts_nobody(cli, imported):
     assert cli("replay", "t.jsonl").code == INCONCLUSIVE
 
 
+def test_the_devices_direction_alone_gets_no_checks(imported):
+    assert "no checks" in imported(log((0, "in", ACK))).err
+    assert read_trace(Path("t.jsonl")).start.scenario.checks == ()
+
+
 def test_a_log_from_the_devices_side_needs_swapping(imported):
     data = log((0, "rx", MESSAGE), (2, "tx", ACK))
     assert "--swap-directions" in imported(data).err

@@ -139,6 +139,10 @@ def test_a_cut_trace_ends_at_its_last_whole_record(read, tail):
     assert summary(read(data=whole.encode() + tail)) == (ROWS, 30, True, [])
 
 
+def test_a_finished_last_line_that_is_not_json_is_damage(read):
+    assert [line for line, _ in read(START, FIRST, '{"event": "end", "t": 90,}').damage] == [3]
+
+
 def test_a_start_alone_is_a_cut_trace(read):
     assert summary(read(START)) == ([], 0, True, [])
 

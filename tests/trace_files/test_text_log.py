@@ -25,7 +25,7 @@ def read(tmp_path):
     [
         "0 out a1b2c3\n0.0025 in 0dee EEP",
         "\ufeff# bench 2\r\n\r\n1 TX A1 B2 C3 EOP  # first\r\n// note\r\n1.0025 Rx 0D:EE eep\r\n",
-        "0 out a1b2c3\r0.0025 in 0deeEEP\r",
+        "## log\r####\r#TIME,DIR,HEX\r0 out a1b2c3\r0.0025 in 0deeEEP\r",
         "Link recording\n\ntime,direction,hex,end\n0,out,a1b2c3,\n,,,\n2.5e-3,in,0dee,EEP\n",
         'sep=;\n"time";"tx/rx";"hex"\n"0,001";"out";"a1 b2 c3"\n0,0035;in;0dee;EEP',
         '"0,001",out,a1b2c3\n"0,0035",in,0dee,EEP',
@@ -42,7 +42,7 @@ def test_every_spelling_gives_the_same_traffic(read, text):
     assert read(text) == TRAFFIC
 
 
-def test_an_empty_packet_needs_its_end_marker(read):
+def test_an_empty_packet_needs_its_eep(read):
     assert read("0 in EEP") == [(0, "in", "", True)]
 
 
@@ -54,11 +54,15 @@ def test_an_empty_packet_needs_its_end_marker(read):
         ("1 0.5 out 40", ":1: no direction"),
         ("1,5,out,40", ":1: no direction"),
         ("1,25,out,40", ":1: no direction"),
-        ("out 0.5 40fc", ":1: 'out' is not a time"),
-        ("O.5 out 40fc\n1 in 20", ":1: 'o.5' is not a time"),
-        ("0 out 40\nend of log", ":2: 'end' is not a time"),
-        ("10:15:00.5 out 40", ":1: '10:15:00.5' is not a time"),
-        ("2026-01-05T10:15:00 out 40", "is not a time"),
+        ("out 0.5 40fc", ":1: 'out 0.5.*does not begin with seconds"),
+        ("O.5 out 40fc\n1 in 20", ":1: 'o.5.*does not begin with seconds"),
+        ("0 out 40\nend of log", ":2: 'end.*does not begin with seconds"),
+        ("10:15:00.5 out 40", ":1: '10:15:00.5.*does not begin with seconds"),
+        ("2026-01-05T10:15:00 out 40", "does not begin with seconds"),
+        ("#VALUE!,out,40\n1,in,20", ":1: '#value!.*does not begin with seconds"),
+        ("0;out;40\n#####;in;20", ":2: '#####.*does not begin with seconds"),
+        ("0,out,,EOP", "no bytes follow"),
+        ("0,out,40,EOP,fine", "something follows EOP"),
         ("1,250;out;40", ":1: the comma in '1,250' could mark decimals or thousands"),
         ("2 out 40\n\n1 in 20", ":3: the time is before that of line 1"),
         ("0 out 40f", "odd number"),
