@@ -46,10 +46,12 @@ class Head(Struct, gc=False):
     event: str
     t: Time
     packet: Life | None = None
-    atoms: tuple[str, ...] = ()
+    #: Left as JSON: a trace spells the same few lists again and again.
+    atoms: Raw = Raw(b"[]")
 
 
 decode_head = Decoder(Head).decode
+decode_atoms = Decoder(frozenset[str]).decode
 
 
 class BadLine(Exception):

@@ -1,7 +1,9 @@
 """The one pass over a trace's lines that builds its table and finds its damage."""
 
+import struct
 from array import array
 from codecs import BOM_UTF8
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from stptester.trace.reader_lines import (
     BadLine,
     Head,
     NotJson,
+    decode_atoms,
     decode_head,
     parse_record,
     parse_start,
@@ -27,17 +30,37 @@ MAX_BENCH_EVENTS = 1_000_000
 MAX_DAMAGED_LINES = 100_000
 
 
-class _LabelIds(dict[tuple[str, ...], int]):
-    """Numbers each set of atoms, in whatever order they are listed, when it is first looked up."""
+class _LabelIds(dict[bytes, int]):
+    """Numbers the sets of atoms, and remembers the number for each spelling in JSON."""
 
     def __init__(self) -> None:
         self.sets: dict[frozenset[str], int] = {}
 
-    def __missing__(self, atoms: tuple[str, ...]) -> int:
-        if len(self) >= MAX_LABEL_SETS:
+    def number(self, atoms: frozenset[str]) -> int:
+        return self.sets.setdefault(atoms, len(self.sets))
+
+    def look_up(self, spellings: list[bytes]) -> list[int]:
+        """Raises one of UNREADABLE, having numbered nothing, unless each is a list of names."""
+        with suppress(KeyError):
+            return list(map(self.__getitem__, spellings))
+        if len(self) > MAX_LABEL_SETS:
             self.clear()
-        number = self[atoms] = self.sets.setdefault(frozenset(atoms), len(self.sets))
-        return number
+        new = {text: decode_atoms(text) for text in dict.fromkeys(spellings) if text not in self}
+        self.update((text, self.number(atoms)) for text, atoms in new.items())
+        return list(map(self.__getitem__, spellings))
+
+
+def _extend(column: "array[int]", values: list[int]) -> None:
+    """Several times as fast as `array.extend`."""
+    column.frombytes(struct.pack(f"{len(values)}{column.typecode}", *values))
+
+
+def _bench_events(heads: list[Head], lines: list[bytes]) -> list[Record]:
+    """Raises BadLine at what only the line-by-line path deals with: a start, an end, or "STATE"."""
+    others = [(head.event.lower(), i) for i, head in enumerate(heads) if head.event != "state"]
+    if any(event in FRAMEWORK for event, _ in others):
+        raise BadLine
+    return [parse_record(lines[i], 0) for event, i in others if event in BENCH_EVENTS]
 
 
 def _is_closed(line: bytes) -> bool:
@@ -75,30 +98,20 @@ class Scan:
             return False
         try:
             heads = list(map(decode_head, lines))
-        except UNREADABLE:
+            states = [head for head in heads if head.event == "state"]
+            times = [state.t for state in states]
+            if not times or times[0] < self._state_ns or times != sorted(times):
+                return False
+            events = _bench_events(heads, lines) if len(states) < len(heads) else []
+            label_ids = self._labels.look_up(b"\n".join([state.atoms for state in states]).split(b"\n"))
+        except (*UNREADABLE, BadLine):
             return False
-        states = [head for head in heads if head.event == "state"]
-        times = [state.t for state in states]
-        if not times or times[0] < self._state_ns or times != sorted(times):
-            return False
-        if len(states) < len(heads) and not self._take_events(heads, lines):
-            return False
-        self._times.fromlist(times)
-        self._packets.fromlist([NO_PACKET if state.packet is None else state.packet for state in states])
-        labels = self._labels
-        self._label_ids.fromlist([labels[state.atoms] for state in states])
+        _extend(self._times, times)
+        _extend(self._packets, [NO_PACKET if state.packet is None else state.packet for state in states])
+        _extend(self._label_ids, label_ids)
+        self.events += events
         self._state_ns, self.record_ns = times[-1], heads[-1].t
         self._last_line_is_torn = False
-        return True
-
-    def _take_events(self, heads: list[Head], lines: list[bytes]) -> bool:
-        others = [(head.event.lower(), i) for i, head in enumerate(heads) if head.event != "state"]
-        if any(event in FRAMEWORK for event, _ in others):
-            return False
-        try:
-            self.events += [parse_record(lines[i], 0) for event, i in others if event in BENCH_EVENTS]
-        except BadLine:
-            return False
         return True
 
     def _take_line(self, number: int, line: bytes) -> None:
@@ -135,7 +148,7 @@ class Scan:
     def _add_state(self, state: Record) -> None:
         self._times.append(state.t)
         self._packets.append(NO_PACKET if state.packet is None else state.packet)
-        self._label_ids.append(self._labels[state.atoms])
+        self._label_ids.append(self._labels.number(frozenset(state.atoms)))
         self._state_ns = state.t
 
     def _check_limits(self) -> None:
