@@ -166,7 +166,9 @@ class Conductor:
         if duration == "settled":
             tester.settle()
         else:
-            tester.wait(steps.duration_ns(duration, tester.bench.timing.by_name(delays.link_ns, delays.console_ns)))
+            tester.wait(
+                steps.duration_ns(duration, tester.bench.timing.by_name(delays.link_ns, delays.console_ns))
+            )
 
     def _codes(self, step: steps.Codes) -> None:
         codes: list[tuple[int, Role | None]] = [(value, None) for value in _INTERRUPTS]

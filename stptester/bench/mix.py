@@ -13,11 +13,15 @@ def draw_step(random: Random, buffer_packets: int) -> Step:
     """Drawn without regard to the bench; the planner drops what it cannot do."""
     kind, guaranteed = (random.choice(_KINDS),), (random.random() < 0.7,)
     size = ("usual" if kind == ("command",) else random.choice(_SIZES),)
-    match random.choices(("send", "fault", "together", "request", "lose", "mislead", "burst"), (8, 8, 2, 4, 2, 2, 1))[0]:
+    match random.choices(
+        ("send", "fault", "together", "request", "lose", "mislead", "burst"), (8, 8, 2, 4, 2, 2, 1)
+    )[0]:
         case "send":
             return Send(kind, guaranteed, size, repeat=int(guaranteed[0] and random.random() < 0.1))
         case "fault":
-            return Send(kind, guaranteed, size, (random.choice(list(FAULTS)),), then_correct=random.random() < 0.5)
+            return Send(
+                kind, guaranteed, size, (random.choice(list(FAULTS)),), then_correct=random.random() < 0.5
+            )
         case "together":
             return Send(kind, guaranteed, count=random.randint(1, min(buffer_packets, 8)), together=True)
         case "request":

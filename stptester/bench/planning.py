@@ -11,7 +11,20 @@ from spwlink import Capability
 from stptester.bench.mix import draw_step
 from stptester.bench.scenario import Scenario
 from stptester.bench.station import Abilities
-from stptester.bench.steps import Burst, Codes, Console, Count, Mix, Queue, Request, Restart, Send, Set, Size, Step
+from stptester.bench.steps import (
+    Burst,
+    Codes,
+    Console,
+    Count,
+    Mix,
+    Queue,
+    Request,
+    Restart,
+    Send,
+    Set,
+    Size,
+    Step,
+)
 from stptester.bench.stimuli import Stimuli
 from stptester.errors import InputError
 from stptester.judge.checks import why_skipped
@@ -43,7 +56,9 @@ class Planner:
         self._reasons: dict[Step, str] = {}
 
     def plan(self, scenario: Scenario, random: Random) -> Plan:
-        reasons = [why_skipped(check, self._bench, self._abilities.observable) for check in scenario.header.checks]
+        reasons = [
+            why_skipped(check, self._bench, self._abilities.observable) for check in scenario.header.checks
+        ]
         if all(reasons):
             return Plan(skip=reasons[0])
         plan, packets = Plan(), 0
@@ -52,7 +67,9 @@ class Planner:
             for variant in self._drawn(step, random) if isinstance(step, Mix) else self._variants(step):
                 packets += self._packets_in(variant)
                 if packets > MAX_PACKETS:
-                    raise InputError(f"{scenario.id}: its steps expand past the limit of {MAX_PACKETS:,} packets")
+                    raise InputError(
+                        f"{scenario.id}: its steps expand past the limit of {MAX_PACKETS:,} packets"
+                    )
                 if reason := self._why_not(variant):
                     left_out[_name(variant)] = reason
                 else:
@@ -60,7 +77,9 @@ class Planner:
             if not possible:
                 return Plan(skip=next(iter(left_out.values()), "this bench can do none of its steps"))
             plan.steps += possible
-            plan.omitted += [f"left out {name}: {why}" for name, why in left_out.items() if why != _NO_SUCH_PACKET]
+            plan.omitted += [
+                f"left out {name}: {why}" for name, why in left_out.items() if why != _NO_SUCH_PACKET
+            ]
         plan.skip = self._why_not_by_hand(plan.steps)
         return plan
 
@@ -121,7 +140,9 @@ class Planner:
                 yield from (self._why_no_guarantee(Kind(kind)) for kind in kinds if kind != "ack")
             case Codes():
                 yield self._samples.why_not("codes")
-                yield self._why_not_able(Capability.TIME_CODES if step.codes == "time" else Capability.INTERRUPTS)
+                yield self._why_not_able(
+                    Capability.TIME_CODES if step.codes == "time" else Capability.INTERRUPTS
+                )
             case Restart():
                 yield self._samples.why_not("link-restart")
                 yield self._why_not_able(Capability.RESTART)
@@ -159,7 +180,9 @@ class Planner:
 
     def _why_not_by_hand(self, steps: list[Step]) -> str:
         requests = [step for step in steps if isinstance(step, Request)]
-        overlapping = sum(map(self._packets_in, requests)) > 1 and any(step.ignore == ("all",) for step in requests)
+        overlapping = sum(map(self._packets_in, requests)) > 1 and any(
+            step.ignore == ("all",) for step in requests
+        )
         if overlapping and not id_bits(self._samples.codec):
             return "the layout has no packet_id field, so only one packet can wait at a time"
         if self._abilities.driven_by != "operator":

@@ -58,14 +58,18 @@ class Requester:
         for asked in ignored[-1:] if step.acknowledge == "newest" else ignored:
             del tester.plans[asked]
             if asked.packet and asked.request.guaranteed and asked.maybe_buffered(tester.now_ns()):
-                ack = ack_for(self._scene.codec, asked.packet, tester.bench.tester.address, tester.bench.device.address)
+                ack = ack_for(
+                    self._scene.codec, asked.packet, tester.bench.tester.address, tester.bench.device.address
+                )
                 tester.send(Wire(self._scene.codec.encode(ack)))
                 # One at a time: a handful of acks must not be a burst.
                 tester.wait(self._scene.ack_within_ns, lambda asked=asked: asked.outcome)  # type: ignore[misc]
 
     def queue(self, step: steps.Queue) -> None:
         tester, scene = self._tester, self._scene
-        resends = {at: self._leave_unacknowledged(name) for at, name in enumerate(step.queue) if "resent" in name}
+        resends = {
+            at: self._leave_unacknowledged(name) for at, name in enumerate(step.queue) if "resent" in name
+        }
         self.tell(Control.HOLD)
         waiting = list(resends.values())
         for at, name in enumerate(step.queue):

@@ -71,7 +71,9 @@ class Sink:
 class Runner:
     """Opens the bench when a scenario first needs it, and again after it was lost."""
 
-    def __init__(self, bench: Bench, options: RunOptions, open_station: Callable[[Bench], Station] = Station.open):
+    def __init__(
+        self, bench: Bench, options: RunOptions, open_station: Callable[[Bench], Station] = Station.open
+    ):
         self.bench = bench
         self.abilities = Abilities.foreseen(bench)
         self.planner = Planner(bench, self.abilities)
@@ -84,7 +86,9 @@ class Runner:
         self.memory = Memory(Stimuli(bench, Random(id_seed)), options.stop)
         self._station: Station | None = None
         self._greeted = False
-        self._run = RunHeader(__version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned)
+        self._run = RunHeader(
+            __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -163,14 +167,19 @@ class Runner:
                 for omission in plan.omitted:
                     write(Record("omitted", 0, note=omission))
                 # Both are in the trace by now.
-                with suppress(Interrupted, BenchLostError), self.conducting(sink.start, write) as (conductor, alive):
+                with (
+                    suppress(Interrupted, BenchLostError),
+                    self.conducting(sink.start, write) as (conductor, alive),
+                ):
                     conductor.perform(plan.steps if alive else [])
         return sink.trace()
 
     def _worth_another_try(self, trace: Trace, result: ScenarioResult) -> bool:
         spoilers = {"stall"} if self.abilities.driven_by == "operator" else {"stall", "disturbance"}
         spoilt = any(event.event in spoilers for event in trace.events)
-        doubtful = result.verdict is Verdict.INCONCLUSIVE or (result.verdict is Verdict.ERROR and not trace.table.cut)
+        doubtful = result.verdict is Verdict.INCONCLUSIVE or (
+            result.verdict is Verdict.ERROR and not trace.table.cut
+        )
         return spoilt and doubtful and not self._options.stop.is_set()
 
     def _disconnect(self) -> None:

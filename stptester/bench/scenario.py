@@ -82,7 +82,9 @@ def common_checks() -> dict[str, Check]:
 def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> Scenario:
     variables = dict(_variables(choice))
     filled = {
-        key: _fill(value, variables, file, (key,)) for key, value in file.table.items() if key.lower() != "for_each"
+        key: _fill(value, variables, file, (key,))
+        for key, value in file.table.items()
+        if key.lower() != "for_each"
     }
     table = file.convert(filled, _ScenarioTable)
     if not 0 < len(table.steps) <= MAX_STEPS:
@@ -143,7 +145,9 @@ def _check(file: TomlFile, table: _CheckTable, place: Place) -> Check:
     like = given.pop("like", "").lower()
     if like and like not in common_checks():
         raise file.error(f"unknown check '{like}'{suggest(like, common_checks())}", (*place, "like"))
-    check = file.convert({"says": "", **(asdict(common_checks()[like]) if like else {}), **given}, Check, place)
+    check = file.convert(
+        {"says": "", **(asdict(common_checks()[like]) if like else {}), **given}, Check, place
+    )
     rule = check.rule.strip().lower()
     if rule not in RULES:
         raise file.error(f"unknown rule '{rule}'{suggest(rule, RULES)}", (*place, "rule"))

@@ -96,7 +96,10 @@ class Sender:
         size = self._stimuli.size_of(kind, step.size[0]) or 0
         for _ in range(int(step.count)):
             for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
-                yield self._stimuli.packet(kind, step.guaranteed[0], size, packet_id), self._role_for(packet_id, fixed)
+                yield (
+                    self._stimuli.packet(kind, step.guaranteed[0], size, packet_id),
+                    self._role_for(packet_id, fixed),
+                )
 
     def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
         recent = self._stimuli.recent_ids

@@ -42,8 +42,14 @@ class Abilities:
     @classmethod
     def of(cls, bench: Bench, capabilities: frozenset[Capability]) -> Self:
         # A simulated device has a console of its own, so a bench file can be tried on it unchanged.
-        has_console = Capability.CONSOLE in capabilities or (bool(bench.device.console) and not bench.simulated)
-        seen: dict[View, bool] = {"link": True, "console": has_console, "inside": Capability.INSIGHT in capabilities}
+        has_console = Capability.CONSOLE in capabilities or (
+            bool(bench.device.console) and not bench.simulated
+        )
+        seen: dict[View, bool] = {
+            "link": True,
+            "console": has_console,
+            "inside": Capability.INSIGHT in capabilities,
+        }
         driven_by = bench.device.driven_by or "console"
         if driven_by == "console" and not has_console:
             driven_by = "nothing"

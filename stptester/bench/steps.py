@@ -25,7 +25,9 @@ DataKind = Literal["command", "urgent", "general"]
 Size = Annotated[int, Meta(ge=0)] | Literal["usual", "smallest", "odd", "nearly-largest", "largest"]
 Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
-PriorityName = Literal["ack", "command", "resent-command", "urgent", "resent-urgent", "resent-general", "general"]
+PriorityName = Literal[
+    "ack", "command", "resent-command", "urgent", "resent-urgent", "resent-general", "general"
+]
 
 
 class _Step(Struct, frozen=True, forbid_unknown_fields=True):
@@ -93,7 +95,7 @@ class Console(_Step, frozen=True):
 
 
 class Set(_Step, frozen=True):
-    set: tuple[TimerName | Literal["lifetimes"], ...]
+    set: tuple[Literal[TimerName, "lifetimes"], ...]
     to: str
 
     def __post_init__(self) -> None:

@@ -72,7 +72,14 @@ class Stimuli:
         """Over the wrap, then each bit alone, then alternating bits."""
         bits = id_bits(self.codec, (kind,))
         highest = (1 << bits) - 1
-        ids = [highest - 1, highest, 0, *(1 << bit for bit in range(bits)), highest // 3, highest - highest // 3]
+        ids = [
+            highest - 1,
+            highest,
+            0,
+            *(1 << bit for bit in range(bits)),
+            highest // 3,
+            highest - highest // 3,
+        ]
         return list(dict.fromkeys(each & highest for each in [*ids, highest >> 1, 0xFF]))
 
     def size_of(self, kind: Kind, size: Size) -> int | None:
@@ -141,9 +148,15 @@ class Stimuli:
         if decoded.packet is None or kind is None:
             return ""
         body = wire.data[self.codec.shape(kind).header_size :]
-        if kind is Kind.COMMAND and device.safe_commands and decoded.packet.payload not in device.safe_commands:
+        if (
+            kind is Kind.COMMAND
+            and device.safe_commands
+            and decoded.packet.payload not in device.safe_commands
+        ):
             return "its payload would be none of safe_commands"
-        return "" if body.startswith(self._prefix(kind)) else "its payload would not start with message_prefix"
+        return (
+            "" if body.startswith(self._prefix(kind)) else "its payload would not start with message_prefix"
+        )
 
     def why_not(self, permission: Permission) -> str:
         if self._bench.simulated or permission in self._bench.device.allow:

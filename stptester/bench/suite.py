@@ -58,7 +58,9 @@ def _shipped_matching(selector: str) -> list[Scenario]:
     def matches(scenario: Scenario) -> bool:
         if selector in RULES:
             return any(check.rule == selector for check in scenario.header.checks)
-        return fnmatchcase(scenario.id, selector) or (scenario.id + "/").startswith(selector.rstrip("/") + "/")
+        return fnmatchcase(scenario.id, selector) or (scenario.id + "/").startswith(
+            selector.rstrip("/") + "/"
+        )
 
     whole_words = [each for each in shipped() if matches(each)]
     return whole_words or [each for each in shipped() if selector and each.id.startswith(selector)]

@@ -55,7 +55,9 @@ class Memory:
     held: bool = False
 
     def undoing(self, bench: Bench) -> list[TesterLine]:
-        timers = [SetTimer(name, whole_ms(getattr(bench.timing, name))) for name in sorted(self.changed_timers)]
+        timers = [
+            SetTimer(name, whole_ms(getattr(bench.timing, name))) for name in sorted(self.changed_timers)
+        ]
         return [*[Control.RELEASE] * self.held, *timers]
 
 
@@ -66,7 +68,9 @@ def whole_ms(duration_ns: int) -> int:
 class Tester:
     __test__ = False
 
-    def __init__(self, station: Station, memory: Memory, start: Start, write: Callable[[Record], None]) -> None:
+    def __init__(
+        self, station: Station, memory: Memory, start: Start, write: Callable[[Record], None]
+    ) -> None:
         self.station = station
         self.memory = memory
         self.stimuli = memory.stimuli
@@ -144,7 +148,9 @@ class Tester:
             if arrival is not None:
                 self._serve(arrival)
             past_ns = self.station.now_ns() if arrival is None else now_ns - _DRAIN_NS
-            if past_ns >= running_deadline_ns + self._stalled_ns and (arrival or now_ns + _DRAIN_NS >= deadline_ns):
+            if past_ns >= running_deadline_ns + self._stalled_ns and (
+                arrival or now_ns + _DRAIN_NS >= deadline_ns
+            ):
                 return bool(done())
         return True
 
@@ -171,7 +177,9 @@ class Tester:
                 self._serve_line(t, arrival.text)
             case spwlink.Insight():
                 labels = tuple(sorted(arrival.labels))
-                self.observe(Record("log", t, dir="inside", bytes=arrival.data.hex(), labels=labels), arrival.data)
+                self.observe(
+                    Record("log", t, dir="inside", bytes=arrival.data.hex(), labels=labels), arrival.data
+                )
             case Stall():
                 self._stalled_ns += arrival.ns
                 self._write(Record("stall", t, ns=arrival.ns))
@@ -221,7 +229,9 @@ class Tester:
         return None if wrong is None or self.stimuli.why_forbidden(wrong) else wrong
 
     def _is_straggler(self, packet: Packet) -> bool:
-        return (self.scene.matcher.key(packet) if packet.kind is Kind.ACK else packet.payload) in self.memory.earlier
+        return (
+            self.scene.matcher.key(packet) if packet.kind is Kind.ACK else packet.payload
+        ) in self.memory.earlier
 
     def _serve_line(self, t: int, text: str) -> None:
         line, earlier = parse_device_line(text), self.memory.earlier

@@ -14,7 +14,10 @@ Selectors = Annotated[
     ),
 ]
 BenchFile = Annotated[
-    Path | None, typer.Option("--bench", metavar="FILE", help="The bench file. Default: the simulated device.")
+    Path | None,
+    typer.Option("--bench", metavar="FILE", help="The bench file. Default: the simulated device."),
 ]
-LinkUrl = Annotated[str | None, typer.Option("--link", metavar="URL", help="A link in place of the bench file's.")]
+LinkUrl = Annotated[
+    str | None, typer.Option("--link", metavar="URL", help="A link in place of the bench file's.")
+]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Default: logs/<UTC time>/.")]

@@ -5,7 +5,9 @@ import typer
 
 
 def command(
-    traces: Annotated[list[Path], typer.Argument(metavar="TRACE_OR_RUN...", help=".jsonl, .jsonl.gz or folders.")],
+    traces: Annotated[
+        list[Path], typer.Argument(metavar="TRACE_OR_RUN...", help=".jsonl, .jsonl.gz or folders.")
+    ],
     formula: Annotated[
         list[str] | None, typer.Option(metavar="F", help="Ask this in place of the traces' own checks.")
     ] = None,
@@ -14,7 +16,8 @@ def command(
         typer.Option(case_sensitive=False, help="For --formula: one branch for each packet, or one for all."),
     ] = "packets",
     bench: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Label the traffic anew with this layout and these timings.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Label the traffic anew with this layout and these timings."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here.")] = None,
 ) -> None:
@@ -31,7 +34,9 @@ def command(
     for text in formula or []:
         parse(text)
     checks = [Check("", "", text, over) for text in formula or []]
-    replay = Replay(checks, load_bench(bench) if bench else None, file_hash(bench), illustrated=out is not None)
+    replay = Replay(
+        checks, load_bench(bench) if bench else None, file_hash(bench), illustrated=out is not None
+    )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
     tally = Tally()

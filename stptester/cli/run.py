@@ -12,13 +12,20 @@ def command(
     out: Out = None,
     seed: Annotated[
         int | None,
-        typer.Option(min=0, max=2**63 - 1, help="Seeds the random scenario. Default: 1 on sim://, else a new one."),
+        typer.Option(
+            min=0, max=2**63 - 1, help="Seeds the random scenario. Default: 1 on sim://, else a new one."
+        ),
     ] = None,
-    repeat: Annotated[int | None, typer.Option(min=1, max=10**6, help="Run the selection so many times.")] = None,
+    repeat: Annotated[
+        int | None, typer.Option(min=1, max=10**6, help="Run the selection so many times.")
+    ] = None,
     duration: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Repeat the selection for this long by the wall clock: 8h.")
+        str | None,
+        typer.Option(metavar="TIME", help="Repeat the selection for this long by the wall clock: 8h."),
     ] = None,
-    fail_fast: Annotated[bool, typer.Option("--fail-fast", help="Stop at the first failure or error.")] = False,
+    fail_fast: Annotated[
+        bool, typer.Option("--fail-fast", help="Stop at the first failure or error.")
+    ] = False,
     require: Annotated[
         list[str] | None, typer.Option(metavar="RULE,...", help="Rules that must be judged, or 'all'.")
     ] = None,

@@ -50,7 +50,9 @@ class Schedule:
 
     def of(self, scenarios: Sequence[Scenario]) -> Iterator[Scenario]:
         ends = time.monotonic() + (self.seconds or 0)
-        for scenario in chain.from_iterable(repeat(scenarios, self.rounds) if self.rounds else repeat(scenarios)):
+        for scenario in chain.from_iterable(
+            repeat(scenarios, self.rounds) if self.rounds else repeat(scenarios)
+        ):
             yield scenario
             if self.seconds is not None and time.monotonic() >= ends:
                 return
@@ -73,7 +75,9 @@ def run_and_report(
     planned = len(scenarios) * (schedule.rounds or 0) if schedule.seconds is None else 0
     seed = seed if seed is not None else 1 if bench.simulated else secrets.randbelow(10**9)
     folder = new_run_folder(out)
-    print(banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, seed), flush=True)
+    print(
+        banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, seed), flush=True
+    )
     # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
     gc.freeze()
     with stop_on_signal() as stop:

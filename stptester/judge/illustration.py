@@ -20,7 +20,9 @@ MOMENTS_OF_A_PASS = 24
 def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     if result.verdict is Verdict.SKIPPED:
         return result
-    story = next((c.counterexample for c in result.checks if c.verdict is result.verdict and c.counterexample), ())
+    story = next(
+        (c.counterexample for c in result.checks if c.verdict is result.verdict and c.counterexample), ()
+    )
     marked = {(moment.t, moment.packet, moment.atoms) for moment in story}
     focus_ns = next((moment.t for moment in story if moment.marked), 0)
     room = MOMENTS_OF_A_PASS if result.verdict is Verdict.PASS else MOMENTS_OF_A_FAILURE
@@ -30,7 +32,9 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     measurements = Measurements()
     for record in trace.records():
         if (measured := record.measured) is not None:
-            measurements.add([Measurement(measured.what, 1, measured.ns, measured.ns, measured.low_ns, measured.high_ns)])
+            measurements.add(
+                [Measurement(measured.what, 1, measured.ns, measured.ns, measured.low_ns, measured.high_ns)]
+            )
         if record.event == "delay" or (record.dir == "inside" and not _is_marked(record, marked)):
             continue
         if record.t < focus_ns:

@@ -17,10 +17,25 @@ PASSIVE_CHECKS = tuple(
     for rule, says, trigger, duty in (
         ("ack", "A correct guaranteed packet is acknowledged in time.", f"{_CORRECT} & !repeated", _ACKED),
         ("ack", "It is acknowledged once.", _CORRECT, "AG !surplus"),
-        ("ack-format", "Each ack is well formed, and names a packet.", "(ack | bad_ack) & rcv & tester", "!bad_ack"),
+        (
+            "ack-format",
+            "Each ack is well formed, and names a packet.",
+            "(ack | bad_ack) & rcv & tester",
+            "!bad_ack",
+        ),
         ("repeat", "A repeated packet is acknowledged again.", f"{_CORRECT} & repeated", _ACKED),
-        ("no-ack", "A non-guaranteed packet is not acknowledged.", "tester & snd & qos_ng & !foreign", _NO_ANSWER),
-        ("discard", "A faulty guaranteed packet is not acknowledged.", "tester & snd & qos_g & faulty", _NO_ANSWER),
+        (
+            "no-ack",
+            "A non-guaranteed packet is not acknowledged.",
+            "tester & snd & qos_ng & !foreign",
+            _NO_ANSWER,
+        ),
+        (
+            "discard",
+            "A faulty guaranteed packet is not acknowledged.",
+            "tester & snd & qos_g & faulty",
+            _NO_ANSWER,
+        ),
         ("foreign", "A foreign packet is not acknowledged.", "tester & snd & foreign", _NO_ANSWER),
     )
 )

@@ -20,13 +20,17 @@ from stptester.trace.trace import Trace
 class Replay:
     """Gives a result for each scenario. Of several tries, the last one counts, as in the live run."""
 
-    def __init__(self, formulas: Sequence[Check], bench: Bench | None, bench_sha256: str, illustrated: bool) -> None:
+    def __init__(
+        self, formulas: Sequence[Check], bench: Bench | None, bench_sha256: str, illustrated: bool
+    ) -> None:
         self._formulas = formulas
         self._bench = bench
         self._bench_sha256 = bench_sha256
         self._illustrated = illustrated
 
-    def results(self, paths: Sequence[Path], relative_to: Path, begin: Callable[[str], None]) -> Iterator[tuple[Start, ScenarioResult]]:
+    def results(
+        self, paths: Sequence[Path], relative_to: Path, begin: Callable[[str], None]
+    ) -> Iterator[tuple[Start, ScenarioResult]]:
         pending: tuple[Path, Start, ScenarioResult] | None = None
         for path in paths:
             begin(path.name)
@@ -74,4 +78,7 @@ class Replay:
 def _is_next_try(earlier: RunHeader | None, later: RunHeader | None) -> bool:
     if earlier is None or later is None:
         return False
-    return (earlier.began_utc, earlier.number) == (later.began_utc, later.number) and later.attempt > earlier.attempt
+    return (earlier.began_utc, earlier.number) == (
+        later.began_utc,
+        later.number,
+    ) and later.attempt > earlier.attempt

@@ -16,7 +16,10 @@ NO_SIGN_OF_LIFE = (
     "Check its power, link, address and layout; `stptester doctor` helps."
 )
 _STILL_ALIVE = Check(
-    "recover", "The device still answers after the scenario.", "AG(probe & closing & snd -> AF alive)", "timeline"
+    "recover",
+    "The device still answers after the scenario.",
+    "AG(probe & closing & snd -> AF alive)",
+    "timeline",
 )
 
 
@@ -67,7 +70,9 @@ def _judge_checks(
     return results, overall, "" if overall is Verdict.PASS else reason
 
 
-def _trouble(trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool) -> tuple[Verdict, str, bool]:
+def _trouble(
+    trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool
+) -> tuple[Verdict, str, bool]:
     """What the bench or the file does to the verdict, why, and whether failures stand in spite of it."""
     disturbance = _note(trace, "disturbance")
     if error := _note(trace, "error"):
@@ -80,7 +85,11 @@ def _trouble(trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeles
     if disturbance:
         return Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.", False
     if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench.timing):
-        return Verdict.INCONCLUSIVE, f"The tester's host stalled for {format_ms(examiner.stalls.longest_ns)}.", False
+        return (
+            Verdict.INCONCLUSIVE,
+            f"The tester's host stalled for {format_ms(examiner.stalls.longest_ns)}.",
+            False,
+        )
     if scenario.probed and trace.table.cut:
         interrupted = any(event.event == "interrupted" for event in trace.events)
         cause = "The run was interrupted" if interrupted else "The trace is cut"
@@ -100,7 +109,9 @@ def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
     return results
 
 
-def _overruled(result: CheckResult, verdict: Verdict, reason: str, spared: tuple[Verdict, ...]) -> CheckResult:
+def _overruled(
+    result: CheckResult, verdict: Verdict, reason: str, spared: tuple[Verdict, ...]
+) -> CheckResult:
     if result.verdict in spared:
         return result
     return replace(result, verdict=verdict, reason=reason, packet=None, counterexample=())

@@ -42,7 +42,9 @@ def tell(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool) ->
     decisive = {evidence.trigger, evidence.culprit}
     moments = [moment_of(record, codec, marked=row in decisive) for row, record in records.items()]
     if evidence.reached_end:
-        moments.append(Moment(trace.table.end_ns, "the trace is cut" if trace.table.cut else "end of observation"))
+        moments.append(
+            Moment(trace.table.end_ns, "the trace is cut" if trace.table.cut else "end of observation")
+        )
     trigger = records.get(evidence.trigger) if evidence.trigger is not None else None
     culprit = records.get(evidence.culprit) if evidence.culprit is not None else None
     subject = culprit or trigger or next(iter(records.values()), None)
@@ -60,7 +62,11 @@ def _unsettled(trace: Trace, trigger: Record | None) -> str:
     end = f"the trace is cut at {format_ms(trace.table.end_ns)}"
     if not trace.table.cut:
         end = f"the observation ended at {format_ms(trace.table.end_ns)}"
-    return f"{_occasion(trigger)}; {end}, too soon to tell." if trigger else f"{end.capitalize()}, too soon to tell."
+    return (
+        f"{_occasion(trigger)}; {end}, too soon to tell."
+        if trigger
+        else f"{end.capitalize()}, too soon to tell."
+    )
 
 
 def _wrong(culprit: Record, moment: Moment) -> str:

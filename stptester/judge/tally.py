@@ -38,7 +38,12 @@ class Tally:
         self._list(result)
 
     def result(
-        self, *, whole_run: bool = False, interrupted: bool = False, still_running: bool = False, trouble: str = ""
+        self,
+        *,
+        whole_run: bool = False,
+        interrupted: bool = False,
+        still_running: bool = False,
+        trouble: str = "",
     ) -> RunResult:
         """With `whole_run`, planned scenarios that are missing keep the run from passing.
 
@@ -60,7 +65,9 @@ class Tally:
         ]
         benches = [each.bench for each in self._starts if each.bench]
         return RunResult(
-            verdict=worst([*self._counts, *[Verdict.ERROR if trouble else Verdict.INCONCLUSIVE] * bool(doubts)]),
+            verdict=worst(
+                [*self._counts, *[Verdict.ERROR if trouble else Verdict.INCONCLUSIVE] * bool(doubts)]
+            ),
             reason=" ".join([*doubts, *["The run was still going when this was written."] * still_running]),
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._starts),

@@ -55,14 +55,18 @@ class Examiner:
             if outcome.holds is False and not outcome.vacuous and lenient_story:
                 story = lenient_story
             else:
-                doubt = f"The tester's host stalled for {format_ms(self.stalls.slack_ns)}, which may explain it."
+                doubt = (
+                    f"The tester's host stalled for {format_ms(self.stalls.slack_ns)}, which may explain it."
+                )
         if doubt:
             return _result(check, Verdict.INCONCLUSIVE, f"{story.reason} {doubt}", story)
         return _result(check, Verdict.FAIL, story.reason, story)
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Story | None]:
         table, rows = self._without(ASIDES - atoms_of(formula) if check.rule else frozenset())
-        outcome = check_trace(formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns)
+        outcome = check_trace(
+            formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns
+        )
         if outcome.evidence is None or outcome.vacuous:
             return outcome, None
         states = [row if rows is None else int(rows[row]) for row in outcome.evidence.states]

@@ -41,6 +41,8 @@ _ON_THE_LINK = {
     "bad_ack": "the device's ack is faulty, or wrong in an address, the application or the packet id",
     "wrong_ack": "the tester's ack is faulty or wrong in one field, on purpose",
     "wait": "the tester has asked the device for a packet, and waits for it",
+    "requested": "the packet received is one that the device was asked for",
+    "excused": "the packet need not come: it was flushed, or refused by a buffer that may have been full",
     "intact": "what arrived is well formed and is what was sent, or asked for",
     "malformed": "the packet from the device is faulty, misaddressed, or not what was asked for",
     "resent": "the device sent this packet before",

@@ -41,7 +41,10 @@ class Codes:
     def deadline_ns(self) -> int:
         scene = self._scene
         return max(
-            (code.began_ns + (scene.quiet_ns if code.passed else scene.console_within_ns) for code in self._codes),
+            (
+                code.began_ns + (scene.quiet_ns if code.passed else scene.console_within_ns)
+                for code in self._codes
+            ),
             default=0,
         )
 

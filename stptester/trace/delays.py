@@ -17,7 +17,9 @@ class Delays:
         self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
         self._console_byte_ns = _UART_BITS * SECOND // device.console_baud if device.console else 0
         self._overhead = message.header_size + message.crc_size
-        self._longest_backlog_ns = 3 * device.buffer_packets * self._transit_ns(self._overhead + message.largest)
+        self._longest_backlog_ns = (
+            3 * device.buffer_packets * self._transit_ns(self._overhead + message.largest)
+        )
         self._out_ns = self._out_free_ns = 0
         self._in_ns = self._backlog_ns = self._arrived_ns = 0
         self._console_free_ns = 0

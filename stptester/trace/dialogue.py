@@ -61,7 +61,9 @@ class Dialogue:
             return
         findings, measured = {}, None
         if asked.flushed and not _could_precede_flush(asked, status.outcome, seen.t):
-            findings["after_flush"] = f"it was to be dropped, unreported, at {format_ms(asked.flush_asked_ns)}"
+            findings["after_flush"] = (
+                f"it was to be dropped, unreported, at {format_ms(asked.flush_asked_ns)}"
+            )
         elif contradiction := _contradiction(asked, status.outcome):
             findings["false_status"] = contradiction
         elif expired:
@@ -75,7 +77,7 @@ class Dialogue:
         dropped = [each for each in self._sending.open if each.maybe_buffered(t) and not each.flushed]
         for asked in dropped:
             asked.flush_asked_ns = t
-            self._scene.derive(t, asked, "tester", "flushed")
+            self._scene.derive(t, asked, "tester", "flushed", "excused")
         return dropped
 
     def _request_answered(self, asked: Asked, seen: Record, reply: Reply) -> None:
@@ -85,10 +87,12 @@ class Dialogue:
         same_kind = [each for each in earlier if each.request.kind is asked.request.kind]
         if reply.word == "full":
             most = sum(each.maybe_buffered(asked.asked_ns) for each in same_kind)
-            ids_left = sum(each.maybe_buffered(asked.asked_ns) for each in earlier) < 1 << id_bits(scene.codec)
+            ids_left = sum(each.maybe_buffered(asked.asked_ns) for each in earlier) < 1 << id_bits(
+                scene.codec
+            )
             had_room = most < device.buffer_packets and ids_left and not device.background_applications
             note = f"its buffer held at most {most} of {device.buffer_packets} packets" if had_room else ""
-            scene.label(seen, asked, "iut", "refused", *["had_room"] * had_room, note=note)
+            scene.label(seen, asked, "iut", "refused", "had_room" if had_room else "excused", note=note)
         elif reply.word == "ok" and len(same_kind) >= device.buffer_packets:
             least = sum(each.surely_buffered(seen.t) for each in same_kind)
             if least >= device.buffer_packets:

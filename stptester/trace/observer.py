@@ -97,7 +97,9 @@ class Observer:
         else:
             # A loopback cable also sends everything back, but leaves the addresses as they were.
             turned_round = packet.destination in (None, scene.bench.tester.address)
-            echoed = scene.driven_by == "echo" and turned_round and self.receiving.echoed(seen.t, packet.payload)
+            echoed = (
+                scene.driven_by == "echo" and turned_round and self.receiving.echoed(seen.t, packet.payload)
+            )
             self.sending.arrived_unasked(seen, packet, own=echoed or scene.passive)
 
     def _inside(self, seen: Record, data: bytes) -> None:
@@ -124,7 +126,9 @@ class Observer:
         match line := parse_device_line(text):
             case Reply():
                 self._dialogue.replied(seen, line)
-            case Indication() if not line.faulty and line.application in scene.bench.device.background_applications:
+            case Indication() if (
+                not line.faulty and line.application in scene.bench.device.background_applications
+            ):
                 scene.label(seen, None, "iut", "msg_ind", "delivered", "background")
             case Indication():
                 self.receiving.delivered(seen, line)
@@ -148,6 +152,8 @@ def label_anew(start: Start, records: Iterable[Record], slack_ns: int = 0) -> It
     observer = Observer(start, slack_ns)
     for record in records:
         if record.dir is not None:
-            yield from observer.observe(replace(record, event="log", packet=None, atoms=(), note="", measured=None))
+            yield from observer.observe(
+                replace(record, event="log", packet=None, atoms=(), note="", measured=None)
+            )
         elif record.event not in ("state", "delay"):
             yield record

@@ -48,7 +48,9 @@ class Stimulus(Life):
 
     @property
     def awaits_delivery(self) -> bool:
-        wanted = self.is_faulty_message or (self.status is Status.CORRECT and self.packet.kind is not Kind.ACK)
+        wanted = self.is_faulty_message or (
+            self.status is Status.CORRECT and self.packet.kind is not Kind.ACK
+        )
         return wanted and not (self.delivered or self.droppable)
 
 
@@ -112,7 +114,10 @@ class Receiving:
         self._scene.unmatched(seen, "tester", "rcv", "foreign", note="no packet of this layout")
 
     def delivered(self, seen: Record, indication: Indication) -> None:
-        scene, atoms = self._scene, ["iut", "msg_ind", "delivered", *(["marked"] if indication.faulty else [])]
+        scene, atoms = (
+            self._scene,
+            ["iut", "msg_ind", "delivered", *(["marked"] if indication.faulty else [])],
+        )
         stimulus = self._delivered_one(indication)
         if stimulus is None:
             scene.unmatched(seen, *atoms, note="a delivery of nothing that the tester sent")
@@ -139,7 +144,9 @@ class Receiving:
     def answered_by(self, ack: Packet) -> Stimulus | None:
         """The newest sending that the ack fits, unless an older one still waits for it."""
         matcher = self._scene.matcher
-        fitting = [each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)]
+        fitting = [
+            each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
+        ]
         return next((each for each in reversed(fitting) if each.awaits_ack), fitting[-1] if fitting else None)
 
     def with_payload(self, payload: bytes) -> list[Stimulus]:
@@ -159,7 +166,9 @@ class Receiving:
             watch_ns = max(watch_ns, scene.console_within_ns - spared_ns)
         return began_ns + watch_ns
 
-    def _remember(self, seen: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str]) -> Life:
+    def _remember(
+        self, seen: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str]
+    ) -> Life:
         scene = self._scene
         wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
         repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in scene.sent
@@ -203,7 +212,8 @@ class Receiving:
         same = self._by_payload.get(indication.payload, [])
         undelivered = [each for each in same if not each.delivered]
         fitting = sorted(
-            undelivered, key=lambda each: (each.is_faulty_message != indication.faulty, not each.awaits_delivery)
+            undelivered,
+            key=lambda each: (each.is_faulty_message != indication.faulty, not each.awaits_delivery),
         )
         distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
         if indication.faulty and not (fitting and (distinct or fitting[0].is_faulty_message)):
@@ -241,5 +251,9 @@ def _what_is_wrong(ack: Packet, packet: Packet, sender: int) -> str:
         ("source", ack.source, packet.destination),
         ("destination", ack.destination, sender),
     )
-    wrong = [f"{name} {got} in place of {due}" for name, got, due in compared if None not in (got, due) and got != due]
+    wrong = [
+        f"{name} {got} in place of {due}"
+        for name, got, due in compared
+        if None not in (got, due) and got != due
+    ]
     return "; ".join(wrong) or "the ack is not well formed"

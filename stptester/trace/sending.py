@@ -60,7 +60,7 @@ class Sending:
         return None
 
     def arrived(self, seen: Record, data: bytes, decoded: Decoded, packet: Packet, asked: Asked) -> None:
-        atoms = ["tester", "rcv", *self._ordering.left(asked)]
+        atoms = ["tester", "rcv", "requested", *self._ordering.left(asked)]
         if decoded.status is not Status.CORRECT:
             atoms += [decoded.status.name.lower(), *fault_atoms(decoded)]
         findings = self._compare(decoded, packet, asked)
@@ -116,9 +116,13 @@ class Sending:
     def _answered_by(self, ack: Packet) -> Life | None:
         matcher = self._scene.matcher
         # The tester's ack is built from the packet, so even a misaddressed packet is answered.
-        if self._newest and matcher.answers(replace(ack, source=self._newest[1].destination), self._newest[1]):
+        if self._newest and matcher.answers(
+            replace(ack, source=self._newest[1].destination), self._newest[1]
+        ):
             return self._newest[0] if ack.source in (None, self._scene.bench.tester.address) else None
-        return next((each for each in reversed(self.open) if each.packet and matcher.answers(ack, each.packet)), None)
+        return next(
+            (each for each in reversed(self.open) if each.packet and matcher.answers(ack, each.packet)), None
+        )
 
     def _compare(self, decoded: Decoded, packet: Packet, asked: Asked) -> dict[str, str]:
         """Atoms, each with what a reader should know about it."""

@@ -102,9 +102,7 @@ def test_a_malformed_request_is_not_understood(text):
         *("", "[boot] ready", "okay", "ok then", "errors: 0", "hold", "status: nominal", "status 1 lost"),
         *("status x acked", "ind ack ok 1 00", "ind general fine 1 00", "ind general ok 1 0", "code"),
         pytest.param("status " + "9" * 5000 + " sent", id="a huge tag"),
-        pytest.param(
-            "code 404", marks=pytest.mark.xfail(strict=True, reason="a number past 255 is taken for a code")
-        ),
+        "code 404",
     ],
 )
 def test_any_other_line_of_the_device_is_ignored(text):
@@ -137,7 +135,6 @@ def test_an_endless_line_is_cut_and_the_next_is_whole(pieces):
     assert list(splitter.feed(b"ok\nfull\n")) == ["x" * MAX_LINE_BYTES, "full"]
 
 
-@pytest.mark.xfail(strict=True, reason="MAX_LINE_BYTES is less than twice MAX_PAYLOAD_BYTES")
 def test_the_largest_payload_of_any_layout_fits_in_a_line():
     indication = Indication(Kind.GENERAL, False, 1, bytes(MAX_PAYLOAD_BYTES))
     (line,) = LineSplitter().feed(format_line(indication).encode() + b"\r\n")

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    bench: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take the layout, addresses and timings from this file."),
+    ] = None,
+    defect: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One that `selftest --list` names.")
+    ] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="A conforming but odd device.")] = "ordinary",
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For SSDTP2; 0 picks a free one.")] = 10030,
+    console_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: the port after --port.", show_default=False)
+    ] = None,
+    console: Annotated[bool, typer.Option(help="Whether the device offers its console.")] = True,
+    pty: Annotated[bool, typer.Option("--pty", help="Serve on pseudo-terminals in place of TCP.")] = False,
+) -> None:
+    """Serve the simulated device on real time, until Ctrl-C."""
+    import gc
+    import signal
+    from contextlib import suppress
+
+    from spwlink import LinkError
+    from spwlink.server import Server
+    from stptester.bench.bench_file import load_bench
+    from stptester.errors import BenchError
+    from stptester.simulator.device import SimulatedDevice
+    from stptester.simulator.link import build_firmware
+
+    settings = load_bench(bench)
+    firmware = build_firmware(settings, device.lower(), defect and defect.lower())
+    far_end = SimulatedDevice(firmware, settings, "console" if console else "link")
+    if console_port is None:
+        console_port = (port + 1) % 65536 if port else 0
+    try:
+        if pty:
+            server = Server.on_pty(far_end, console)
+        else:
+            server = Server.on_tcp(far_end, host, port, console_port if console else None)
+    except LinkError as error:
+        raise BenchError(str(error)) from error
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.freeze()
+    with server, suppress(KeyboardInterrupt):
+        about = f"the defect '{defect}'" if defect else "no defect"
+        print(f'# SIMULATED device with {about}. Its bench file says:\n[link]\nurl = "{server.link_url}"')
+        print("[device]" + (f'\nconsole = "{server.console_url}"' if server.console_url else ""))
+        print('allow = ["commands", "codes", "foreign"]', flush=True)
+        server.serve_forever()
