@@ -7,10 +7,11 @@ from stptester.judge.results import Structure
 from stptester.logic.table import StateTable
 
 #: With `start` and the sink.
-MOST_NODES = 26
+MOST_NODES = 36
 
 _NOT_DRAWN = frozenset({"probe", "background", "stale"})
-_ACTORS = ("tester", "iut")
+#: A label reads: who, what happened, to what kind of packet.
+_PLACE_IN_LABEL = {"tester": -1, "iut": -1, "cc": 1, "um": 1, "gm": 1, "qos_g": 2, "qos_ng": 2}
 _START = 0
 _LEFT_OUT = MOST_NODES
 
@@ -43,7 +44,7 @@ def _in_order_seen(label_ids: NDArray[np.int32], how_many: int) -> list[int]:
 
 
 def _in_reading_order(labels: frozenset[str]) -> tuple[str, ...]:
-    return tuple(sorted(labels, key=lambda atom: (atom not in _ACTORS, atom)))
+    return tuple(sorted(labels, key=lambda atom: (_PLACE_IN_LABEL.get(atom, 0), atom)))
 
 
 def _edges(

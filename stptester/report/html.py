@@ -13,7 +13,7 @@ from stptester.text import format_ms, printable
 
 #: Scenarios with diagrams; those that did not pass come first.
 MOST_SCENARIOS_DRAWN = 200
-MOST_SCENARIOS_OPEN = 10
+MOST_SCENARIOS_OPEN = 5
 
 _VIEWS = {
     "link": "the link",

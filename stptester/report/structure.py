@@ -159,7 +159,7 @@ def _path(route: Sequence[Box]) -> str:
         return f"M{right} {middle - 7}c{_LOOP} -8 {_LOOP} 22 0 14"
     if first.layer < route[1].layer:
         steps = (f"V{a.layer_bottom}{_bend(a.x, a.layer_bottom, b.x, b.top)}" for a, b in pairwise(route))
-        return f"M{first.x} {first.top + first.height}{''.join(steps)}"
+        return f"M{first.x} {first.top + first.height}{''.join(steps)}V{route[-1].top}"
     steps = (
         f"{_bend(_upward_x(a), a.top, _upward_x(b), b.layer_bottom)}V{b.top + b.height}"
         for a, b in pairwise(route)
@@ -172,7 +172,7 @@ def _upward_x(box: Box) -> int:
 
 
 def _bend(from_x: int, from_y: int, to_x: int, to_y: int) -> str:
-    """It ends on a straight piece, for the arrowhead."""
-    straight_from = to_y + (-6 if to_y > from_y else 6)
-    middle = (from_y + straight_from) // 2
-    return f"C{from_x} {middle} {to_x} {middle} {to_x} {straight_from}V{to_y}"
+    """It stops short: an arrowhead takes its direction from the straight piece that follows."""
+    end_y = to_y + (-6 if to_y > from_y else 6)
+    middle = (from_y + end_y) // 2
+    return f"C{from_x} {middle} {to_x} {middle} {to_x} {end_y}"

@@ -40,9 +40,8 @@ def format_tally(counts: Mapping[Verdict, int]) -> str:
 
 
 def run_reason(run: RunResult) -> str:
-    if run.interrupted and "interrupted" not in run.reason.lower():
-        return f"The run was interrupted. {run.reason}".rstrip()
-    return run.reason
+    failed = ", ".join(rule.rule for rule in run.rules if rule.verdict is Verdict.FAIL)
+    return " ".join(filter(None, (failed and f"Rules that failed: {failed}.", run.reason)))
 
 
 def format_limits(measured: Measurement) -> str:
@@ -59,6 +58,13 @@ def format_moment(moment: Moment) -> str:
     channel = "console: " if moment.on_console else ""
     note = f"  [{moment.note}]" if moment.note else ""
     return printable(f"{format_ms(moment.t):>10}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
+
+
+def counterexample_lines(check: CheckResult) -> Iterator[str]:
+    for moment in check.counterexample:
+        # Only its atoms tell what a step inside the device did with the packet.
+        atoms = f"  ({' '.join(moment.atoms)})" if moment.direction == "inside" and moment.size else ""
+        yield format_moment(moment) + atoms
 
 
 def headline(verdict: Verdict, subject: str, detail: str = "") -> str:
@@ -112,7 +118,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
         yield headline(checks[0].verdict, result.id, rules_named(checks))
         yield from _indented(claims(checks))
         yield from _indented(dict.fromkeys(check.reason for check in checks))
-        yield from _indented(map(format_moment, checks[0].counterexample))
+        yield from _indented(counterexample_lines(checks[0]))
         yield from _indented([_hint(result, folder, checks[0].packet)])
 
 

@@ -68,6 +68,12 @@ def test_the_hint_can_be_pasted_into_a_shell(folder):
     assert options == ["--packet", "3"]
 
 
+def test_a_step_inside_the_device_is_told_with_its_atoms():
+    step = Moment(0, "urgent, id 3", "inside", atoms=("iut", "disc"), size=20)
+    text = failure_text(scenario(checks=(check(counterexample=(step,)),)), FOLDER)
+    assert "inside device     urgent, id 3  (iut disc)\n" in text
+
+
 def test_a_console_line_is_told_from_a_packet():
     moment = Moment(1_500_000, "ok", "in", on_console=True, note="late")
     assert format_moment(moment) == "   1.50 ms  device -> tester  console: ok  [late]"
@@ -114,7 +120,7 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
     assert "1.00 ms  2.50 ms  at most 20.00 ms\n" in text
     assert "\nSIMULATED: " in text
     assert "\nPROVISIONAL LAYOUT: " in text
-    assert "2 scenarios: 1 pass, 1 fail\nFAIL  No ack.\nReports: logs/" in text
+    assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack.\nReports: logs/" in text
 
 
 def test_the_banner_has_only_the_marks_that_apply():
