@@ -35,8 +35,7 @@ def command(
         if not (script.is_file() and script.read_bytes() == lua):
             with new_file(script) as script_draft:
                 script_draft.write_bytes(lua)
-    left_out = [f"{trace}: records left out, as their 'bytes' are not hex: {exported.unreadable:,}"]
-    for flaw in recorded.flaws() + (left_out if exported.unreadable else []):
+    for flaw in recorded.flaws() + [f"{trace}: {loss}" for loss in exported.losses()]:
         print(printable(f"warning: {flaw}"), file=sys.stderr)
     print(printable(f"Wrote {out} (packets: {exported.packets:,}) and its dissector, {script}. To open it:"))
     for program in ("wireshark", "tshark"):

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -34,6 +35,13 @@ class Exported:
     packets: int = 0
     #: Records whose `bytes` are not hex.
     unreadable: int = 0
+    held: bool = False
+
+    def losses(self) -> Iterator[str]:
+        if self.unreadable:
+            yield f"records left out, as their 'bytes' are not hex: {self.unreadable:,}"
+        if self.held:
+            yield "the console held the device's transmitter, so acks look late in the capture"
 
 
 class _PacketData(bytes):
@@ -45,6 +53,7 @@ class _PacketData(bytes):
 
 def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
     exported, anchor_ns = Exported(), _anchor_ns(trace.start.utc)
+    exported.held = trace.start.bench is not None and any("held" in atoms for atoms in trace.table.label_sets)
     writer = _begin(file)
     for record in trace.records():
         if record.bytes is None or not _crossed_the_link(record, is_ours=trace.start.bench is not None):

@@ -11,6 +11,7 @@ from stptester.protocol.settings import Bench, LinkSettings
 from stptester.trace import pcapng_reader
 from stptester.trace.capture import traffic_of
 from stptester.trace.pcapng_reader import read_pcapng
+from stptester.trace.records import Record
 from tests.trace_files.captures import block, flags, interface, packet, section, statistics
 from tests.trace_files.traffic import ACK, MESSAGE, RECORDS, UTC_NS, write_trace
 
@@ -68,6 +69,11 @@ def test_a_trace_that_only_lists_states_is_exported(cli):
     assert traffic_in("c.pcapng") == [(0, "out", MESSAGE, False), (0, "in", ACK, False)]
     assert "not hex: 1" in done.err
     assert "cut" in done.err
+
+
+def test_export_warns_that_a_hold_is_lost(cli):
+    held = Record("state", 0, 1, ("tester", "snd", "held"), "out", MESSAGE.hex())
+    assert "acks look late" in cli("export", write_trace(Path("t.jsonl"), [held]), "--out", "c.pcapng").err
 
 
 @pytest.mark.parametrize("name", ["c.pcapng", "c.lua"])
