@@ -162,7 +162,9 @@ class Conductor:
 
     def _wait(self, duration: str) -> None:
         tester, delays = self._tester, self._scene.delays
-        tester.await_answers()
+        if self._scene.transmitter.held:
+            # Only the answers show when the queued packets began to age.
+            tester.await_answers()
         if duration == "settled":
             tester.settle()
         else:

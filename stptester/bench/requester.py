@@ -52,8 +52,6 @@ class Requester:
 
     def acknowledge(self, step: steps.Acknowledge) -> None:
         tester = self._tester
-        if not tester.scene.transmitter.held:
-            tester.await_answers()
         ignored = [asked for asked, plan in tester.plans.items() if plan.ignore]
         for asked in ignored[-1:] if step.acknowledge == "newest" else ignored:
             del tester.plans[asked]

@@ -1,4 +1,4 @@
-"""The run loop: each scenario is planned, conducted, recorded and judged, and tried again if the bench spoilt it."""
+"""Plans, conducts, records and judges each scenario, and tries it again if the bench spoilt it."""
 
 import re
 import secrets
@@ -138,7 +138,7 @@ class Runner:
 
     @contextmanager
     def conducting(self, start: Start, write: Callable[[Record], None]) -> Iterator[tuple[Conductor, bool]]:
-        """A scenario under way, and whether the device is alive. A lost bench is closed, to be opened again."""
+        """A scenario under way, and whether the device is alive. A lost bench is closed."""
         conductor = Conductor(Tester(self.connect(), self.memory, start, write), self._options.prompt)
         greet, self._greeted = not self._greeted, True
         try:

@@ -60,7 +60,7 @@ class _ScenarioTable(Struct, forbid_unknown_fields=True):
 
 
 def load_scenarios(path: Path, name: str) -> list[Scenario]:
-    """One scenario for each combination in `for_each`, with the combination's values after `name` in its id."""
+    """One scenario for each combination in `for_each`, whose values follow `name` in its id."""
     file = TomlFile.read(path)
     matrix = file.convert(file.table, _ScenarioTable).for_each
     if not 0 < prod(map(len, matrix.values())) <= MAX_EXPANSION:

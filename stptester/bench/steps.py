@@ -1,4 +1,4 @@
-"""The steps of a scenario file. The first key of each names it; a list stands for each of its values in turn."""
+"""The steps of a scenario file. The first key of each names it; a list stands for each value in turn."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
@@ -138,7 +138,7 @@ STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step
 
 
 def duration_ns(text: str, durations: Mapping[str, int]) -> int:
-    """A step's duration is written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
+    """Written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
     try:
         formula = parse(f"AF[<={text}] true")
         if formula.window is not None:

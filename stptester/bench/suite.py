@@ -71,7 +71,8 @@ def _in_folder(folder: Path) -> list[Scenario]:
     return [each for path in paths if not path.name.startswith(".") for each in load_file(path, folder)]
 
 
-def _intrusiveness(scenario: Scenario) -> tuple[bool, bool]:
-    """Undoing `set` writes the bench's values, which would hide wrong defaults: so it comes late, and reset last."""
+def _intrusiveness(scenario: Scenario) -> tuple[bool, bool, int]:
+    """Undoing `set` writes the bench's values, which hide wrong defaults: so it comes late, reset last."""
     resets = Console("reset") in scenario.steps
-    return resets, resets or any(isinstance(step, Set | Queue) for step in scenario.steps)
+    sets = any(isinstance(step, Set | Queue) for step in scenario.steps)
+    return resets, sets, list(RULES).index(scenario.header.rule)

@@ -100,7 +100,7 @@ def _trouble(
 
 
 def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
-    """That nothing unexpected happened does not earn a pass for a rule whose own checks were all skipped."""
+    """That nothing unexpected happened earns no pass for a rule whose own checks were all skipped."""
     *own, last = results or [None]
     if last and last.rule and last.formula == NOTHING_UNEXPECTED and last.verdict is Verdict.PASS:
         same_rule = [result for result in own if result and result.rule == last.rule]

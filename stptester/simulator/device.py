@@ -34,7 +34,7 @@ class SimulatedDevice:
         self._bench = bench
         self._view = view
         self._lines = LineSplitter()
-        #: A heap of (time, order, outbound?, item): inputs not yet noticed, and console lines not yet printed.
+        #: A heap of (time, order, outbound?, item): inputs not yet noticed, lines not yet printed.
         self._delayed: list[tuple[int, int, bool, Item]] = []
         self._order = count()
         self._output: list[Item] = []

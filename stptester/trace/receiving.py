@@ -216,7 +216,7 @@ class Receiving:
             key=lambda each: (each.is_faulty_message != indication.faulty, not each.awaits_delivery),
         )
         distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
-        if indication.faulty and not (fitting and (distinct or fitting[0].is_faulty_message)):
+        if indication.faulty and not (fitting and distinct):
             # The content of a faulty delivery is not judged, so it may stand for any faulty message.
             others = [each for each in self.stimuli if not each.delivered and each.is_faulty_message]
             others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
