@@ -31,8 +31,11 @@ class Entry(NamedTuple):
 
 def report_html(run: RunResult) -> str:
     troubled = wording.troubled(run)
-    others = [scenario for scenario in run.scenarios if scenario.verdict not in wording.TROUBLE]
-    entries = _entries([*troubled, *others])
+    opened = min(len(troubled), MOST_SCENARIOS_OPEN)
+    entries = [
+        Entry(scenario, f"s{place + 1}", place < opened, place < MOST_SCENARIOS_DRAWN)
+        for place, scenario in enumerate([*troubled, *_passed_or_skipped(run)])
+    ]
     template = _environment().get_template("report.html.j2")
     return template.render(
         run=run,
@@ -40,24 +43,18 @@ def report_html(run: RunResult) -> str:
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=entries[: len(troubled)],
         others=entries[len(troubled) :],
-        unlisted=sum(run.counts.values()) - len(run.scenarios),
+        unlisted=sum(run.counts.values()) - len(entries),
         evidence=_evidence(entries),
     )
 
 
-def _entries(scenarios: Sequence[ScenarioResult]) -> list[Entry]:
-    """A soak passes the same scenario again and again, and is drawn doing so once."""
-    entries = []
-    passed: set[str] = set()
-    for place, scenario in enumerate(scenarios):
-        is_troubled = scenario.verdict in wording.TROUBLE
-        is_drawn = place < MOST_SCENARIOS_DRAWN and scenario.id not in passed
-        entries.append(
-            Entry(scenario, f"s{place + 1}", is_troubled and place < MOST_SCENARIOS_OPEN, is_drawn)
-        )
-        if scenario.verdict is Verdict.PASS:
-            passed.add(scenario.id)
-    return entries
+def _passed_or_skipped(run: RunResult) -> list[ScenarioResult]:
+    """A soak passes the same scenario again and again, and is shown doing so once."""
+    firsts: dict[object, ScenarioResult] = {}
+    for scenario in run.scenarios:
+        if scenario.verdict not in wording.TROUBLE:
+            firsts.setdefault((scenario.id, scenario.verdict), scenario)
+    return list(firsts.values())
 
 
 def _evidence(entries: Sequence[Entry]) -> dict[tuple[str, Verdict], str]:

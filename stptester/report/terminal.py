@@ -58,7 +58,7 @@ class Progress:
             return
         detail = "" if result.verdict is Verdict.PASS else result.reason
         if self._quiet_passes and result.trace:  # in a soak, the id does not tell which trace it was
-            detail += f"    {self._folder / result.trace}"
+            detail += f"    {wording.trace_path(result, self._folder)}"
         self._show_live("")
         _print([headline(result.verdict, result.id, detail)])
 
@@ -87,7 +87,7 @@ def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed
 def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> None:
     sections = (
         *_failure_sections(run, folder),
-        _formula_lines(run) if wording.asks_only_formulas(run) else _rule_lines(run),
+        _formula_lines(run, folder) if wording.asks_only_formulas(run) else _rule_lines(run),
         _measurement_lines(run),
         _closing_lines(run, folder, wrote_reports),
     )
@@ -113,10 +113,10 @@ def _rule_lines(run: RunResult) -> Iterator[str]:
     return _table(("Verdict", "Rule", "Basis", ""), rows)
 
 
-def _formula_lines(run: RunResult) -> Iterator[str]:
+def _formula_lines(run: RunResult, folder: Path) -> Iterator[str]:
     for scenario in run.scenarios:
         if len(run.scenarios) > 1:
-            yield f"In {scenario.trace or scenario.id}:"
+            yield f"In {wording.trace_path(scenario, folder)}:"
         for check in scenario.checks:
             yield headline(check.verdict, check.formula)
             if check.verdict is not Verdict.PASS and check.reason:

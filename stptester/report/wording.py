@@ -41,7 +41,13 @@ def format_tally(counts: Mapping[Verdict, int]) -> str:
 
 def run_reason(run: RunResult) -> str:
     failed = ", ".join(rule.rule for rule in run.rules if rule.verdict is Verdict.FAIL)
-    return " ".join(filter(None, (failed and f"Rules that failed: {failed}.", run.reason)))
+    unjudged = 0 if asks_only_formulas(run) else sum(rule.verdict is Verdict.SKIPPED for rule in run.rules)
+    sentences = (
+        failed and f"Rules that failed: {failed}.",
+        run.reason,
+        f"Not judged: {unjudged} of the {len(run.rules)} rules." if unjudged else "",
+    )
+    return " ".join(filter(None, sentences))
 
 
 def format_limits(measured: Measurement) -> str:
@@ -69,6 +75,10 @@ def counterexample_lines(check: CheckResult) -> Iterator[str]:
 
 def headline(verdict: Verdict, subject: str, detail: str = "") -> str:
     return printable(f"{LABELS[verdict]:<5} {subject}    {detail}".rstrip())
+
+
+def trace_path(result: ScenarioResult, folder: Path) -> Path:
+    return Path(os.path.normpath(folder / result.trace))
 
 
 def show_command(trace: Path, packet: int | None) -> str:
@@ -123,7 +133,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
 
 
 def _hint(result: ScenarioResult, folder: Path, packet: int | None) -> str:
-    return show_command(folder / result.trace, packet) if result.trace else ""
+    return show_command(trace_path(result, folder), packet) if result.trace else ""
 
 
 def _indented(lines: Iterable[str]) -> Iterator[str]:

@@ -59,7 +59,15 @@ def test_a_browser_shows_verdict_marks_rules_and_the_counterexample(tmp_path):
     passed = scenario(Verdict.PASS, device_shall="shall stay folded.", timeline=(long,))
     run = run_of(passed, failed, unit="Payload controller", simulated=True, provisional_layout=True)
     seen = inspected(tmp_path, run)
-    top = ["Payload controller", "FAIL", "SIMULATED", "PROVISIONAL LAYOUT", "Rules", "WAIVED", "Signature"]
+    top = [
+        "Payload controller",
+        "FAIL",
+        "SIMULATED",
+        "PROVISIONAL LAYOUT",
+        "The device shall",
+        "WAIVED",
+        "Signature",
+    ]
     assert sorted(top, key=seen["text"].index) == top
     assert all(rule.shall in seen["text"] for rule in RULES.values())
     for text in (
@@ -105,7 +113,7 @@ def test_a_soak_draws_a_repeated_pass_once_and_says_what_it_leaves_out():
     counts = {Verdict.PASS: 5050, Verdict.FAIL: 1}
     page = report_html(run_of(*[scenario(Verdict.PASS)] * 50, failed, counts=counts))
     assert page.count('<figure class="sequence">') == 2
-    for words in "12,000 earlier", "7 more", "not listed: 5,000":
+    for words in "12,000 earlier", "7 more", "not listed: 5,049":
         assert words in page
 
 
@@ -114,3 +122,13 @@ def test_every_failure_is_told_but_only_so_many_are_drawn_or_open():
     assert page.count('class="finding') == MOST_SCENARIOS_DRAWN + 5
     assert page.count('<figure class="sequence">') == MOST_SCENARIOS_DRAWN
     assert page.count(" open>") == MOST_SCENARIOS_OPEN
+
+
+def test_a_real_failure_is_drawn_and_the_page_names_no_folder(cli, tmp_path):
+    done = cli("run", "receive/ack/general", "--link", "sim://?defect=no-ack", "--out", tmp_path / "run")
+    assert done.code == 1
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    figures = re.findall("<figure.*?</figure>", page, re.DOTALL)
+    assert ['class="marked"' in figure for figure in figures] == [True, True]
+    assert "Rules that failed: ack." in page
+    assert tmp_path.name not in page

@@ -120,7 +120,8 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
     assert "1.00 ms  2.50 ms  at most 20.00 ms\n" in text
     assert "\nSIMULATED: " in text
     assert "\nPROVISIONAL LAYOUT: " in text
-    assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack.\nReports: logs/" in text
+    assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack. Not judged: 22 of" in text
+    assert "\nReports: logs/" in text
 
 
 def test_the_banner_has_only_the_marks_that_apply():
