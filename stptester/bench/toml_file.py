@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ MAX_TOML_BYTES = 1 << 20
 Record = TypeVar("Record")
 Place = tuple[str | int, ...]
 
-_type_info = cache(inspect.type_info)
+_type_info: Callable[[type], inspect.Type] = cache(inspect.type_info)
 
 
 @dataclass(frozen=True)

@@ -75,13 +75,13 @@ def run_and_report(
     planned = len(scenarios) * (schedule.rounds or 0) if schedule.seconds is None else 0
     seed = seed if seed is not None else 1 if bench.simulated else secrets.randbelow(10**9)
     folder = new_run_folder(out)
-    print(
-        banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, seed), flush=True
-    )
     # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
     gc.freeze()
     with stop_on_signal() as stop:
         with Progress(folder, planned or None, quiet_passes=not planned) as progress:
+            progress.say(
+                banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, seed)
+            )
             options = RunOptions(seed, folder, file_hash(bench_file), required, planned, progress.say, stop)
             run, trouble = _run(bench, options, schedule, scenarios, progress)
         try:

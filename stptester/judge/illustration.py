@@ -9,12 +9,15 @@ from stptester.judge.folding import fold
 from stptester.judge.moments import moment_of
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
 from stptester.protocol.codec import codec_for
+from stptester.text import MILLISECOND, SECOND
 from stptester.trace.records import Record
 from stptester.trace.trace import Trace
 
 MOMENTS_BEFORE_A_FAILURE = 16
 MOMENTS_OF_A_FAILURE = 48
 MOMENTS_OF_A_PASS = 24
+
+_STALL_NOTICED_WITHIN_NS = MILLISECOND
 
 
 def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
@@ -29,12 +32,15 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     lead: deque[Record] = deque(maxlen=MOMENTS_BEFORE_A_FAILURE)
     shown: list[Record] = []
     earlier = later = 0
+    stalled_ns = -SECOND
     measurements = Measurements()
     for record in trace.records():
-        if (measured := record.measured) is not None:
-            measurements.add(
-                [Measurement(measured.what, 1, measured.ns, measured.ns, measured.low_ns, measured.high_ns)]
-            )
+        if record.event == "stall":
+            stalled_ns = record.t
+        # A time that the host's stall may have stretched says nothing about the device.
+        if (measured := record.measured) and stalled_ns < record.t - measured.ns - _STALL_NOTICED_WITHIN_NS:
+            span = measured.ns, measured.ns, measured.low_ns, measured.high_ns
+            measurements.add([Measurement(measured.what, 1, *span)])
         if record.event == "delay" or (record.dir == "inside" and not _is_marked(record, marked)):
             continue
         if record.t < focus_ns:

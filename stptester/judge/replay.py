@@ -47,6 +47,9 @@ class Replay:
         trace = read_trace(path)
         if not (self._formulas or (trace.start.scenario and trace.start.scenario.checks)):
             raise InputError("this trace carries no checks; give one with --formula", path)
+        if trace.start.scenario is None:
+            # Another program's `error` or `skip` is not ours to interpret.
+            trace.events = []
         if self._bench is not None:
             trace = self._labelled_anew(trace, self._bench)
         try:

@@ -94,6 +94,7 @@ class ScenarioResult(Struct, frozen=True):
     sha256: str = ""
     seed: int | None = None
     duration_ns: int = 0
+    simulated: bool = False
     #: What was left out, and other things that a reader should know.
     notes: tuple[str, ...] = ()
     #: The traces of earlier tries that the bench's own delays had spoilt.

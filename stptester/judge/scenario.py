@@ -47,6 +47,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         trace.start.seed,
         trace.table.end_ns,
         notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
+        simulated=trace.start.simulated or _occurs(trace, "simulated"),
     )
 
 
@@ -100,12 +101,11 @@ def _trouble(
 
 
 def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
-    """That nothing unexpected happened earns no pass for a rule whose own checks were all skipped."""
-    *own, last = results or [None]
-    if last and last.rule and last.formula == NOTHING_UNEXPECTED and last.verdict is Verdict.PASS:
-        same_rule = [result for result in own if result and result.rule == last.rule]
-        if same_rule and all(result.verdict is Verdict.SKIPPED for result in same_rule):
-            results[-1] = replace(last, verdict=Verdict.SKIPPED, reason=same_rule[0].reason)
+    """That nothing was unexpected earns no pass for a rule whose own checks were all skipped."""
+    if results and results[-1].formula == NOTHING_UNEXPECTED and results[-1].verdict is Verdict.PASS:
+        own = [result for result in results[:-1] if result.rule and result.rule == results[-1].rule]
+        if own and all(result.verdict is Verdict.SKIPPED for result in own):
+            results[-1] = replace(results[-1], verdict=Verdict.SKIPPED, reason=own[0].reason)
     return results
 
 
@@ -122,7 +122,8 @@ def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
 
 
 def _died(trace: Trace) -> str:
-    return f"The device answered a probe before the scenario, but none after it, by {format_ms(trace.table.end_ns)}."
+    end = format_ms(trace.table.end_ns)
+    return f"The device answered a probe before the scenario, but none after it, by {end}."
 
 
 def _note(trace: Trace, event: str) -> str:

@@ -70,7 +70,7 @@ class Tally:
             ),
             reason=" ".join([*doubts, *["The run was still going when this was written."] * still_running]),
             interrupted=interrupted,
-            simulated=any(each.simulated for each in self._starts),
+            simulated=any(each.simulated for each in self._scenarios),
             provisional_layout=any(each.layout.provisional for each in benches),
             unit=_each_once([each.device.name for each in benches]),
             firmware=_each_once([each.device.firmware for each in benches]),
@@ -112,7 +112,7 @@ class Tally:
 
 def _same_bench(one: Start, other: Start) -> bool:
     required = [start.run.required if start.run else () for start in (one, other)]
-    return (one.bench, one.simulated, required[0]) == (other.bench, other.simulated, required[1])
+    return (one.bench, required[0]) == (other.bench, required[1])
 
 
 def _each_once(texts: list[str]) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
@@ -14,7 +16,8 @@ from stptester.logic.formula import Formula, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.table import StateTable
 from stptester.logic.trace_check import TraceOutcome, check_trace
-from stptester.text import format_ms
+from stptester.protocol.settings import Bench
+from stptester.text import MILLISECOND, format_ms
 from stptester.trace.atoms import ASIDES, ATOMS
 from stptester.trace.observer import label_anew
 from stptester.trace.records import Check
@@ -29,12 +32,16 @@ class Examiner:
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns
         self._durations: Mapping[str, int] = durations_for(trace.start.bench, trace.events)
+        self._occurring = frozenset[str]().union(*trace.table.label_sets)
+        self._known_atoms = self._occurring.union(ATOMS)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
 
     def examine(self, check: Check, *, waivable: bool = True) -> CheckResult:
         """Raises FormulaError for a formula that cannot be asked of this trace."""
         formula, start = parse(check.formula), self.trace.start
         require_known(formula, self._known_atoms, self._durations)
+        self._refuse_other_case(formula)
+        check = replace(check, says=self._with_values(check.says))
         if reason := why_skipped(check, start.bench if waivable else None, start.observable):
             return _result(check, Verdict.SKIPPED, reason)
         outcome, story = self._evaluate(check, formula)
@@ -47,6 +54,17 @@ class Examiner:
         if outcome.holds is None:
             return _result(check, Verdict.INCONCLUSIVE, story.reason, story)
         return self._weigh_failure(check, formula, story)
+
+    def _refuse_other_case(self, formula: Formula) -> None:
+        """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
+        for atom in atoms_of(formula) - self._occurring:
+            for other in self._occurring:
+                if other.lower() == atom.lower():
+                    raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
+
+    def _with_values(self, says: str) -> str:
+        timing = (self.trace.start.bench or Bench()).timing
+        return says.replace("within ack_within", f"within {timing.ack_within / MILLISECOND:g} ms")
 
     def _weigh_failure(self, check: Check, formula: Formula, story: Story) -> CheckResult:
         doubt = "The observer cannot be sure what this belongs to." if story.ambiguous else check.doubt
@@ -84,10 +102,6 @@ class Examiner:
                 columns = table.times[rows], table.packets[rows], table.label_ids[rows]
                 self._tables[atoms] = StateTable(*columns, table.label_sets, table.end_ns, table.cut), rows
         return self._tables[atoms]
-
-    @cached_property
-    def _known_atoms(self) -> frozenset[str]:
-        return frozenset(ATOMS).union(*self.trace.table.label_sets)
 
     @cached_property
     def _lenient(self) -> "Examiner":

@@ -12,6 +12,8 @@ from stptester.protocol.primitives import CodeIndication, Indication, Outcome, R
 from stptester.protocol.timing import TIMERS, TimerName
 
 MAX_LINE_BYTES = 2 * MAX_PAYLOAD_BYTES + 256
+#: What `stptester simulate` prints, so that a report can say SIMULATED whatever the link.
+SIMULATED_BANNER = "# stptester: SIMULATED device"
 
 _KINDS = {kind.value: kind for kind in (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)}
 

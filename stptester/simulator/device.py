@@ -5,6 +5,7 @@ from itertools import count
 
 from spwlink import ControlCode, Insight, Item, LinkState, Packet, Text
 from stptester.protocol.console import (
+    SIMULATED_BANNER,
     Control,
     DeviceLine,
     LineSplitter,
@@ -104,6 +105,9 @@ class SimulatedDevice:
                 return Reply("error", "a timer is at least 1 ms")
             case SetTimer():
                 node.set_timer(line.name, line.milliseconds * MILLISECOND)
+            case Control.RELEASE if not node.held and self._view != "link":
+                # A tester's greeting is a release with no hold.
+                self._output.append(Text(f"{SIMULATED_BANNER}\r\n".encode()))
             case Control.HOLD | Control.RELEASE:
                 node.held = line is Control.HOLD
             case Control.FLUSH:

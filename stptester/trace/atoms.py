@@ -89,6 +89,7 @@ _ON_THE_CONSOLE = {
     "overtaken": "a packet that had to wait for this one was sent before it",
     "flushed": "a flush, a reset or a link restart came while the packet was in its buffer",
     "after_flush": "the packet was sent, or its status reported, after a flush or reset had dropped it",
+    "simulated": "the device says that it is `stptester simulate`",
     "code_req": "the tester asked the device to send a control code",
     "code_ind": "the device passed a control code to its application",
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from stptester.protocol.console import Reply, SendCode, parse_device_line, parse_tester_line
+from stptester.protocol.console import SIMULATED_BANNER, Reply, SendCode, parse_device_line, parse_tester_line
 from stptester.protocol.packet import Fault, Kind
 from stptester.protocol.primitives import CodeIndication, Indication, Request, StatusIndication
 from stptester.trace.codes import Codes
@@ -136,6 +136,8 @@ class Observer:
                 self._dialogue.reported(seen, line)
             case CodeIndication():
                 self._codes.passed(seen, line.value, to_device=True)
+            case None if text == SIMULATED_BANNER:
+                scene.label(seen, None, "simulated", "background")
 
     def _link_changed(self, seen: Record, change: str) -> None:
         self.scene.label(seen, None, "tester", _LINK_ATOMS[change])

@@ -94,7 +94,10 @@ class Sending:
         """Labels the tester's ack, right or wrong. False if it is about no packet of the device's."""
         scene, ack = self._scene, decoded.packet
         life = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
-        if life is not None:
+        # A wrong id may be that of a packet which was acknowledged before.
+        if life is not None and not (
+            seen.role == "lost" and isinstance(life, Asked) and life.acked_ns != NEVER_NS
+        ):
             atoms = ["tester", "snd_ack", "ack"]
             if isinstance(life, Asked):
                 atoms += ["last_chance"] * life.too_late_to_ack(seen.t)
@@ -127,7 +130,10 @@ class Sending:
     def _compare(self, decoded: Decoded, packet: Packet, asked: Asked) -> dict[str, str]:
         """Atoms, each with what a reader should know about it."""
         scene, request = self._scene, asked.request
-        chosen = [("kind", packet.kind, request.kind), ("ack request", packet.guaranteed, request.guaranteed)]
+        chosen: list[tuple[str, object, object]] = [
+            ("kind", packet.kind, request.kind),
+            ("ack request", packet.guaranteed, request.guaranteed),
+        ]
         if scene.driven_by != "operator":
             chosen.append(("application", packet.application, request.application))
         addressed = [
