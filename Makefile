@@ -1,0 +1,51 @@
+# Each target makes .venv if need be, and installs only what it uses. `make test PYTHON=python3.12` picks the
+# Python of a new .venv; ARGS goes to the command: `make run ARGS=receive`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint selftest benchmark fuzz
+# Two pips must not write into one environment at once.
+.NOTPARALLEL:
+
+run: $(VENV)/has-stptester
+	$(BIN)/stptester run $(ARGS)
+
+test: $(VENV)/has-test $(VENV)/has-pymodelchecking
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+selftest: $(VENV)/has-stptester
+	$(BIN)/stptester selftest $(ARGS)
+
+benchmark: $(VENV)/has-benchmark $(VENV)/has-pymodelchecking
+	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: $(VENV)/has-fuzz
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+$(VENV)/has-pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "stptester needs Python 3.11 or later; '$(PYTHON) --version' says: $$($(PYTHON) --version 2>&1)"; \
+	  echo "Name another one: make $(MAKECMDGOALS) PYTHON=python3.11"; exit 1; } >&2
+	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/has-stptester: pyproject.toml $(VENV)/has-pip
+	$(INSTALL) --editable .
+	@touch $@
+
+# It asks for the old lark-parser, which would overwrite lark's files. It works with lark.
+$(VENV)/has-pymodelchecking: $(VENV)/has-pip
+	$(INSTALL) --no-deps 'pyModelChecking>=1.3.4'
+	@touch $@
+
+$(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+	$(INSTALL) --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,74 @@
+"""However it is installed, the program runs from another folder with all its data."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ("stptester", "drivers", "scenarios")
+
+pytestmark = pytest.mark.needs("hatchling", "pip")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def built(project, target):
+    run(sys.executable, "-m", "hatchling", "build", "--target", target, cwd=project)
+    (archive,) = (project / "dist").iterdir()
+    return str(archive)
+
+
+def committed(project):
+    # Inside a git hook, these would lead to the developer's own repository.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    settings = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], [*settings, "commit", "--no-verify", "--message", "All"]):
+        run("git", *arguments, cwd=project, env=env)
+    return f"git+{project.as_uri()}"
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+@pytest.mark.parametrize("way", ["wheel", "sdist", pytest.param("git", marks=pytest.mark.needs("git"))])
+def test_installed_it_runs_from_another_folder(tmp_path, project, way):
+    source, site = committed(project) if way == "git" else built(project, way), tmp_path / "site"
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--no-compile"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
+    scenarios = {"scenarios" / path for path in files_in(project / "scenarios")}
+    assert files_in(site / "stptester") == files_in(project / "stptester") | scenarios
+    assert files_in(site / "spwlink") == files_in(project / "drivers" / "spwlink")
+
+    installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = (
+        "import spwlink, stptester.bench.suite as s; print(spwlink.__file__, s.shipped_folder(), sep='\\n')"
+    )
+    places = run(sys.executable, "-c", where, **installed).splitlines()
+    assert [Path(place).is_relative_to(site.resolve()) for place in places] == [True, True]
+
+    run(site / "bin" / "stptester", "run", "receive/ack", "send/resend", "--out", "out", **installed)
+    report = json.loads((tmp_path / "out" / "report.json").read_text(encoding="utf-8"))
+    assert {scenario["verdict"] for scenario in report["scenarios"]} == {"pass"}
+    assert "receive/ack/urgent" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
