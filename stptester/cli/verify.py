@@ -47,9 +47,7 @@ def command(
     if kind == ".pml":
         given = {"--formula": formulas, "--fair": fair, "--explain": explain, "--promela": promela}
         _refuse(given, "a Kripke structure (.json); a Promela model carries its own ltl claims")
-        from stptester.report.spin import verify_promela
-
-        raise typer.Exit(verify_promela(model, defines or [], non_progress, as_json))
+        raise typer.Exit(_verify_promela(model, defines or [], non_progress, as_json))
     if kind != ".json":
         raise InputError("a model is a Kripke structure (.json) or a Promela model (.pml)", model)
     _refuse({"--define": defines, "--non-progress": non_progress}, "a Promela model (.pml)")
@@ -60,6 +58,19 @@ def _refuse(options: Mapping[str, object], fitting_model: str) -> None:
     for option, value in options.items():
         if value:
             raise InputError(f"{option} is for {fitting_model}")
+
+
+def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> int:
+    import signal
+
+    from stptester.report.spin import verify_promela
+
+    # Like Ctrl-C, so that the verifier is killed and its folder removed on the way out.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return verify_promela(model, defines, non_progress, as_json)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _verify_structure(

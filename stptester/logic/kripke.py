@@ -73,7 +73,7 @@ class Kripke:
         atoms: Iterable[str] = (),
         formulas: Iterable[str] = (),
     ) -> "Kripke":
-        """From names. `atoms` declares atoms that label no state."""
+        """From names. `atoms` declares atoms, which need label no state, in the order to show them in."""
         numbers = {name: number for number, name in enumerate(states)}
         ends = _numbered((end for source, target in transitions for end in (source, target)), numbers)
         first = _numbered(initial, numbers, "initial")
@@ -103,7 +103,7 @@ def _columns(states: Mapping[str, Iterable[str]], declared: Iterable[str]) -> di
     for number, atoms in enumerate(states.values()):
         for atom in atoms:
             members.setdefault(atom, []).append(number)
-    columns = {atom: np.zeros(len(states), np.bool_) for atom in (*members, *declared)}
+    columns = {atom: np.zeros(len(states), np.bool_) for atom in (*declared, *members)}
     for atom, numbers in members.items():
         columns[atom][numbers] = True
     return columns
@@ -159,7 +159,7 @@ def save_kripke(kripke: Kripke, path: Path) -> None:
     members = {
         "format": FORMAT,
         "initial": [names[state] for state in kripke.initial],
-        "atoms": [atom for atom, flags in kripke.labels.items() if not flags.any()],
+        "atoms": list(kripke.labels),
         "formulas": kripke.formulas,
         "states": dict(zip(names, atoms, strict=True)),
         "transitions": [(names[s], names[t]) for s, t in zip(sources, kripke.targets.tolist(), strict=True)],

@@ -1,14 +1,13 @@
 """A Kripke structure as a Promela model, with the formulas that mean the same in LTL as its claims."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stptester.logic.formula import Formula, Op
+from stptester.logic.kripke import Kripke
 from stptester.logic.parser import require_known
 from stptester.model import ltl
 from stptester.model.promela_tables import harmless, name_table, number_table
@@ -49,27 +48,6 @@ active proctype Structure() {{
 """
 
 
-class Structure(Protocol):
-    """What the export reads of a Kripke structure. States are numbered from 0, and each has a successor."""
-
-    @property
-    def names(self) -> Sequence[str]: ...
-
-    @property
-    def initial(self) -> Sequence[int]: ...
-
-    @property
-    def offsets(self) -> NDArray[np.integer]:
-        """The successors of state s are `targets[offsets[s] : offsets[s + 1]]`."""
-
-    @property
-    def targets(self) -> NDArray[np.integer]: ...
-
-    @property
-    def labels(self) -> Mapping[str, NDArray[np.bool_]]:
-        """For each atom, whether it holds in each state."""
-
-
 @dataclass(frozen=True)
 class PromelaExport:
     text: str
@@ -79,7 +57,7 @@ class PromelaExport:
     """By the claim's name: `f2` is the second formula, and `f2_1` its first conjunct."""
 
 
-def export_promela(kripke: Structure, formulas: Sequence[Formula]) -> PromelaExport:
+def export_promela(kripke: Kripke, formulas: Sequence[Formula]) -> PromelaExport:
     for formula in formulas:
         require_known(formula, kripke.labels, ())
     parts = dict(_named_parts(formulas))
@@ -114,7 +92,7 @@ def _claim(name: str, formula: Formula, variables: "_Variables") -> str:
     )
 
 
-def _tables(kripke: Structure) -> Iterator[str]:
+def _tables(kripke: Kripke) -> Iterator[str]:
     first_edge, targets, initial = kripke.offsets.tolist(), kripke.targets.tolist(), list(kripke.initial)
     yield from name_table("kripke_name", kripke.names)
     yield from number_table("kripke_first_edge", [*first_edge, len(targets) + len(initial)])

@@ -27,7 +27,8 @@ def run(
     return subprocess.run(
         command,
         cwd=folder,
-        env=os.environ | {"LC_ALL": "C"},
+        # A gcc that is killed leaves its own temporary files behind.
+        env=os.environ | {"LC_ALL": "C", "TMPDIR": str(folder.absolute())},
         input=stdin,
         capture_output=True,
         encoding="utf-8",

@@ -107,5 +107,10 @@ def test_promela_export(verify):
 def test_saving_and_loading(tmp_path):
     parts = {key: value for key, value in MODEL.items() if key != "format"}
     save_kripke(Kripke.build(**parts, formulas=["AF snd"]), tmp_path / "m.json")
-    assert json.loads((tmp_path / "m.json").read_text()) == MODEL | {"formulas": ["AF snd"]}
+    atoms = ["ack", "idle", "snd", "gm"]
+    assert json.loads((tmp_path / "m.json").read_text()) == MODEL | {"atoms": atoms, "formulas": ["AF snd"]}
     assert load_kripke(tmp_path / "m.json").formulas == ("AF snd",)
+
+
+def test_atoms_are_shown_in_their_declared_order(verify):
+    assert "gm snd" in verify("--formula", "AG idle", atoms=["gm", "snd"]).out.replace(",", "")
