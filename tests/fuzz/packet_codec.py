@@ -1,0 +1,37 @@
+"""Any bytes decode and can be explained, in two layouts; with a right CRC too, to reach past its check."""
+
+from stptester.protocol.codec import codec_for
+from stptester.protocol.diagnosis import diagnose
+from stptester.protocol.layout import Layout
+from stptester.protocol.packet import Kind, Packet, Status
+from stptester.report.decoding import explain
+from tests.codec.layouts import ACK, COMMAND, MESSAGE, ODD
+
+_CODECS = codec_for(Layout()), codec_for(ODD)
+_NODES = {0x20: "tester", 0x40: "device"}
+
+SEEDS: list[bytes] = [
+    MESSAGE,
+    ACK,
+    COMMAND,
+    b"\x01\x02" + MESSAGE,
+    *(_CODECS[1].encode(Packet(kind, 0x40, 0x20, 1, 7, True, b"ab" * (kind != Kind.ACK))) for kind in Kind),
+]
+
+
+def run_one(data: bytes) -> None:
+    for codec in _CODECS:
+        _check(codec, data)
+        if kind := codec.kind_of(data):
+            shape = codec.shape(kind)
+            _check(codec, shape.seal(data[: -shape.crc_size]))
+
+
+def _check(codec, data: bytes) -> None:
+    decoded = codec.decode(data)
+    correct = decoded.status is Status.CORRECT
+    assert correct == (not decoded.faults) == (not diagnose(codec, data))
+    assert codec.decode(data, eep=True).status is not Status.CORRECT
+    assert all(line.isprintable() for line in explain(codec, data, False, _NODES))
+    if correct:
+        assert codec.decode(codec.encode(decoded.packet)) == decoded
