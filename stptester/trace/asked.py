@@ -38,6 +38,10 @@ class Asked(Life):
         return self.flush_asked_ns != NEVER_NS
 
     @property
+    def awaits_ack(self) -> bool:
+        return self.request.guaranteed and self.acked_ns == NEVER_NS
+
+    @property
     def earliest_expiry_ns(self) -> int:
         began_ns = self.asked_ns
         if self.scene.driven_by == "operator" and self.packet:

@@ -94,10 +94,7 @@ class Sending:
         """Labels the tester's ack, right or wrong. False if it is about no packet of the device's."""
         scene, ack = self._scene, decoded.packet
         life = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
-        # A wrong id may be that of a packet which was acknowledged before.
-        if life is not None and not (
-            seen.role == "lost" and isinstance(life, Asked) and life.acked_ns != NEVER_NS
-        ):
+        if life is not None:
             atoms = ["tester", "snd_ack", "ack"]
             if isinstance(life, Asked):
                 atoms += ["last_chance"] * life.too_late_to_ack(seen.t)
@@ -124,7 +121,12 @@ class Sending:
         ):
             return self._newest[0] if ack.source in (None, self._scene.bench.tester.address) else None
         return next(
-            (each for each in reversed(self.open) if each.packet and matcher.answers(ack, each.packet)), None
+            (
+                each
+                for each in reversed(self.open)
+                if each.packet and each.awaits_ack and matcher.answers(ack, each.packet)
+            ),
+            None,
         )
 
     def _compare(self, decoded: Decoded, packet: Packet, asked: Asked) -> dict[str, str]:
