@@ -1,0 +1,122 @@
+"""Guaranteed 2 KiB messages through the real tester: node, observer, and recorder on a real file.
+
+The link is a list in memory, so that only the tester's own work is timed. Each message is new, and each
+has its ack.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import spwlink
+from benchmarks.row import Row
+from stptester.bench.station import Station
+from stptester.bench.stimuli import Stimuli, Wire
+from stptester.bench.tester import Memory, Tester
+from stptester.protocol.codec import codec_for
+from stptester.protocol.packet import Kind, Packet
+from stptester.protocol.settings import Bench, DeviceSettings
+from stptester.trace.reader import read_trace
+from stptester.trace.recorder import recording
+from stptester.trace.records import FORMAT, ScenarioHeader, Start
+
+MESSAGES = 10_000
+PAYLOAD_BYTES = 2048
+RUNS = 5
+# 200 Mbit/s, at ten bits for each byte of the packet.
+LINK_PACKETS_PER_S = 9600
+
+_TELEMETRY = 2
+_BENCH = Bench(device=DeviceSettings(background_applications=(_TELEMETRY,)))
+_CODEC = codec_for(_BENCH.layout)
+_TESTER, _DEVICE = _BENCH.tester.address, _BENCH.device.address
+
+
+class _ReadyLink(spwlink.Link):
+    capabilities = frozenset()
+
+    def __init__(self) -> None:
+        self.arriving: deque[spwlink.Packet] = deque()
+
+    def send(self, item: object) -> None:
+        """What was sent is counted in the trace."""
+
+    def receive(self, deadline_ns: int) -> spwlink.Packet | None:
+        return self.arriving.popleft() if self.arriving else None
+
+    def close(self) -> None:
+        self.arriving.clear()
+
+
+Work = Callable[[Tester, _ReadyLink], None]
+
+
+def _messages(destination: int, source: int, application: int) -> list[Packet]:
+    random = Random(1)
+    return [
+        Packet(Kind.GENERAL, destination, source, application, number, True, random.randbytes(PAYLOAD_BYTES))
+        for number in range(MESSAGES)
+    ]
+
+
+def _receiving() -> Work:
+    arrivals = [spwlink.Packet(_CODEC.encode(each)) for each in _messages(_TESTER, _DEVICE, _TELEMETRY)]
+
+    def work(tester: Tester, link: _ReadyLink) -> None:
+        link.arriving.extend(arrivals)
+        while link.arriving:
+            tester.wait(0)
+
+    return work
+
+
+def _sending() -> Work:
+    messages = _messages(_DEVICE, _TESTER, 1)
+    acks = [spwlink.Packet(_CODEC.encode(Packet(Kind.ACK, _TESTER, _DEVICE, 1, n))) for n in range(MESSAGES)]
+
+    def work(tester: Tester, link: _ReadyLink) -> None:
+        for message, ack in zip(messages, acks, strict=True):
+            tester.send(Wire(_CODEC.encode(message)))
+            link.arriving.append(ack)
+            while link.arriving:
+                tester.wait(0)
+
+    return work
+
+
+def _seconds(work: Work) -> float:
+    start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
+    link, memory = _ReadyLink(), Memory(Stimuli(_BENCH, Random(1)), Event())
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "trace.jsonl")
+        with recording(path, start) as recorder:
+            tester = Tester(Station(_BENCH, link), memory, start, recorder.write)
+            began = time.perf_counter()
+            work(tester, link)
+            seconds = time.perf_counter() - began
+            tester.wait(0)
+        table = read_trace(path).table
+    if sum("ack" in table.label_sets[label] for label in table.label_ids) != MESSAGES:
+        raise AssertionError("the trace does not have an ack for each message")
+    return seconds
+
+
+def _row(direction: str, work: Work) -> Row:
+    rate = MESSAGES / min(_seconds(work) for _ in range(RUNS))
+    return Row(
+        work=f"guaranteed 2 KiB messages {direction}, through node, observer and recorder",
+        ours=f"{rate:,.0f} a second",
+        peer=f"a full 200 Mbit/s link: {LINK_PACKETS_PER_S:,}",
+        result=f"{rate / LINK_PACKETS_PER_S:.1f} times the link",
+        target="keeps up, on one core",
+        met=rate >= LINK_PACKETS_PER_S,
+    )
+
+
+def rows() -> Iterator[Row]:
+    yield _row("from the device", _receiving())
+    yield _row("to the device", _sending())
