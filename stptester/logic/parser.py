@@ -78,7 +78,7 @@ def error_at(cause: str, text: str, offset: int) -> FormulaError:
     if len(after) > _SHOWN_EACH_SIDE:
         after = after[:_SHOWN_EACH_SIDE] + "..."
     caret = " " * len(printable(before)) + "^"
-    return FormulaError(f"column {offset + 1}: {cause}\n  {printable(before + after)}\n  {caret}")
+    return FormulaError(f"column {offset + 1}: {printable(cause)}\n  {printable(before + after)}\n  {caret}")
 
 
 class _Refused(Exception):
@@ -184,7 +184,7 @@ def _syntax_error(error: UnexpectedInput, text: str) -> FormulaError:
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     offset = len(text.rstrip()) if ended else error.pos_in_stream or 0
     found = re.match(r"\w{1,40}|.", text[offset:])
-    cause = f"unexpected '{printable(found[0])}'" if found and not ended else "the formula ends too soon"
+    cause = f"unexpected '{found[0]}'" if found and not ended else "the formula ends too soon"
     accepted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
     expected = next((words for terminal, words in _EXPECTED.items() if terminal in accepted), None)
     return error_at(f"{cause}; expected {expected}" if expected else cause, text, offset)
@@ -209,7 +209,7 @@ def _require_timings(window: Window, durations: Collection[str], formula: Formul
 
 def _unknown(kind: str, name: str, known: Collection[str], formula: Formula) -> FormulaError:
     place = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", formula.text)
-    cause = f"unknown {kind} '{name}'{printable(suggest(name, known))}"
+    cause = f"unknown {kind} '{name}'{suggest(name, known)}"
     return error_at(cause, formula.text, place.start() if place else 0)
 
 
