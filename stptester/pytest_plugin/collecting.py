@@ -1,0 +1,85 @@
+"""Scenario files as pytest's collectors, and their scenarios as its tests."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import pytest
+
+from stptester.bench.scenario import Scenario
+from stptester.bench.steps import Console, Queue, Set
+from stptester.bench.suite import load_file
+from stptester.bench.toml_file import TomlFile
+from stptester.errors import InputError
+from stptester.pytest_plugin.outcomes import raise_unless_passed
+from stptester.pytest_plugin.run import Run
+from stptester.text import printable
+
+_TELLING_KEYS = {"steps", "check", "for_each", "tester_does", "device_shall"}
+
+
+def _may_be_scenario(path: Path) -> bool:
+    """A file that cannot be read may be one, and passing it over would hide that it never ran."""
+    if path.name.startswith("."):
+        return False
+    try:
+        return not _TELLING_KEYS.isdisjoint(map(str.lower, TomlFile.read(path).table))
+    except InputError:
+        return True
+
+
+class ScenarioFile(pytest.File):
+    def __init__(self, *, run: Run, **node: Any) -> None:
+        super().__init__(**node)
+        self._run = run
+
+    def collect(self) -> Iterator["ScenarioItem"]:
+        if self._is_passed_over():
+            return
+        folder = next(filter(self.session.isinitpath, reversed(self.path.parents)), None)
+        try:
+            scenarios = load_file(self.path, folder)
+            for scenario in scenarios:
+                self._run.planner.plan(scenario, Random(0))
+            # An id depends on the folder named. A test's name must not, or --last-failed would miss it.
+            names = [scenario.id for scenario in load_file(self.path)]
+        except InputError as error:
+            raise self.CollectError("\n".join(map(printable, str(error).split("\n")))) from error
+        for name, scenario in zip(names, scenarios, strict=True):
+            yield ScenarioItem.from_parent(self, name=printable(name), scenario=scenario, run=self._run)
+
+    def _is_passed_over(self) -> bool:
+        bench_file = self._run.bench_file
+        if self.path.name.lower() == "pyproject.toml" or (bench_file and self.path.samefile(bench_file)):
+            return True
+        return not (self.session.isinitpath(self.path) or _may_be_scenario(self.path))
+
+
+class ScenarioItem(pytest.Item):
+    def __init__(self, *, scenario: Scenario, run: Run, **node: Any) -> None:
+        super().__init__(**node)
+        self.scenario = scenario
+        self._run = run
+        self.extra_keyword_matches.add(scenario.id)
+
+    def runtest(self) -> None:
+        with self._run.minding_the_host():
+            start, result = self._run.runner.run(self.scenario)
+        self._run.tally.add(start, result)
+        raise_unless_passed(result, self._run.shown_folder)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        return super().repr_failure(excinfo, "value" if excinfo.errisinstance(AssertionError) else style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+def turn_of(item: pytest.Item) -> int:
+    """Undoing `set` would hide wrong default timers from later tests, so it comes late, and `reset` last."""
+    if not isinstance(item, ScenarioItem):
+        return 1
+    if Console("reset") in item.scenario.steps:
+        return 3
+    return 2 if any(isinstance(step, Set | Queue) for step in item.scenario.steps) else 0

@@ -1,0 +1,150 @@
+"""What the `stp` fixture offers: the steps of a scenario file as methods, and `check`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from msgspec.structs import asdict, replace
+
+from stptester.bench.scenario import common_checks
+from stptester.bench.steps import STEPS
+from stptester.bench.toml_file import TomlFile
+from stptester.errors import InputError, suggest
+from stptester.logic.parser import parse, require_known
+from stptester.protocol.rules import RULES
+from stptester.protocol.timing import Timing
+from stptester.pytest_plugin.live import OWN_RULE, LiveScenario
+from stptester.trace.atoms import ATOMS
+from stptester.trace.records import Check
+
+__tracebackhide__ = True
+
+_Record = TypeVar("_Record")
+_Words: TypeAlias = str | Sequence[str]
+_Flags: TypeAlias = bool | Sequence[bool]
+_Amounts: TypeAlias = int | str | Sequence[int | str]
+
+
+class Stp:
+    """One scenario: steps, then checks. A list stands for each of its values in turn.
+
+    A step that the bench cannot do, or does not allow, skips the test. A wrong argument is a ValueError.
+    """
+
+    def __init__(self, scenario: LiveScenario) -> None:
+        self._scenario = scenario
+
+    def send(
+        self,
+        kind: _Words,
+        *,
+        guaranteed: _Flags = True,
+        size: _Amounts = "usual",
+        fault: _Words = "none",
+        id: str = "fresh",
+        count: int | str = 1,
+        repeat: int = 0,
+        together: bool = False,
+        then_correct: bool = False,
+    ) -> None:
+        """The tester sends packets: "command", "urgent", "general" or "ack"."""
+        packets = {"guaranteed": guaranteed, "size": size, "fault": fault, "id": id, "count": count}
+        self._step(send=kind, **packets, repeat=repeat, together=together, then_correct=then_correct)
+
+    def burst(self, kind: str, *, guaranteed: bool = True) -> None:
+        """The tester sends more messages back to back than the device can hold."""
+        self._step(burst=kind, guaranteed=guaranteed)
+
+    def request(
+        self,
+        kind: _Words,
+        *,
+        guaranteed: _Flags = True,
+        size: _Amounts = "usual",
+        count: int | str = 1,
+        ignore: _Amounts = 0,
+        wrong_ack: _Words = "none",
+    ) -> None:
+        """The device is made to send packets, of which the tester ignores the first `ignore` sendings."""
+        self._step(
+            request=kind, guaranteed=guaranteed, size=size, count=count, ignore=ignore, wrong_ack=wrong_ack
+        )
+
+    def acknowledge(self, which: str) -> None:
+        """The tester stops ignoring "all" packets, or the "newest"."""
+        self._step(acknowledge=which)
+
+    def console(self, command: str) -> None:
+        """Tells the device to "hold", "release", "flush" or "reset"."""
+        self._step(console=command)
+
+    def set(self, timer: _Words, *, to: str) -> None:
+        """Changes the device's timers until the scenario ends."""
+        self._step(set=timer, to=to)
+
+    def wait(self, duration: str) -> None:
+        """Serves the link for a duration such as "2*resend + 5ms", or until all is "settled"."""
+        self._step(wait=duration)
+
+    def queue(self, priorities: Sequence[str]) -> None:
+        """Packets of these priorities line up in this order behind a hold, and are then released."""
+        self._step(queue=priorities)
+
+    def codes(self, kind: str, *, to: str) -> None:
+        """Every "time" or "interrupt" code goes to the "device" or the "tester"."""
+        self._step(codes=kind, to=to)
+
+    def restart(self) -> None:
+        """The tester restarts the link."""
+        self._step(restart="link")
+
+    def mix(self, steps: int) -> None:
+        """So many steps, drawn by the run's seed from whatever the bench can do."""
+        self._step(mix=steps)
+
+    def check(
+        self,
+        formula: str | None = None,
+        *,
+        like: str | None = None,
+        rule: str | None = None,
+        says: str | None = None,
+        over: str | None = None,
+        doubt: str | None = None,
+        optional: bool | None = None,
+    ) -> None:
+        """Ends the scenario, and asserts a formula, or the common check named by `like`, on its trace."""
+        table = {"formula": formula, "rule": rule, "says": says, "over": over, "doubt": doubt}
+        given = {key: value for key, value in {**table, "optional": optional}.items() if value is not None}
+        self._scenario.check(_known(_convert({**_defaults(like), **given}, Check)))
+
+    def _step(self, **table: Any) -> None:
+        lists = {key: list(value) if isinstance(value, tuple) else value for key, value in table.items()}
+        self._scenario.perform(_convert(lists, STEPS[next(iter(table))]))
+
+
+def _convert(table: dict[str, Any], wanted: type[_Record]) -> _Record:
+    """Through the reader of scenario files, so that both take and refuse the same."""
+    try:
+        return TomlFile(Path(), "", table).convert(table, wanted)
+    except InputError as error:
+        raise ValueError(error.cause) from None
+
+
+def _defaults(like: str | None) -> dict[str, Any]:
+    if like is None:
+        return {"rule": OWN_RULE, "says": ""}
+    if like.lower() not in common_checks():
+        raise ValueError(f"unknown check '{like}'{suggest(like, common_checks())}")
+    return asdict(common_checks()[like.lower()])
+
+
+def _known(check: Check) -> Check:
+    rule = check.rule.strip().lower()
+    if rule != OWN_RULE and rule not in RULES:
+        raise ValueError(f"unknown rule '{rule}'{suggest(rule, RULES)}")
+    try:
+        require_known(parse(check.formula), ATOMS, list(Timing().by_name()))
+    except InputError as error:
+        raise ValueError(error.cause) from None
+    return replace(check, rule=rule)

@@ -1,0 +1,130 @@
+"""The one run of a pytest session: its bench, its folder, its runner and its reports."""
+
+import gc
+import secrets
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from stptester.bench.bench_file import file_hash, load_bench
+from stptester.bench.planning import Planner
+from stptester.bench.runner import Runner, RunOptions
+from stptester.bench.station import Abilities
+from stptester.errors import BenchError, InputError
+from stptester.judge.replay import Replay
+from stptester.judge.results import RunResult, Verdict
+from stptester.judge.tally import Tally
+from stptester.pytest_plugin.outcomes import NoVerdict
+from stptester.report.files import new_run_folder, write_reports
+from stptester.report.terminal import banner
+from stptester.text import printable
+from stptester.trace.records import Record, ScenarioHeader
+from stptester.trace.trace import Trace
+
+MAX_SEED = 2**63 - 1
+
+
+class Run:
+    """Touches neither the disk nor the link until a test needs them."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        """Raises InputError for a bad bench file, link or seed."""
+        self._config = config
+        self._home = config.invocation_params.dir
+        self.bench_file: Path | None = config.getoption("stp_bench")
+        self.bench = load_bench(self.bench_file, config.getoption("stp_link"))
+        self._bench_sha256 = file_hash(self.bench_file)
+        self.planner = Planner(self.bench, Abilities.foreseen(self.bench))
+        self.seed = self._choose_seed(config.getoption("stp_seed"))
+        self.tally = Tally()
+        self.planned = 0
+        self.folder: Path | None = None
+        self._trouble = ""
+        self._opened = ExitStack()
+
+    @property
+    def banner(self) -> str:
+        bench = self.bench
+        return banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, self.seed)
+
+    @property
+    def shown_folder(self) -> Path:
+        folder = self.folder or self._home
+        return folder.relative_to(self._home) if folder.is_relative_to(self._home) else folder
+
+    def make_folder(self, out: Path | None) -> Path:
+        try:
+            # A test may have changed the working folder.
+            with chdir(self._home):
+                self.folder = self._home / new_run_folder(out)
+        except InputError as error:
+            raise InputError(error.cause.replace("--out", "--stp-out"), error.file) from error
+        return self.folder
+
+    @cached_property
+    def runner(self) -> Runner:
+        folder = self.folder or self.make_folder(None)
+        if not self.bench.simulated:
+            self._prepare_for_real_time()
+        options = RunOptions(self.seed, folder, self._bench_sha256, planned=self.planned, prompt=self._prompt)
+        return self._opened.enter_context(Runner(self.bench, options))
+
+    @contextmanager
+    def minding_the_host(self) -> Iterator[None]:
+        """For trouble that no trace can record, such as a full disk."""
+        try:
+            yield
+        except (BenchError, InputError) as trouble:
+            self._trouble = str(trouble)
+            raise NoVerdict(Verdict.ERROR, printable(f"ERROR {trouble}")) from None
+
+    def record_unplayed(self, header: ScenarioHeader, event: str, why: str) -> Trace:
+        """The trace of a scenario that a `skip` or an `error` kept from starting."""
+        sink = self.runner.new_sink(header)
+        with sink.writing() as write:
+            write(Record(event, 0, note=why))
+            write(Record("end", 0))
+        return sink.trace()
+
+    def gather_from_workers(self) -> None:
+        if self.folder is not None:
+            paths = sorted(self.folder.glob("gw*/*.jsonl"))
+            replay = Replay((), None, "", illustrated=True)
+            for start, result in replay.results(paths, self.folder, lambda _: None):
+                self.tally.add(start, result)
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def report(self, *, whole_run: bool, interrupted: bool) -> RunResult:
+        result = self.tally.result(whole_run=whole_run, interrupted=interrupted, trouble=self._trouble)
+        with chdir(self._home):
+            write_reports(result, self.shown_folder)
+        return result
+
+    def _choose_seed(self, seed: int | None) -> int:
+        if seed is None:
+            return 1 if self.bench.simulated else secrets.randbelow(10**9)
+        if not 0 <= seed <= MAX_SEED:
+            raise InputError(f"--stp-seed must lie between 0 and {MAX_SEED}")
+        return seed
+
+    def _prepare_for_real_time(self) -> None:
+        # A full collection of all that pytest has loaded would stall the tester.
+        gc.freeze()
+        self._opened.callback(gc.unfreeze)
+        # SIGTERM would otherwise leave the device held, or its timers changed.
+        unclaimed = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+        if unclaimed and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            self._opened.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+
+    def _prompt(self, text: str) -> None:
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            print("", *map(printable, text.split("\n")), sep="\n", flush=True)
