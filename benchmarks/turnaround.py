@@ -24,6 +24,8 @@ from stptester.protocol.packet import Kind, Packet
 MESSAGES = 5000
 MESSAGES_IN_A_TURN = 250
 PAYLOAD_BYTES = 64
+# The tester records after it has answered. With no pause, that would count against the next message.
+PAUSE_S = 0.0005
 TARGET_RATIO = 4
 TIMEOUT_S = 30
 
@@ -70,6 +72,7 @@ def _answer_probe(tester: socket.socket) -> None:
 
 def _round_trips_us(peer: socket.socket, exchanges: list[Exchange]) -> Iterator[float]:
     for frame, expected in exchanges:
+        time.sleep(PAUSE_S)
         began = time.perf_counter_ns()
         peer.sendall(frame)
         answer = peer.recv(len(expected), socket.MSG_WAITALL)
@@ -109,7 +112,7 @@ def rows() -> Iterator[Row]:
         ours, echoed = _measure(Path(folder), listener)
     ratio = median(ours) / median(echoed)
     yield Row(
-        work=f"the tester's ack turnaround over loopback TCP, {PAYLOAD_BYTES} B, back to back",
+        work=f"the tester's ack turnaround over loopback TCP, {PAYLOAD_BYTES} B, after a pause of {PAUSE_S * 1000:g} ms",
         ours=_figures(ours),
         peer=f"bare socket echo: {_figures(echoed)}",
         result=f"{ratio:.1f} times the median",
