@@ -1,0 +1,36 @@
+"""`make selftest` runs all of it; these keep the command and the catalogue honest."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from stptester.cli import selftesting
+from stptester.cli.selftesting import LAYOUTS, Trial
+from stptester.protocol.rules import RULES
+from stptester.simulator.defects import DEFECTS
+from stptester.simulator.oddities import ODDITIES
+
+
+def test_the_catalogue_covers_every_rule_and_half_of_it_is_subtle():
+    assert {defect.breaks[0] for defect in DEFECTS.values()} == set(RULES)
+    assert 2 * sum(defect.subtle for defect in DEFECTS.values()) >= len(DEFECTS) >= 45
+
+
+def test_selftest_prints_defects_against_rules(cli):
+    done = cli("selftest", "no-ack", "ignores-eep", "--jobs", 1)
+    assert done.code == 0
+    assert "Caught 2 of 2 defects" in done.out
+
+
+def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
+    monkeypatch.setattr(selftesting, "ProcessPoolExecutor", ThreadPoolExecutor)
+    monkeypatch.setattr(selftesting, "select", lambda _, select=selftesting.select: select(["receive/ack"]))
+    done = cli("selftest", "slow-resend")
+    assert (done.code, "MISSED  slow-resend" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("device", ODDITIES)
+def test_random_traffic_fails_no_conforming_device(device, layout):
+    results = [result for seed in range(4) for result in Trial(device, layout, seed=seed).results(("soak",))]
+    assert [(each.verdict, each.reason) for each in results] == [("pass", "")] * 4
