@@ -1,0 +1,124 @@
+"""Overhearing a link: its traffic as records, and where that traffic disagrees with the bench file."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from threading import Event
+
+from msgspec.structs import replace
+
+import spwlink
+from stptester.bench.station import BenchLostError, Line, Stall, Station
+from stptester.protocol.codec import codec_for, count_bytes
+from stptester.protocol.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
+from stptester.protocol.packet import Fault
+from stptester.protocol.settings import Bench
+from stptester.text import MILLISECOND, SECOND
+from stptester.trace.records import Record
+
+#: Simulated time costs nothing, so without `--duration` only this much of it is heard.
+SIMULATED_NS = SECOND
+
+_LOOK_FOR_STOP_NS = 50 * MILLISECOND
+
+
+def open_bare_link(bench: Bench) -> spwlink.Link:
+    """Leaves the console closed: opening a serial port raises DTR, which resets some boards."""
+    return Station.open(replace(bench, device=replace(bench.device, console=None))).link
+
+
+def without_strip(bench: Bench) -> Bench:
+    """For a station that gives packets whole, so that a wrong `strip` can be recognised."""
+    return replace(bench, link=replace(bench.link, strip=0))
+
+
+class Disagreements:
+    """Explains each kind of disagreement once: a diagnosis tries the whole CRC catalogue."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._codec = codec_for(bench.layout)
+        self._strip = bench.link.strip
+        self._addresses = bench.tester.address, bench.device.address
+        self._explained: set[Hashable] = set()
+
+    def explain(self, whole: spwlink.Packet) -> list[str]:
+        """`whole` is the packet before `strip`. One that was cut off by EEP says nothing of the layout."""
+        data = whole.data[self._strip :]
+        faults = decode_for_any(self._codec, data, self._addresses).faults
+        kind = self._codec.kind_of(data)
+        disagreement = kind and self._codec.shape(kind).name, faults
+        if whole.eep or not faults or disagreement in self._explained:
+            return []
+        self._explained.add(disagreement)
+        if faults == (Fault.DESTINATION,):
+            hint = "If the packet is meant for the tester, write its destination under [tester] as address."
+            return [*diagnose(self._codec, data, self._addresses), hint]
+        return self._better_strip(whole.data) or diagnose(self._codec, data, self._addresses)
+
+    def _better_strip(self, whole: bytes) -> list[str]:
+        for strip in range(self._strip + MAX_PATH_BYTES + 1):
+            if not self._codec.decode(whole[strip:]).faults:
+                found = f"The packet is correct after {count_bytes(strip)} of path address, not {self._strip}"
+                return [f"{found}. Write under [link]: strip = {strip}"]
+        return []
+
+
+@dataclass(frozen=True)
+class Heard:
+    record: Record
+    diagnosis: list[str]
+
+
+class Listener:
+    """Never sends. `duration_ns` and `count` each end the listening, if given."""
+
+    def __init__(self, bench: Bench, link: spwlink.Link, duration_ns: int | None, count: int | None) -> None:
+        self.packets = 0
+        self._bench = bench
+        self._station = Station(without_strip(bench), link)
+        self._disagreements = Disagreements(bench)
+        self._duration_ns, self._count = duration_ns, count
+        self._began_ns = self._last_packet_ns = link.now_ns()
+
+    def hear(self, stop: Event) -> Iterator[Heard]:
+        """Ends with the `end` record or, if the link is lost, an `error` record and BenchLostError."""
+        station = self._station
+        station.start_watching()
+        try:
+            while not (stop.is_set() or self.packets == self._count) and (left_ns := self._left_ns()) > 0:
+                wait_ns = left_ns if station.link.virtual else min(left_ns, _LOOK_FOR_STOP_NS)
+                if heard := self._heard(station.receive(station.now_ns() + wait_ns)):
+                    yield heard
+        except BenchLostError as lost:
+            yield Heard(Record("error", self._now_ns(), note=str(lost)), [])
+            raise
+        yield Heard(Record("end", self._now_ns()), [])
+
+    def _now_ns(self) -> int:
+        return self._station.now_ns() - self._began_ns
+
+    def _left_ns(self) -> int:
+        if self._duration_ns is not None:
+            return self._duration_ns - self._now_ns()
+        if not self._station.link.virtual:
+            return _LOOK_FOR_STOP_NS
+        since_ns = self._last_packet_ns if self._count else self._began_ns
+        return since_ns + SIMULATED_NS - self._station.now_ns()
+
+    def _heard(self, arrival: spwlink.Item | Line | Stall | None) -> Heard | None:
+        t = self._now_ns()
+        match arrival:
+            case spwlink.Packet():
+                self.packets, self._last_packet_ns = self.packets + 1, self._began_ns + t
+                data = arrival.data[self._bench.link.strip :]
+                record = Record("log", t, dir="in", bytes=data.hex(), eep=arrival.eep)
+                return Heard(record, self._disagreements.explain(arrival))
+            case spwlink.ControlCode():
+                return Heard(Record("log", t, dir="in", code=arrival.value), [])
+            case spwlink.LinkState():
+                return Heard(Record("log", t, dir="in", link="up" if arrival.running else "down"), [])
+            case spwlink.Disturbance():
+                return Heard(Record("disturbance", t, note=arrival.cause), [])
+            # Shorter stalls are so common that a day of them would pass the limit of a trace's reader.
+            case Stall() if arrival.ns > self._bench.timing.tolerance:
+                return Heard(Record("stall", t, ns=arrival.ns), [])
+        return None
