@@ -175,8 +175,10 @@ class Runner:
         return sink.trace()
 
     def _worth_another_try(self, trace: Trace, result: ScenarioResult) -> bool:
-        spoilers = {"stall"} if self.abilities.driven_by == "operator" else {"stall", "disturbance"}
-        spoilt = any(event.event in spoilers for event in trace.events)
+        events = {event.event for event in trace.events}
+        if "disturbance" in events and self.abilities.driven_by == "operator":
+            return False
+        spoilt = not events.isdisjoint({"stall", "disturbance"})
         doubtful = result.verdict is Verdict.INCONCLUSIVE or (
             result.verdict is Verdict.ERROR and not trace.table.cut
         )

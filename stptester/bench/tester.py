@@ -25,6 +25,7 @@ MAX_ARRIVED_BYTES = 64 << 20
 
 # How long past a deadline a stream that never pauses is still read.
 _DRAIN_NS = 50 * MILLISECOND
+_STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
 
 
 class Interrupted(Exception):
@@ -138,19 +139,22 @@ class Tester:
 
     def wait(self, timeout_ns: int, done: Callable[[], object] = bool) -> bool:
         """Serves the link until `done` or for the timeout, in which the host's stalls do not count."""
-        running_deadline_ns = self.station.now_ns() - self._stalled_ns + timeout_ns
+        station = self.station
+        unstalled_deadline_ns = station.now_ns() - self._stalled_ns + timeout_ns
         while not done():
             if self.memory.stop.is_set():
                 raise Interrupted
-            deadline_ns = running_deadline_ns + self._stalled_ns
-            now_ns = self.station.now_ns()
-            arrival = self.station.receive(min(deadline_ns, now_ns + _DRAIN_NS))
-            if arrival is not None:
-                self._serve(arrival)
-            past_ns = self.station.now_ns() if arrival is None else now_ns - _DRAIN_NS
-            if past_ns >= running_deadline_ns + self._stalled_ns and (
-                arrival or now_ns + _DRAIN_NS >= deadline_ns
-            ):
+            now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
+            until_ns = (
+                deadline_ns if station.link.virtual else min(deadline_ns, now_ns + _STOP_NOTICED_WITHIN_NS)
+            )
+            arrival = station.receive(until_ns)
+            if arrival is None:
+                if until_ns == deadline_ns:
+                    return False
+                continue
+            self._serve(arrival)
+            if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
                 return bool(done())
         return True
 

@@ -61,7 +61,9 @@ def _judge_checks(
     if whole and not lifeless and not _occurs(trace, "alive", "closing"):
         # A waiver of `recover` must not let a dead device pass.
         results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
-    verdict, reason, keeps_failures = _trouble(trace, scenario, examiner, lifeless)
+    verdict, reason, keeps_failures = _trouble(
+        trace, scenario, examiner, lifeless, own_checks=bool(checks[0].rule)
+    )
     if reason:
         spared = (Verdict.SKIPPED, Verdict.FAIL) if keeps_failures else (Verdict.SKIPPED,)
         results = [_overruled(result, verdict, reason, spared) for result in results]
@@ -72,7 +74,7 @@ def _judge_checks(
 
 
 def _trouble(
-    trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool
+    trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool, own_checks: bool
 ) -> tuple[Verdict, str, bool]:
     """What the bench or the file does to the verdict, why, and whether failures stand in spite of it."""
     disturbance = _note(trace, "disturbance")
@@ -91,11 +93,11 @@ def _trouble(
             f"The tester's host stalled for {format_ms(examiner.stalls.longest_ns)}.",
             False,
         )
-    if scenario.probed and trace.table.cut:
+    if scenario.probed and trace.table.cut and own_checks:
         interrupted = any(event.event == "interrupted" for event in trace.events)
         cause = "The run was interrupted" if interrupted else "The trace is cut"
         return Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", True
-    if scenario.checks and not scenario.probed and not _occurs(trace, "rcv"):
+    if own_checks and not scenario.probed and not _occurs(trace, "rcv"):
         return Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device.", False
     return Verdict.SKIPPED, "", True
 

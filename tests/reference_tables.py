@@ -1,0 +1,46 @@
+"""The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
+
+from stptester.bench.scenario import common_checks
+from stptester.protocol.lifecycle import TRANSITIONS
+from stptester.protocol.rules import RULES
+from stptester.simulator.oddities import ODDITIES
+from stptester.trace.atoms import ATOMS
+
+
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def atoms_of(view):
+    return table(["atom", "holds when"], [[f"`{name}`", atom.meaning] for name, atom in ATOMS.items() if atom.view == view])
+
+
+def words(member):
+    return member.name.lower().replace("_", " ")
+
+
+TABLES = {
+    "rules.md": [
+        table(
+            ["rule", "the device shall", "basis"],
+            [[f"`{r.name}`", r.shall, "; ".join(filter(None, [r.basis, r.caveat]))] for r in RULES.values()],
+        ),
+        table(
+            ["state", "input", "guard", "action", "next state"],
+            [
+                [words(t.state), words(t.input), t.guard.__name__.strip("_"), words(t.action), words(t.target)]
+                for t in TRANSITIONS
+            ],
+        ),
+    ],
+    "atoms.md": [atoms_of(view) for view in ("link", "console", "inside")],
+    "scenarios.md": [
+        table(["`like`", "rule", "says"], [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks().items()])
+    ],
+    "simulator.md": [table(["device", "habit"], [[f"`{name}`", each.__doc__] for name, each in ODDITIES.items()])],
+}
+
+if __name__ == "__main__":
+    for page, tables in TABLES.items():
+        print(f"docs/{page}\n", *tables, sep="\n")
