@@ -20,6 +20,7 @@ from stptester.bench.tester import Memory, Tester
 from stptester.protocol.codec import codec_for
 from stptester.protocol.packet import Kind, Packet
 from stptester.protocol.settings import Bench, DeviceSettings
+from stptester.text import SECOND
 from stptester.trace.reader import read_trace
 from stptester.trace.recorder import recording
 from stptester.trace.records import FORMAT, ScenarioHeader, Start
@@ -30,6 +31,7 @@ RUNS = 5
 # 200 Mbit/s, at ten bits for each byte of the packet.
 LINK_PACKETS_PER_S = 9600
 
+_LONGEST_WAIT_NS = 60 * SECOND
 _TELEMETRY = 2
 _BENCH = Bench(device=DeviceSettings(background_applications=(_TELEMETRY,)))
 _CODEC = codec_for(_BENCH.layout)
@@ -47,6 +49,9 @@ class _ReadyLink(spwlink.Link):
 
     def receive(self, deadline_ns: int) -> spwlink.Packet | None:
         return self.arriving.popleft() if self.arriving else None
+
+    def is_drained(self) -> bool:
+        return not self.arriving
 
     def close(self) -> None:
         self.arriving.clear()
@@ -68,8 +73,7 @@ def _receiving() -> Work:
 
     def work(tester: Tester, link: _ReadyLink) -> None:
         link.arriving.extend(arrivals)
-        while link.arriving:
-            tester.wait(0)
+        tester.wait(_LONGEST_WAIT_NS, link.is_drained)
 
     return work
 
@@ -82,8 +86,7 @@ def _sending() -> Work:
         for message, ack in zip(messages, acks, strict=True):
             tester.send(Wire(_CODEC.encode(message)))
             link.arriving.append(ack)
-            while link.arriving:
-                tester.wait(0)
+            tester.wait(_LONGEST_WAIT_NS, link.is_drained)
 
     return work
 
