@@ -18,7 +18,7 @@ def check_exchange(visit: Visit) -> Iterator[Finding]:
         advice = "A run will tell whether the device is at fault. Check the cable first."
         yield note("exchange", f"{lost} of {sent} guaranteed messages to {target} got no ack.", advice)
     else:
-        yield fix("exchange", f"No ack came for a guaranteed message to {target}.", *_why_no_ack(visit))
+        yield fix("exchange", f"No good ack came for a message to {target}.", *_why_no_ack(visit))
     for data, diagnosis in visit.misfits:
         shown = data[:_SHOWN_BYTES].hex() + "..." * (len(data) > _SHOWN_BYTES)
         yield fix("layout", f"A packet from the device does not fit: {shown or 'it is empty'}", *diagnosis)

@@ -23,6 +23,8 @@ from stptester.trace.records import Record
 
 #: How many different applications, addresses and link errors are kept.
 MAX_NOTICED = 64
+#: How many different disagreements with the layout are diagnosed.
+MAX_MISFITS = 4
 #: Past a deadline, a stream that never pauses is read this much further.
 MAX_LATE_ARRIVALS = 256
 
@@ -129,7 +131,7 @@ class Visit:
     def _notice_misfit(self, whole: spwlink.Packet, data: bytes) -> None:
         if whole.eep:
             _count(self.disturbances, "a packet was ended by EEP")
-        elif diagnosis := self._disagreements.explain(whole):
+        elif len(self.misfits) < MAX_MISFITS and (diagnosis := self._disagreements.explain(whole)):
             self.misfits.append((data, diagnosis))
             # The diagnosis is this program's own work, and no stall of the host.
             self.station.start_watching()
