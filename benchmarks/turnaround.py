@@ -112,7 +112,7 @@ def rows() -> Iterator[Row]:
         ours, echoed = _measure(Path(folder), listener)
     ratio = median(ours) / median(echoed)
     yield Row(
-        work=f"the tester's ack turnaround over loopback TCP, {PAYLOAD_BYTES} B, after a pause of {PAUSE_S * 1000:g} ms",
+        work=f"ack turnaround over loopback TCP, {PAYLOAD_BYTES} B, after a pause of {PAUSE_S * 1000:g} ms",
         ours=_figures(ours),
         peer=f"bare socket echo: {_figures(echoed)}",
         result=f"{ratio:.1f} times the median",
