@@ -13,7 +13,10 @@ def table(heads, rows):
 
 
 def atoms_of(view):
-    return table(["atom", "holds when"], [[f"`{name}`", atom.meaning] for name, atom in ATOMS.items() if atom.view == view])
+    return table(
+        ["atom", "holds when"],
+        [[f"`{name}`", atom.meaning] for name, atom in ATOMS.items() if atom.view == view],
+    )
 
 
 def words(member):
@@ -29,16 +32,27 @@ TABLES = {
         table(
             ["state", "input", "guard", "action", "next state"],
             [
-                [words(t.state), words(t.input), t.guard.__name__.strip("_"), words(t.action), words(t.target)]
+                [
+                    words(t.state),
+                    words(t.input),
+                    t.guard.__name__.strip("_"),
+                    words(t.action),
+                    words(t.target),
+                ]
                 for t in TRANSITIONS
             ],
         ),
     ],
     "atoms.md": [atoms_of(view) for view in ("link", "console", "inside")],
     "scenarios.md": [
-        table(["`like`", "rule", "says"], [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks().items()])
+        table(
+            ["`like`", "rule", "says"],
+            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks().items()],
+        )
     ],
-    "simulator.md": [table(["device", "habit"], [[f"`{name}`", each.__doc__] for name, each in ODDITIES.items()])],
+    "simulator.md": [
+        table(["device", "habit"], [[f"`{name}`", each.__doc__] for name, each in ODDITIES.items()])
+    ],
 }
 
 if __name__ == "__main__":

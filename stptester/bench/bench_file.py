@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stptester.bench.toml_file import Place, TomlFile
+from stptester.errors import InputError
 from stptester.protocol.codec import codec_for
 from stptester.protocol.packet import Kind
 from stptester.protocol.settings import Bench
@@ -14,6 +15,9 @@ from stptester.protocol.settings import Bench
 
 def load_bench(path: Path | None, link_url: str | None = None) -> Bench:
     """The bench in the file, or the default one, with `link_url` in place of its own."""
+    if link_url is not None and not link_url.strip():
+        # An unset variable in a script must not fall back on the simulator, and pass.
+        raise InputError("the URL given for the link is empty")
     bench = Bench()
     if path is not None:
         file = TomlFile.read(path)

@@ -93,12 +93,12 @@ class Conductor:
             tester.wait(self._scene.quiet_ns)
         tester.wait(0)
         alive = self._sender.probe("opening")
-        if not alive and by_console:
+        if not alive and by_console and tester.memory.was_alive and "reset" not in tester.bench.device.waive:
             # The last scenario has failed the device for hanging; the others still deserve a verdict.
             self._requester.tell(Control.RESET)
             tester.await_answers()
             alive = self._sender.probe("opening")
-        tester.strict = True
+        tester.memory.was_alive, tester.strict = alive, True
         return alive
 
     def _close(self, alive: bool) -> None:

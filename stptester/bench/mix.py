@@ -1,12 +1,14 @@
 """Random steps for the soak scenario."""
 
 from random import Random
+from typing import Literal
 
 from stptester.bench.steps import WRONG_FIELDS, Burst, DataKind, Request, Send, Size, Step
 from stptester.protocol.faults import FAULTS
 
 _KINDS: tuple[DataKind, ...] = ("command", "urgent", "general")
 _SIZES: tuple[Size, ...] = ("usual", "usual", "usual", "usual", "odd", "odd", 33, 256, "largest")
+_SEQUELS: tuple[Literal["nothing", "correct"], ...] = ("nothing", "correct")
 
 
 def draw_step(random: Random, buffer_packets: int) -> Step:
@@ -19,9 +21,7 @@ def draw_step(random: Random, buffer_packets: int) -> Step:
         case "send":
             return Send(kind, guaranteed, size, repeat=int(guaranteed[0] and random.random() < 0.1))
         case "fault":
-            return Send(
-                kind, guaranteed, size, (random.choice(list(FAULTS)),), then_correct=random.random() < 0.5
-            )
+            return Send(kind, guaranteed, size, (random.choice(list(FAULTS)),), then=random.choice(_SEQUELS))
         case "together":
             return Send(kind, guaranteed, count=random.randint(1, min(buffer_packets, 8)), together=True)
         case "request":

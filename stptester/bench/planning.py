@@ -137,7 +137,7 @@ class Planner:
                 kinds = [name.removeprefix("resent-") for name in step.queue]
                 if max(map(kinds.count, kinds)) > self._bench.device.buffer_packets:
                     yield "needs a larger buffer_packets"
-                yield from (self._why_no_guarantee(Kind(kind)) for kind in kinds if kind != "ack")
+                yield from (self._why_not_request(Kind(kind)) for kind in kinds if kind != "ack")
             case Codes():
                 yield self._samples.why_not("codes")
                 yield self._why_not_able(
@@ -157,7 +157,7 @@ class Planner:
             yield "an operator chooses the payload"
         if self._samples.size_of(kind, step.size[0]) is None:
             yield _NO_SUCH_PACKET
-        yield self._why_no_guarantee(kind)
+        yield self._why_not_request(kind)
         if step.wrong_ack[0] != "none":
             yield self._why_not_send(Kind.ACK, False, "smallest", step.wrong_ack[0])
 
@@ -168,7 +168,17 @@ class Planner:
         if wire is None:
             return _NO_SUCH_PACKET
         unable = self._why_not_able(Capability.EEP) if wire.eep else ""
-        return samples.why_forbidden(wire) or unable or self._why_no_guarantee(kind)
+        # A command with a spoilt kind code is still a command to a device that misreads the code.
+        no_commands = samples.why_not("commands") if kind is Kind.COMMAND else ""
+        return no_commands or samples.why_forbidden(wire) or unable or self._why_no_guarantee(kind)
+
+    def _why_not_request(self, kind: Kind) -> str:
+        """A command from the device is on the same network as one from the tester."""
+        if kind is Kind.COMMAND and self._bench.device.safe_commands:
+            return "commands from the device need distinct payloads, which safe_commands rules out"
+        return (self._samples.why_not("commands") if kind is Kind.COMMAND else "") or self._why_no_guarantee(
+            kind
+        )
 
     def _why_no_guarantee(self, kind: Kind) -> str:
         if kind is Kind.ACK or self._samples.codec.shape(kind).width("ack_request"):

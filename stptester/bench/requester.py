@@ -33,11 +33,10 @@ class Requester:
         self._scene = tester.scene
         self._sending = tester.observer.sending
 
-    def tell(self, line: TesterLine, role: Role | None = None, acted: Callable[[], object] = bool) -> None:
+    def tell(self, line: TesterLine, role: Role | None = None) -> None:
         tester = self._tester
         tester.say(line, role)
-        line_ns = self._scene.delays.line_ns(len(line.payload) if isinstance(line, Request) else 0)
-        tester.wait(_LINE_PACE_NS + line_ns, lambda: tester.all_answered() or acted())
+        tester.wait(_LINE_PACE_NS + self._scene.delays.line_ns(0), tester.all_answered)
 
     def request(self, step: steps.Request) -> None:
         kind, ignore = Kind(step.request[0]), step.ignore[0]
@@ -53,7 +52,8 @@ class Requester:
     def acknowledge(self, step: steps.Acknowledge) -> None:
         tester = self._tester
         ignored = [asked for asked, plan in tester.plans.items() if plan.ignore]
-        for asked in ignored[-1:] if step.acknowledge == "newest" else ignored:
+        seen = [asked for asked in ignored if asked.packet]
+        for asked in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
             del tester.plans[asked]
             if asked.packet and asked.request.guaranteed and asked.maybe_buffered(tester.now_ns()):
                 ack = ack_for(
@@ -107,6 +107,9 @@ class Requester:
     def _ask(self, kind: Kind, guaranteed: bool, size: int, plan: AckPlan) -> Asked:
         tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
         if self._scene.driven_by == "echo":
+            if not any(plan.ignore for plan in tester.plans.values()):
+                # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
+                tester.wait(2 * self._scene.ack_within_ns)
             self._sender.send_packet(stimuli.packet(kind, guaranteed, size), "request")
         else:
             addresses = bench.tester.address, bench.device.application

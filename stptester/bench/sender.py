@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from stptester.bench.steps import Burst, Send
 from stptester.bench.stimuli import Wire
 from stptester.bench.tester import Tester
 from stptester.protocol.packet import Kind, Packet, Status
-from stptester.trace.receiving import Stimulus
 from stptester.trace.records import Role
+from stptester.trace.stimulus import Stimulus
 
 _BURST_IN_BUFFERS = 3
 # A late ack is waited for, so that it is not taken for the answer to the next packet.
@@ -31,8 +33,11 @@ class Sender:
                 continue
             for _ in range(1 + step.repeat):
                 self._emit(wire, role)
-                if step.then_correct:
+                if step.then == "correct":
                     self.send_correct(Kind.GENERAL)
+                elif step.then == "retransmission":
+                    self.pause()
+                    self._emit(Wire(self._scene.codec.encode(packet)), role)
                 if not step.together:
                     self.pause()
 
@@ -47,13 +52,14 @@ class Sender:
 
     def burst(self, step: Burst) -> None:
         self.pause()
-        for _ in range(_BURST_IN_BUFFERS * self._tester.bench.device.buffer_packets):
+        count = _BURST_IN_BUFFERS * self._tester.bench.device.buffer_packets
+        for _ in range(count):
             last = self.send_correct(Kind(step.burst), "burst", step.guaranteed)
             self._unpaused.clear()
             self._tester.wait(0)
         # The device may spend up to `ack_within` on each packet that it kept.
-        drained_ns = self._tester.bench.device.buffer_packets * self._scene.ack_within_ns
-        self._tester.wait(drained_ns, lambda: last.answered)
+        self._tester.wait(count * self._scene.ack_within_ns, lambda: last.served)
+        self._await_echoes(count)
 
     def pause(self) -> None:
         """Lets the device finish with what was sent, so that its buffers and its console keep up."""
@@ -62,10 +68,12 @@ class Sender:
         if not sent or scene.transmitter.held:
             return
         last = sent[-1]
-        if last.awaits_ack or last.answered:
-            tester.wait(_PATIENCE * scene.ack_within_ns, lambda: not any(each.awaits_ack for each in sent))
-        else:
-            tester.wait(scene.ack_within_ns, lambda: last.delivered)
+        patience = len(sent) + (_PATIENCE - 1) * last.awaits_ack
+        tester.wait(
+            patience * scene.ack_within_ns, lambda: last.served and not any(s.awaits_ack for s in sent)
+        )
+        if len(sent) > 1:
+            self._await_echoes(len(sent))
         if scene.has_console:
             printing_ns = sum(scene.delays.line_ns(len(each.packet.payload)) for each in sent)
             tester.wait(printing_ns, lambda: not last.awaits_delivery)
@@ -76,7 +84,7 @@ class Sender:
         probes: list[Stimulus] = []
 
         def alive() -> bool:
-            return any(probe.answered or probe.delivered for probe in probes)
+            return any(probe.answered or probe.delivered or probe.echoed for probe in probes)
 
         for kind in (Kind.GENERAL, Kind.URGENT, Kind.GENERAL):
             probes.append(self.send_correct(kind, role))
@@ -86,20 +94,29 @@ class Sender:
         if not tester.wait(scene.console_within_ns, alive):
             return False
         tester.wait(scene.ack_within_ns, lambda: probes[-1].answered)
-        if role == "closing" and (scene.has_console or scene.driven_by == "echo"):
+        if role == "closing" and scene.has_console:
             # Its delivery shows that the console has printed all that came before.
             tester.wait(scene.console_within_ns, lambda: probes[-1].delivered)
+        if role == "closing" and scene.driven_by == "echo":
+            tester.wait(scene.console_within_ns, lambda: probes[-1].echoed)
         return True
+
+    def _await_echoes(self, count: int) -> None:
+        """The device has the acks of its echoes to deal with too."""
+        if self._scene.driven_by == "echo":
+            self._tester.wait(count * self._scene.ack_within_ns)
 
     def _packets(self, step: Send) -> Iterator[tuple[Packet, Role | None]]:
         kind, fixed = Kind(step.send[0]), step.id == "edges"
         size = self._stimuli.size_of(kind, step.size[0]) or 0
+        first = None
         for _ in range(int(step.count)):
             for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
-                yield (
-                    self._stimuli.packet(kind, step.guaranteed[0], size, packet_id),
-                    self._role_for(packet_id, fixed),
-                )
+                packet = self._stimuli.packet(kind, step.guaranteed[0], size, packet_id)
+                first = first or packet
+                if step.same_payload:
+                    packet = replace(packet, payload=first.payload)
+                yield packet, self._role_for(packet_id, fixed)
 
     def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
         recent = self._stimuli.recent_ids

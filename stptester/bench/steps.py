@@ -22,7 +22,10 @@ WRONG_FIELDS = {
 }
 
 DataKind = Literal["command", "urgent", "general"]
-Size = Annotated[int, Meta(ge=0)] | Literal["usual", "smallest", "odd", "nearly-largest", "largest"]
+Size = (
+    Annotated[int, Meta(ge=0)]
+    | Literal["usual", "smallest", "odd", "nearly-largest", "largest", "whole-64", "whole-256", "whole-1024"]
+)
 Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
 PriorityName = Literal[
@@ -55,7 +58,8 @@ class Send(_Step, frozen=True):
     count: Count = 1
     repeat: Times = 0
     together: bool = False
-    then_correct: bool = False
+    same_payload: bool = False
+    then: Literal["nothing", "correct", "retransmission"] = "nothing"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,7 +91,7 @@ class Request(_Step, frozen=True):
 class Acknowledge(_Step, frozen=True):
     """The tester stops ignoring packets."""
 
-    acknowledge: Literal["all", "newest"]
+    acknowledge: Literal["all", "newest", "oldest"]
 
 
 class Console(_Step, frozen=True):

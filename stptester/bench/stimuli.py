@@ -94,6 +94,7 @@ class Stimuli:
             "odd": usual | 1 if usual < shape.largest else (usual - 1) | 1,
             "nearly-largest": shape.largest - 1,
             "largest": shape.largest,
+            **{f"whole-{whole}": whole - shape.header_size - shape.crc_size for whole in (64, 256, 1024)},
         }
         count = named[size] if isinstance(size, str) else size
         return count if smallest <= count <= shape.largest else None
@@ -142,6 +143,13 @@ class Stimuli:
         decoded = self.codec.decode(wire.data, wire.eep, device.address)
         if decoded.status is Status.FOREIGN and (reason := self.why_not("foreign")):
             return reason
+        elsewhere = decoded.packet and decoded.packet.destination not in (
+            None,
+            device.address,
+            device.foreign_address,
+        )
+        if elsewhere and not self._bench.simulated:
+            return "its address, which is not foreign_address, may be another unit's"
         kind = self.codec.kind_of(wire.data)
         if kind is Kind.COMMAND and (reason := self.why_not("commands")):
             return reason

@@ -19,7 +19,7 @@ def shipped_folder() -> Path:
 
 @cache
 def shipped() -> tuple[Scenario, ...]:
-    return tuple(sorted(_in_folder(shipped_folder()), key=_intrusiveness))
+    return tuple(sorted(_in_folder(shipped_folder()), key=_turn_of))
 
 
 def select(selectors: Sequence[str]) -> list[Scenario]:
@@ -45,7 +45,7 @@ def _select_one(selector: str) -> list[Scenario]:
     if path.is_file():
         return load_file(path)
     found = _in_folder(path) if path.is_dir() and selector else []
-    found = sorted(found, key=_intrusiveness) or _shipped_matching(selector.lower().replace("\\", "/"))
+    found = sorted(found, key=_turn_of) or _shipped_matching(selector.lower().replace("\\", "/"))
     if found:
         return found
     if path.suffix.lower() == ".toml":
@@ -71,8 +71,10 @@ def _in_folder(folder: Path) -> list[Scenario]:
     return [each for path in paths if not path.name.startswith(".") for each in load_file(path, folder)]
 
 
-def _intrusiveness(scenario: Scenario) -> tuple[bool, bool, int]:
-    """Undoing `set` writes the bench's values, which hide wrong defaults: so it comes late, reset last."""
-    resets = Console("reset") in scenario.steps
-    sets = any(isinstance(step, Set | Queue) for step in scenario.steps)
-    return resets, sets, list(RULES).index(scenario.header.rule)
+def disturbs_settings(scenario: Scenario) -> tuple[bool, bool]:
+    """A sort key. Undoing `set` writes the bench's values, which hide wrong defaults until a reset."""
+    return Console("reset") in scenario.steps, any(isinstance(step, Set | Queue) for step in scenario.steps)
+
+
+def _turn_of(scenario: Scenario) -> tuple[bool, bool, int]:
+    return *disturbs_settings(scenario), list(RULES).index(scenario.header.rule)

@@ -23,6 +23,7 @@ from stptester.trace.records import Record, Role, Start
 MAX_ARRIVALS = 100_000
 MAX_ARRIVED_BYTES = 64 << 20
 
+_COARSE_TICK_NS = 16 * MILLISECOND
 # How long past a deadline a stream that never pauses is still read.
 _DRAIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
@@ -54,6 +55,7 @@ class Memory:
     earlier: Recent = field(default_factory=Recent)
     changed_timers: set[TimerName] = field(default_factory=set)
     held: bool = False
+    was_alive: bool = False
 
     def undoing(self, bench: Bench) -> list[TesterLine]:
         timers = [
@@ -185,7 +187,8 @@ class Tester:
                     Record("log", t, dir="inside", bytes=arrival.data.hex(), labels=labels), arrival.data
                 )
             case Stall():
-                self._stalled_ns += arrival.ns
+                # A coarse timer makes a stall of every slice, and deadlines must still come.
+                self._stalled_ns += arrival.ns - min(arrival.ns // 2, _COARSE_TICK_NS // 2)
                 self._write(Record("stall", t, ns=arrival.ns))
             case spwlink.ControlCode():
                 self._count(1)

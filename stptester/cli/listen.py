@@ -68,6 +68,7 @@ def command(
             clock="virtual" if opened.virtual else "host, monotonic",
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}Z",
             both_ways=False,
+            simulated=settings.simulated,
         )
         cut_short = stop.is_set() and (duration_ns or count) and listener.packets != count
         if listener.packets:

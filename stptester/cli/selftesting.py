@@ -26,6 +26,7 @@ SETUPS: tuple[tuple[str, Driver | None], ...] = (
     ("console", None),
     ("link", None),
     ("link", "echo"),
+    ("console", "echo"),
     ("link", "operator"),
 )
 _TELEMETRY_APPLICATION = 30

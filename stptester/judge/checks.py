@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from stptester.logic.formula import atoms_of
 from stptester.logic.parser import parse
 from stptester.protocol.settings import Bench
 from stptester.trace.atoms import views_needed
@@ -29,6 +30,8 @@ def why_skipped(check: Check, bench: Bench | None, observable: Collection[View] 
     """Empty if the check can be judged. With no `observable`, everything counts as observed."""
     if bench and check.rule in bench.device.waive:
         return "waived by the bench file"
+    if bench and bench.device.driven_by in ("echo", "operator") and _needs_a_tag(check.formula):
+        return "only a request made on the console has a status"
     if observable is None:
         return ""
     missing = _views_of(check.formula).difference(observable)
@@ -41,6 +44,11 @@ def durations_for(bench: Bench | None, events: list[Record]) -> Mapping[str, int
     link_ns = max((delay.ns for delay in delays), default=0)
     console_ns = max((delay.console_ns for delay in delays), default=0)
     return (bench or Bench()).timing.by_name(link_ns, console_ns)
+
+
+@lru_cache(maxsize=1024)
+def _needs_a_tag(formula: str) -> bool:
+    return any(atom.startswith("status_") for atom in atoms_of(parse(formula)))
 
 
 @lru_cache(maxsize=1024)

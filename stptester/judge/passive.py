@@ -50,16 +50,17 @@ def record_capture(
     clock: str,
     utc: str = "",
     both_ways: bool = True,
+    simulated: bool = False,
 ) -> None:
     """Labels `log` records and writes them as a trace. What shows one direction only cannot be judged."""
     scenario = ScenarioHeader(
         name,
         title="Traffic that was overheard",
-        tester_does="Nothing: other equipment played the tester's part.",
+        tester_does="Nothing: the traffic was only recorded.",
         device_shall="Acknowledge each correct guaranteed packet, and nothing else.",
         checks=PASSIVE_CHECKS if both_ways else (),
     )
-    start = Start(FORMAT, scenario, bench, observable=("link",), clock=clock, utc=utc)
+    start = Start(FORMAT, scenario, bench, observable=("link",), simulated=simulated, clock=clock, utc=utc)
     observer, last_ns = Observer(start), 0
     with recording(path, start) as recorder:
         for seen in traffic:

@@ -16,15 +16,20 @@ from stptester.trace.trace import Trace
 _NOUNS = {
     "ack": "ack",
     "resent": "resend",
-    "marked": "delivery marked faulty",
-    "delivered": "faithful delivery",
+    "intact": "unchanged and unmarked delivery",
+    "delivered": "delivery",
     "status_expired": "`expired` status",
     "status_acked": "`acked` status",
     "status_sent": "`sent` status",
     "code_ind": "`code` line",
     "rcv_code": "control code",
-    "intact": "well-formed packet",
+    "requested": "packet",
     "rcv": "packet",
+}
+_OFFENCES = {
+    "surplus": "for the second time",
+    "overtaken": "it came after a packet that had to wait for it",
+    "resent": "sent again",
 }
 
 
@@ -71,7 +76,8 @@ def _unsettled(trace: Trace, trigger: Record | None) -> str:
 
 def _wrong(culprit: Record, moment: Moment) -> str:
     who = "At" if culprit.packet is None else f"Packet {culprit.packet}, at"
-    return f"{who} {format_ms(culprit.t)}: {moment.text}" + (f" ({culprit.note})." if culprit.note else ".")
+    note = culprit.note or next((words for atom, words in _OFFENCES.items() if atom in culprit.atoms), "")
+    return f"{who} {format_ms(culprit.t)}: {moment.text}" + (f" ({note})." if note else ".")
 
 
 def _missing(trace: Trace, evidence: Evidence, trigger: Record | None, ours: bool) -> str:

@@ -99,6 +99,10 @@ class _Original:
         used = astuple(self.codec.layout.kinds)
         return self.with_value("kind", min(set(range(len(used) + 1)).difference(used)))
 
+    def kind_with_top_bit_flipped(self) -> bytes:
+        code = getattr(self.codec.layout.kinds, self.packet.kind)
+        return self.with_value("kind", code ^ 1 << self.shape.width("kind") - 1)
+
 
 @dataclass(frozen=True)
 class _Recipe:
@@ -142,6 +146,10 @@ _FOREIGN = {
         "with the foreign protocol id", lambda o: o.with_value("protocol", o.foreign_protocol)
     ),
     "kind": _Recipe("with a kind code that is not in use", _Original.unused_kind),
+    "kind-top-bit": _Recipe(
+        "with the top bit of its kind code flipped, if that code is not in use",
+        _Original.kind_with_top_bit_flipped,
+    ),
     "runt": _Recipe("one byte short of the header", lambda o: o.data[: o.shape.header_size - 1]),
     "one-byte": _Recipe("the first byte alone", lambda o: o.data[:1]),
 }

@@ -8,8 +8,7 @@ from typing import Any
 import pytest
 
 from stptester.bench.scenario import Scenario
-from stptester.bench.steps import Console, Queue, Set
-from stptester.bench.suite import load_file
+from stptester.bench.suite import disturbs_settings, load_file
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
 from stptester.pytest_plugin.outcomes import raise_unless_passed
@@ -76,10 +75,8 @@ class ScenarioItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def turn_of(item: pytest.Item) -> int:
-    """Undoing `set` would hide wrong default timers from later tests, so it comes late, and `reset` last."""
-    if not isinstance(item, ScenarioItem):
-        return 1
-    if Console("reset") in item.scenario.steps:
-        return 3
-    return 2 if any(isinstance(step, Set | Queue) for step in item.scenario.steps) else 0
+def turn_of(item: pytest.Item) -> tuple[bool, bool, bool]:
+    """Python tests may change the timers too, so they follow the scenarios that do not."""
+    return (
+        (*disturbs_settings(item.scenario), False) if isinstance(item, ScenarioItem) else (False, False, True)
+    )

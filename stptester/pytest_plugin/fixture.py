@@ -45,11 +45,14 @@ class Stp:
         count: int | str = 1,
         repeat: int = 0,
         together: bool = False,
-        then_correct: bool = False,
+        same_payload: bool = False,
+        then: str = "nothing",
     ) -> None:
         """The tester sends packets: "command", "urgent", "general" or "ack"."""
         packets = {"guaranteed": guaranteed, "size": size, "fault": fault, "id": id, "count": count}
-        self._step(send=kind, **packets, repeat=repeat, together=together, then_correct=then_correct)
+        self._step(
+            send=kind, **packets, repeat=repeat, together=together, same_payload=same_payload, then=then
+        )
 
     def burst(self, kind: str, *, guaranteed: bool = True) -> None:
         """The tester sends more messages back to back than the device can hold."""
@@ -71,7 +74,7 @@ class Stp:
         )
 
     def acknowledge(self, which: str) -> None:
-        """The tester stops ignoring "all" packets, or the "newest"."""
+        """The tester stops ignoring "all" packets, or the "newest" or "oldest"."""
         self._step(acknowledge=which)
 
     def console(self, command: str) -> None:

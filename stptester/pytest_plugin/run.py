@@ -37,9 +37,6 @@ class Run:
         self._config = config
         self._home = config.invocation_params.dir
         self.bench_file: Path | None = config.getoption("stp_bench")
-        if config.getoption("stp_link") == "":
-            # An unset variable in a CI script must not pass on the simulator.
-            raise InputError("--stp-link is empty")
         self.bench = load_bench(self.bench_file, config.getoption("stp_link"))
         self._bench_sha256 = file_hash(self.bench_file)
         self.planner = Planner(self.bench, Abilities.foreseen(self.bench))

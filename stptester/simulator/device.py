@@ -45,7 +45,7 @@ class SimulatedDevice:
         self._telemetry_ns = 0 if firmware.telemetry_period_ns else None
 
     def receive(self, item: Item, now_ns: int) -> None:
-        heappush(self._delayed, (now_ns + self._node.reaction_ns(item), next(self._order), False, item))
+        heappush(self._delayed, (self._node.notices_ns(item, now_ns), next(self._order), False, item))
 
     def poll(self, now_ns: int) -> list[Item]:
         while self._delayed and self._delayed[0][0] <= now_ns:

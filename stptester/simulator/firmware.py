@@ -17,6 +17,9 @@ class Firmware(Node):
         """How long the device takes to notice a packet, a code or a console line."""
         return MILLISECOND // 5
 
+    def notices_ns(self, item: Item, now_ns: int) -> int:
+        return now_ns + self.reaction_ns(item)
+
     def link_restarted(self) -> None:
         """The reference node carries on as if nothing had happened."""
 

@@ -4,6 +4,7 @@ from collections import deque
 from functools import cached_property
 from random import Random
 
+import spwlink
 from spwlink import Item
 from stptester.protocol.lifecycle import Entry
 from stptester.protocol.packet import Decoded, Fault, Kind, Packet, Status
@@ -42,6 +43,18 @@ class Slow(Firmware):
 
     def lifetime_ns(self, packet: Packet) -> int:
         return self._lengthened(super().lifetime_ns(packet))
+
+
+class Plodding(Firmware):
+    """Deals with one packet at a time, and takes a quarter of `ack_within` over each."""
+
+    _free_ns = 0
+
+    def notices_ns(self, item: Item, now_ns: int) -> int:
+        if not isinstance(item, spwlink.Packet):
+            return super().notices_ns(item, now_ns)
+        self._free_ns = max(self._free_ns, now_ns) + min(self.timing.ack_within, self.timing.resend // 2) // 4
+        return self._free_ns
 
 
 class Deduplicating(Firmware):
@@ -126,6 +139,7 @@ ODDITIES: dict[str, type[Firmware]] = {
     "ordinary": Firmware,
     "fast": Fast,
     "slow": Slow,
+    "plodding": Plodding,
     "deduplicating": Deduplicating,
     "unusual-ids": UnusualIds,
     "late-console": LateConsole,

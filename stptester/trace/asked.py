@@ -73,7 +73,9 @@ class Asked(Life):
 
     def maybe_buffered(self, t: int) -> bool:
         """Whether a request written at `t` may find this packet still in its buffer."""
-        left_ns = (self.acked_ns if self.request.guaranteed else self.first_ns) + self.scene.ack_within_ns
+        # A buffer's worth of acks may be waiting in the device, each for its turn.
+        acted_within_ns = self.scene.ack_within_ns * self.scene.bench.device.buffer_packets
+        left_ns = (self.acked_ns if self.request.guaranteed else self.first_ns) + acted_within_ns
         gone_ns = min(left_ns, self.outcome_ns, self.latest_expiry_ns)
         if self.flush_answered_ns != NEVER_NS:
             gone_ns = min(gone_ns, self.flush_asked_ns)

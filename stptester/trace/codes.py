@@ -35,14 +35,17 @@ class Codes:
             self._scene.label(seen, None, *atoms, _type_of(value), "background")
             return
         code = min(same, key=lambda code: (code.passed, "priming" in code.atoms))
-        self._scene.label(seen, code, *atoms, *["surplus"] * code.passed)
+        # A device that is time master sends every value by itself.
+        own = not to_device and ControlCode(value).is_time_code
+        self._scene.label(seen, code, *atoms, *["surplus"] * (code.passed and not own))
         code.passed = True
 
     def deadline_ns(self) -> int:
         scene = self._scene
         return max(
             (
-                code.began_ns + (scene.quiet_ns if code.passed else scene.console_within_ns)
+                code.began_ns
+                + (scene.quiet_ns if code.passed else scene.console_within_ns + scene.ack_within_ns)
                 for code in self._codes
             ),
             default=0,

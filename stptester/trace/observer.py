@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from stptester.protocol.console import SIMULATED_BANNER, Reply, SendCode, parse_device_line, parse_tester_line
-from stptester.protocol.packet import Fault, Kind
+from stptester.protocol.packet import Decoded, Fault, Kind, Packet
 from stptester.protocol.primitives import CodeIndication, Indication, Request, StatusIndication
 from stptester.trace.codes import Codes
 from stptester.trace.dialogue import Dialogue
@@ -86,11 +86,11 @@ class Observer:
         scene.delays.received(seen.t, len(data))
         decoded = scene.codec.decode(data, seen.eep)
         packet = decoded.packet
-        if packet is None:
+        if packet is None or self._is_noise(decoded, packet):
             self.receiving.garbled(seen, decoded)
         elif packet.application in scene.bench.device.background_applications and packet.kind is not Kind.ACK:
             self.sending.arrived_unasked(seen, packet, own=True)
-        elif packet.kind is Kind.ACK and not (scene.passive and Fault.PROTOCOL in decoded.faults):
+        elif packet.kind is Kind.ACK:
             self.receiving.acked(seen, decoded, packet)
         elif asked := self.sending.find(packet, data):
             self.sending.arrived(seen, data, decoded, packet, asked)
@@ -101,6 +101,11 @@ class Observer:
                 scene.driven_by == "echo" and turned_round and self.receiving.echoed(seen.t, packet.payload)
             )
             self.sending.arrived_unasked(seen, packet, own=echoed or scene.passive)
+
+    def _is_noise(self, decoded: Decoded, packet: Packet) -> bool:
+        """Another protocol's bytes can read as an ack by chance."""
+        foreign_ack = packet.kind is Kind.ACK and Fault.PROTOCOL in decoded.faults
+        return foreign_ack and self.receiving.answered_by(packet) is None
 
     def _inside(self, seen: Record, data: bytes) -> None:
         life: Life | None = self.scene.sent.get(data) if "rcv" in seen.labels else None

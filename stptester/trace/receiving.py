@@ -1,7 +1,6 @@
 """The lives of packets that the tester sends: their acks and their deliveries."""
 
 from collections import defaultdict, deque
-from dataclasses import dataclass
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from stptester.protocol.semantics import fault_atoms, packet_atoms
 from stptester.trace.ordering import Ordering
 from stptester.trace.records import Measured, Record
 from stptester.trace.scene import Life, Scene
+from stptester.trace.stimulus import Stimulus
 
 _INHERITED = {"opening": ("probe", "opening"), "closing": ("probe", "closing"), "burst": ("burst",)}
 _OWN = {"fixed-id": ("fixed_id",), "reused-id": ("reused_id",)}
@@ -21,37 +21,6 @@ _DISTINCT_PAYLOAD_BYTES = 4
 _REMEMBERED = 4096
 
 _Key = TypeVar("_Key")
-
-
-@dataclass(eq=False)
-class Stimulus(Life):
-    sent_ns: int
-    data: bytes
-    status: Status
-    packet: Packet
-    wrong_size: bool
-    held: bool
-    #: Whether a good device may keep it from its application.
-    droppable: bool
-    answered: bool = False
-    delivered: bool = False
-
-    @property
-    def awaits_ack(self) -> bool:
-        return self.status is Status.CORRECT and bool(self.packet.guaranteed) and not self.answered
-
-    @property
-    def is_faulty_message(self) -> bool:
-        """Faulty, and yet to be delivered: a non-guaranteed message."""
-        message = self.packet.kind in (Kind.URGENT, Kind.GENERAL)
-        return self.status is Status.FAULTY and message and not self.packet.guaranteed
-
-    @property
-    def awaits_delivery(self) -> bool:
-        wanted = self.is_faulty_message or (
-            self.status is Status.CORRECT and self.packet.kind is not Kind.ACK
-        )
-        return wanted and not (self.delivered or self.droppable)
 
 
 class Receiving:
@@ -80,6 +49,8 @@ class Receiving:
             atoms.append("recovering")
         if scene.transmitter.held:
             atoms.append("held")
+        if self._is_busy(seen.t):
+            atoms.append("behind")
         self.upset = not correct or seen.role == "burst"
         life = self._remember(seen, data, decoded, packet, atoms) if packet else Life(scene.next_number(), ())
         scene.sent[data] = life
@@ -96,11 +67,11 @@ class Receiving:
         well_formed = matched and decoded.status is Status.CORRECT and ack.destination in (None, sender)
         atoms = ["tester", "rcv", *(("ack", "intact") if well_formed else ("bad_ack",))]
         measured = None
-        if stimulus.answered:
+        if stimulus.acked and matched:
             atoms.append("surplus")
-        elif stimulus.awaits_ack and not stimulus.held and "burst" not in stimulus.atoms:
+        elif stimulus.awaits_ack and not (stimulus.held or stimulus.behind or "burst" in stimulus.atoms):
             measured = Measured("ack latency", seen.t - stimulus.sent_ns, 0, scene.ack_within_ns)
-        stimulus.answered = True
+        stimulus.answered, stimulus.acked = True, stimulus.acked or matched is not None
         atoms += self._ordering.left(stimulus) + self._sign_of_life(stimulus)
         note = "" if well_formed else _what_is_wrong(ack, stimulus.packet, sender)
         scene.label(seen, stimulus, *atoms, note=note, measured=measured)
@@ -114,11 +85,9 @@ class Receiving:
         self._scene.unmatched(seen, "tester", "rcv", "foreign", note="no packet of this layout")
 
     def delivered(self, seen: Record, indication: Indication) -> None:
-        scene, atoms = (
-            self._scene,
-            ["iut", "msg_ind", "delivered", *(["marked"] if indication.faulty else [])],
-        )
-        stimulus = self._delivered_one(indication)
+        scene = self._scene
+        atoms = ["iut", "msg_ind", "delivered", *["marked"] * indication.faulty]
+        stimulus = self._delivered_one(indication, seen.t)
         if stimulus is None:
             scene.unmatched(seen, *atoms, note="a delivery of nothing that the tester sent")
             return
@@ -138,7 +107,7 @@ class Receiving:
         for stimulus in self._by_payload.get(payload, ()):
             if "probe" in stimulus.atoms:
                 self._scene.derive(t, stimulus, *self._sign_of_life(stimulus))
-            stimulus.delivered = True
+            stimulus.echoed = True
         return payload in self._by_payload or any(each.is_faulty_message for each in self.stimuli)
 
     def answered_by(self, ack: Packet) -> Stimulus | None:
@@ -184,6 +153,7 @@ class Receiving:
         stimulus = Stimulus(
             scene.next_number(), inherited, seen.t, data, decoded.status, packet, wrong_size, held, droppable
         )
+        stimulus.behind = "behind" in atoms
         self.stimuli.append(stimulus)
         self._by_id[scene.matcher.key(packet)].append(stimulus)
         self._by_payload[packet.payload].append(stimulus)
@@ -208,7 +178,7 @@ class Receiving:
                 break
         return None
 
-    def _delivered_one(self, indication: Indication) -> Stimulus | None:
+    def _delivered_one(self, indication: Indication, t: int) -> Stimulus | None:
         same = self._by_payload.get(indication.payload, [])
         undelivered = [each for each in same if not each.delivered]
         fitting = sorted(
@@ -218,7 +188,11 @@ class Receiving:
         distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
         if indication.faulty and not (fitting and distinct):
             # The content of a faulty delivery is not judged, so it may stand for any faulty message.
-            others = [each for each in self.stimuli if not each.delivered and each.is_faulty_message]
+            others = [
+                each
+                for each in self.stimuli
+                if not each.delivered and each.is_faulty_message and t <= self.closes_ns(each)
+            ]
             others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
             fitting = others + fitting + [each for each in self.stimuli if "burst" in each.atoms]
         return fitting[0] if fitting else same[-1] if same else None
@@ -230,6 +204,12 @@ class Receiving:
             for each in self._by_payload[stimulus.packet.payload]
             if not each.is_faulty_message and each.packet.kind is stimulus.packet.kind
         )
+
+    def _is_busy(self, t: int) -> bool:
+        if self._scene.passive or not self.stimuli:
+            return False
+        last = self.stimuli[-1]
+        return not last.served and t - last.sent_ns < self._scene.bench.timing.ack_within
 
     def _sign_of_life(self, stimulus: Stimulus) -> list[str]:
         if "probe" not in stimulus.atoms:

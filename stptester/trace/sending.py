@@ -97,7 +97,7 @@ class Sending:
         if life is not None:
             atoms = ["tester", "snd_ack", "ack"]
             if isinstance(life, Asked):
-                atoms += ["last_chance"] * life.too_late_to_ack(seen.t)
+                atoms += ["last_chance"] * (life.too_late_to_ack(seen.t) or life.acked_ns != NEVER_NS)
                 life.acked_ns = min(life.acked_ns, seen.t)
         elif seen.role == "lost" and self._newest:
             life = self._newest[0]

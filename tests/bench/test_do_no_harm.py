@@ -5,7 +5,7 @@ from threading import Event
 import msgspec
 import pytest
 
-from spwlink import Capability, ControlCode, LinkState, Packet
+from spwlink import Capability, ControlCode, LinkState, Packet, Text
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.bench.runner import Runner, RunOptions
 from stptester.bench.station import Abilities, Station
@@ -93,6 +93,20 @@ def test_unsupported_skips_the_scenario_and_spoils_no_other(flight_unit):
     witness._obey = lambda line, now_ns: (
         Reply("unsupported") if isinstance(line, Control) else obey(line, now_ns)
     )
-    results = [runner.run(scenario)[1] for scenario in select(["buffers/priority-all", "send/resend/urgent"])]
+    results = [runner.run(scenario)[1] for scenario in select(["buffers/fifo/urgent", "send/resend/urgent"])]
     assert [each.verdict for each in results] == ["skipped", "pass"]
     assert "'hold' with unsupported" in results[0].reason
+
+
+def test_foreign_packets_go_only_to_the_foreign_address(flight_unit):
+    witness, runner, _ = flight_unit(allow=["foreign"])
+    assert {runner.run(scenario)[1].verdict for scenario in select(["foreign"])} == {"pass", "skipped"}
+    assert {each.packet.destination for each in decoded(witness) if each.packet} == {0x40, 0xFD}
+    assert not any(b" command " in item.data for item in witness.arrived if isinstance(item, Text))
+
+
+def test_a_device_that_was_never_alive_is_not_reset(flight_unit):
+    witness, runner, _ = flight_unit()
+    witness.firmware.address = 0x41
+    assert runner.run(select(["receive/ack/general"])[0])[1].verdict == "error"
+    assert [item.data for item in witness.arrived if isinstance(item, Text)] == [b"release\n"]

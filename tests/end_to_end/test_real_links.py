@@ -54,7 +54,7 @@ def test_a_served_defect_fails_with_the_link_alone(lab):
 
 def test_a_misaddressed_device_passes_nothing_although_its_console_answers(lab):
     lab.write_bench(lab.simulate(bench="device.address = 0x41"))
-    assert lab.finish(lab.run("no-ack"))[0] == 3
+    assert lab.finish(lab.run("receive/no-ack/general"))[0] == 3
     assert set(lab.verdicts()) == {"error"}
 
 

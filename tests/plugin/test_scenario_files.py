@@ -86,7 +86,7 @@ def test_a_bad_scenario_is_a_collection_error(pytester, scenario, content, messa
         ("--stp-bench=bench.toml", "ERROR: bench.toml:2: *did you mean 'address'?"),
         ("--stp-bench=missing.toml", "ERROR: missing.toml: No such file*"),
         ("--stp-link=smi://", "ERROR: *smi*"),
-        ("--stp-link=", "ERROR: --stp-link is empty"),
+        ("--stp-link=", "ERROR: the URL given for the link is empty"),
         ("--stp-seed=-1", "ERROR: --stp-seed must lie between*"),
         ("--stp-out=earlier", "ERROR: earlier: holds an earlier run*--stp-out"),
     ],

@@ -154,6 +154,38 @@ class NoDeliveryPlainUrgent(Firmware):
             super().deliver(indication)
 
 
+@defect("drops-same-payload", "deliver", subtle=True)
+class DropsSamePayload(Firmware):
+    """Takes a command with the payload of the one before for a duplicate."""
+
+    previous: Indication | None = None
+
+    def deliver(self, indication: Indication) -> None:
+        if indication != self.previous or indication.kind is not Kind.COMMAND:
+            super().deliver(indication)
+        self.previous = indication
+
+
+@defect("remembers-faulty-id", "recover", "deliver", subtle=True)
+class RemembersFaultyId(Firmware):
+    """Takes the resend of a corrupted packet for a duplicate, and does not deliver it."""
+
+    faulty_id: int | None = None
+
+    def should_deliver(self, decoded: Decoded, packet: Packet) -> bool:
+        duplicate = bool(packet.guaranteed) and packet.packet_id == self.faulty_id
+        self.faulty_id = None if decoded.status is Status.CORRECT else packet.packet_id
+        return not duplicate and super().should_deliver(decoded, packet)
+
+
+@defect("drops-message-with-eep", "deliver-faulty", subtle=True)
+class DropsMessageWithEep(Firmware):
+    """Drops a non-guaranteed message that EEP ended, though it delivers other faulty ones."""
+
+    def should_deliver(self, decoded: Decoded, packet: Packet) -> bool:
+        return Fault.EEP not in decoded.faults and super().should_deliver(decoded, packet)
+
+
 @defect("double-delivery", "deliver")
 class DoubleDelivery(Firmware):
     """Delivers every packet twice."""

@@ -126,6 +126,14 @@ class IgnoresAckOfResend(Firmware):
         super().apply(entry, happened, now_ns)
 
 
+@defect("ignores-ack-when-queued", "stop", subtle=True)
+class IgnoresAckWhenQueued(Firmware):
+    """Does not heed an ack while the packet's resend is queued."""
+
+    def accepts_ack(self, decoded: Decoded, ack: Packet, entry: Entry) -> bool:
+        return entry.state is not State.RESEND_QUEUED and super().accepts_ack(decoded, ack, entry)
+
+
 @defect("no-acked-status", "stop", subtle=True)
 class NoAckedStatus(Firmware):
     """Does not tell its application that a command was acknowledged."""
@@ -221,6 +229,14 @@ class IdPerKind(Firmware):
     def choose_id(self, request: Request) -> int | None:
         taken = {entry.packet.packet_id for entry in self.buffers[request.kind]}
         return next(free for free in range(len(taken) + 1) if free not in taken)
+
+
+@defect("id-from-count", "ids", subtle=True)
+class IdFromCount(Firmware):
+    """Takes the number of buffered packets for the next id."""
+
+    def choose_id(self, request: Request) -> int | None:
+        return len(self.entries())
 
 
 @defect("id-counter-wraps", "ids", subtle=True)
