@@ -1,0 +1,75 @@
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from stptester.bench.steps import STEPS
+from tests.reference_tables import TABLES
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def readme_commands(program):
+    return [
+        line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith(program)
+    ]
+
+
+def test_the_readmes_commands_work_in_order_and_print_its_sample(cli):
+    shutil.copytree(ROOT / "logs" / "example", "logs/example")
+    printed = ""
+    for line in readme_commands("stptester"):
+        done = cli(*shlex.split(line, comments=True)[1:])
+        assert done.code == (1 if "# exits 1" in line else 0), (line, done.err)
+        printed += done.out
+    assert blocks("README.md", "text")[0] in printed
+
+
+@pytest.mark.needs("make")
+def test_the_readmes_make_targets_exist():
+    lines = readme_commands("make")
+    assert len(lines) == 2
+    for line in lines:
+        subprocess.run(
+            [*shlex.split(line, comments=True), "--dry-run"], cwd=ROOT, check=True, capture_output=True
+        )
+
+
+@pytest.mark.parametrize("page", TABLES)
+def test_reference_tables_agree_with_the_code(page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    for table in TABLES[page]:
+        assert table in text, "`python -m tests.reference_tables` prints the right one"
+
+
+def test_every_step_and_key_is_documented():
+    text = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    assert [key for step in STEPS.values() for key in step.__struct_fields__ if f"`{key}`" not in text] == []
+
+
+def test_the_manuals_scenario_passes_a_good_device_and_fails_a_bad_one(cli):
+    Path("mine.toml").write_text(blocks("docs/scenarios.md", "toml")[0])
+    assert cli("run", "mine.toml").code == 0
+    assert cli("run", "mine.toml", "--link", "sim://?defect=no-crc-check").code == 1
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_in(target), f"{file}#{anchor}"
