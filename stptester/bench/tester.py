@@ -9,7 +9,15 @@ import spwlink
 from stptester.bench.station import BenchLostError, Line, Stall, Station
 from stptester.bench.stimuli import Recent, Stimuli, Wire
 from stptester.errors import BenchError
-from stptester.protocol.console import Control, Reply, SetTimer, TesterLine, format_line, parse_device_line
+from stptester.protocol.console import (
+    Control,
+    HostStall,
+    Reply,
+    SetTimer,
+    TesterLine,
+    format_line,
+    parse_device_line,
+)
 from stptester.protocol.node import Node
 from stptester.protocol.packet import Kind, Packet
 from stptester.protocol.primitives import Indication, StatusIndication
@@ -87,7 +95,7 @@ class Tester:
         self._node = Node(scene.codec, bench.tester.address, bench.device.address, bench.timing, 1)
         self._write = write
         self._unanswered: deque[TesterLine] = deque()
-        self._stalled_ns = self._arrivals = self._arrived_bytes = 0
+        self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
         station.start_watching()
         self._began_ns = station.now_ns()
 
@@ -187,9 +195,7 @@ class Tester:
                     Record("log", t, dir="inside", bytes=arrival.data.hex(), labels=labels), arrival.data
                 )
             case Stall():
-                # A coarse timer makes a stall of every slice, and deadlines must still come.
-                self._stalled_ns += arrival.ns - min(arrival.ns // 2, _COARSE_TICK_NS // 2)
-                self._write(Record("stall", t, ns=arrival.ns))
+                self._note_stall(t, arrival.ns)
             case spwlink.ControlCode():
                 self._count(1)
                 self.observe(Record("log", t, dir="in", code=arrival.value))
@@ -201,6 +207,14 @@ class Tester:
                     self.note("disturbance", f"the link went down at {format_ms(t)}")
             case spwlink.Disturbance():
                 self.note("disturbance", f"{arrival.cause} at {format_ms(t)}")
+
+    def _note_stall(self, t: int, stall_ns: int) -> None:
+        # The tester and the simulator may both report one freeze, and it must count once.
+        new_ns = min(stall_ns, t - self._stall_ended_ns)
+        # A coarse timer makes a stall of every slice, and deadlines must still come.
+        self._stalled_ns += new_ns - min(new_ns // 2, _COARSE_TICK_NS // 2)
+        self._stall_ended_ns = t
+        self._write(Record("stall", t, ns=stall_ns))
 
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
@@ -242,6 +256,10 @@ class Tester:
 
     def _serve_line(self, t: int, text: str) -> None:
         line, earlier = parse_device_line(text), self.memory.earlier
+        if isinstance(line, HostStall):
+            self._count(len(text))
+            self._note_stall(t, min(line.microseconds * 1000, t))
+            return
         stale = (isinstance(line, Indication) and line.payload in earlier) or (
             isinstance(line, StatusIndication) and ("tag", line.tag) in earlier
         )

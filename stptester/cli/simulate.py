@@ -32,10 +32,11 @@ def command(
     from stptester.errors import BenchError
     from stptester.simulator.device import SimulatedDevice
     from stptester.simulator.link import build_firmware
+    from stptester.simulator.served import StallReporter
 
     settings = load_bench(bench)
     firmware = build_firmware(settings, device.lower(), defect and defect.lower())
-    far_end = SimulatedDevice(firmware, settings, "console" if console else "link")
+    far_end = StallReporter(SimulatedDevice(firmware, settings, "console" if console else "link"))
     if console_port is None:
         console_port = (port + 1) % 65536 if port else 0
     try:

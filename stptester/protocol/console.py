@@ -15,6 +15,7 @@ MAX_LINE_BYTES = 2 * MAX_PAYLOAD_BYTES + 256
 #: What `stptester simulate` prints, so that a report can say SIMULATED whatever the link.
 SIMULATED_BANNER = "# stptester: SIMULATED device"
 
+_LONGEST_STALL_US = 60_000_000
 _KINDS = {kind.value: kind for kind in (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)}
 
 
@@ -39,8 +40,14 @@ class Reply(Struct, frozen=True):
     text: str = ""
 
 
+class HostStall(Struct, frozen=True):
+    """From `stptester simulate` only: its host stood still."""
+
+    microseconds: int
+
+
 TesterLine = Request | SendCode | SetTimer | Control
-DeviceLine = Reply | Indication | StatusIndication | CodeIndication
+DeviceLine = Reply | Indication | StatusIndication | CodeIndication | HostStall
 
 
 def format_line(line: TesterLine | DeviceLine) -> str:
@@ -60,6 +67,8 @@ def format_line(line: TesterLine | DeviceLine) -> str:
             return f"set {line.name} {line.milliseconds}"
         case Reply():
             return f"{line.word} {line.text}".rstrip()
+        case HostStall():
+            return f"# stptester: stalled {line.microseconds} us"
         case Control():
             return line.value
 
@@ -95,6 +104,8 @@ def parse_device_line(text: str) -> DeviceLine | None:
                 return StatusIndication(_number(tag), Outcome(outcome))
             case ["code", value] if _number(value) < 256:
                 return CodeIndication(_number(value))
+            case ["#", "stptester:", "stalled", value, "us"] if _number(value) < _LONGEST_STALL_US:
+                return HostStall(_number(value))
     except (ValueError, KeyError):
         pass
     return None

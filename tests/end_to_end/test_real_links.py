@@ -68,5 +68,6 @@ def test_simulate_takes_time_codes_from_an_independent_client(lab):
     with serial.serial_for_url(device.console, timeout=30) as console:
         command = [program, "--ip", "127.0.0.1", "--port", device.url.rpartition(":")[2], "--freq", "50"]
         lab.processes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
-        first, second = (int(console.readline().removeprefix(b"code ")) for _ in range(2))
+        codes = (int(line.split()[1]) for line in iter(console.readline, b"") if line.startswith(b"code"))
+        first, second = next(codes), next(codes)
     assert second == (first + 1) % 64

@@ -85,8 +85,8 @@ def test_a_soak_reconnects_and_keeps_the_error(lab):
     assert "pass" in verdicts[verdicts.index("error") :]
 
 
-@pytest.mark.parametrize("whole_host", [False, True])
-def test_freezes_of_300_ms_fail_nothing(lab, whole_host):
+@pytest.mark.parametrize("frozen", [["tester"], ["device"], ["tester", "device"]], ids="+".join)
+def test_freezes_of_300_ms_fail_nothing(lab, frozen):
     device = lab.simulate()
     lab.write_bench(device)
     tester = lab.run("receive/ack/general", "send/resend", "send/stop/general")
@@ -94,8 +94,8 @@ def test_freezes_of_300_ms_fail_nothing(lab, whole_host):
     for _ in range(4):
         time.sleep(0.23)
         for number in (signal.SIGSTOP, signal.SIGCONT):
-            for process in (tester, device)[: 1 + whole_host]:
-                process.send_signal(number)
+            for name in frozen:
+                {"tester": tester, "device": device}[name].send_signal(number)
             time.sleep(0.3 if number == signal.SIGSTOP else 0)
     code, output = lab.finish(tester)
     assert code in (0, 4), output
