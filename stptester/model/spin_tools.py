@@ -24,18 +24,24 @@ def run(
     command: Sequence[str], folder: Path, seconds: float, stdin: str = ""
 ) -> subprocess.CompletedProcess[str]:
     """Raises TimeoutExpired. The program is killed then, and on Ctrl-C."""
-    return subprocess.run(
+    with subprocess.Popen(
         command,
         cwd=folder,
         # A gcc that is killed leaves its own temporary files behind.
         env=os.environ | {"LC_ALL": "C", "TMPDIR": str(folder.absolute())},
-        input=stdin,
-        capture_output=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
-        timeout=seconds,
-        check=False,
-    )
+    ) as process:
+        try:
+            output, messages = process.communicate(stdin, seconds)
+        finally:
+            # After Ctrl-C, subprocess.run would not wait, and the program could outlive its folder.
+            process.kill()
+            process.wait()
+    return subprocess.CompletedProcess(command, process.returncode, output, messages)
 
 
 def run_build_step(command: Sequence[str], folder: Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
