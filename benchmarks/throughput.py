@@ -114,7 +114,7 @@ def _row(direction: str, work: Work) -> Row:
         work=f"guaranteed 2 KiB messages {direction}, through node, observer and recorder",
         ours=f"{rate:,.0f} a second",
         peer=f"a full 200 Mbit/s link: {LINK_PACKETS_PER_S:,}",
-        result=f"{rate / LINK_PACKETS_PER_S:.1f} times the link",
+        result=f"{rate / LINK_PACKETS_PER_S:.2f} times the link",
         target="keeps up, on one core",
         met=rate >= LINK_PACKETS_PER_S,
     )
