@@ -1,8 +1,8 @@
 """The command line. Each command is `command` in a module of its own, and imports its work lazily."""
 
+import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -32,8 +32,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 for _name, _module in COMMANDS.items():
-    if find_spec(f"{__name__}.{_module}"):
-        app.command(_name)(import_module(f"{__name__}.{_module}").command)
+    app.command(_name)(import_module(f"{__name__}.{_module}").command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,6 +54,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="stptester")
     except (InputError, BenchError, OSError) as error:

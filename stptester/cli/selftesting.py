@@ -1,5 +1,6 @@
 """The work of `stptester selftest`, which joins the bench to the simulator."""
 
+import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -88,7 +89,7 @@ def run_selftest(names: list[str], seeds: int, jobs: int | None) -> bool:
             raise InputError(f"unknown defect or device '{name}'{suggest(name, [*DEFECTS, *ODDITIES])}")
     defects = [name for name in DEFECTS if not names or name in names]
     devices = [name for name in ODDITIES if not names or name in names]
-    pool = ProcessPoolExecutor(jobs)
+    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         missed = _try_defects(pool, defects)
         wronged = _try_devices(pool, devices, seeds)

@@ -23,7 +23,7 @@ def test_selftest_prints_defects_against_rules(cli):
 
 
 def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
-    monkeypatch.setattr(selftesting, "ProcessPoolExecutor", ThreadPoolExecutor)
+    monkeypatch.setattr(selftesting, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
     monkeypatch.setattr(selftesting, "select", lambda _, select=selftesting.select: select(["receive/ack"]))
     done = cli("selftest", "slow-resend")
     assert (done.code, "MISSED  slow-resend" in done.out) == (1, True)
