@@ -155,4 +155,4 @@ def _check(file: TomlFile, table: _CheckTable, place: Place) -> Check:
         require_known(parse(check.formula), ATOMS, list(Timing().by_name()))
     except InputError as error:
         raise file.error(error.cause, (*place, "formula")) from error
-    return Check(**{**asdict(check), "rule": rule})
+    return Check(**{**asdict(check), "rule": rule, "formula": " ".join(check.formula.split())})

@@ -67,7 +67,8 @@ def _shipped_matching(selector: str) -> list[Scenario]:
 
 
 def _in_folder(folder: Path) -> list[Scenario]:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".toml")
+    tomls = [path for path in folder.rglob("*") if path.suffix.lower() == ".toml"]
+    paths = sorted(tomls, key=lambda path: path.with_suffix(""))
     return [each for path in paths if not path.name.startswith(".") for each in load_file(path, folder)]
 
 

@@ -86,7 +86,7 @@ _ON_THE_CONSOLE = {
     "refused": "the device answered the request with `full`",
     "had_room": "the refused packet's buffer cannot have been full",
     "overfilled": "the device accepted a request although the buffer must have been full",
-    "queued": "the packet was one of several that waited when the transmitter was released",
+    "queued": "the packet waited at the release, and another that waited with it was sent first",
     "overtaken": "a packet that had to wait for this one was sent before it",
     "flushed": "a flush, a reset or a link restart came while the packet was in its buffer",
     "after_flush": "the packet was sent, or its status reported, after a flush or reset had dropped it",

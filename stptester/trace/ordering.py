@@ -24,7 +24,7 @@ class Ordering:
         self._gone: list[Waiting] = []
 
     def released(self, line: list[Waiting]) -> None:
-        self._waiting = {waiting.life: waiting for waiting in line} if len(line) > 1 else {}
+        self._waiting = {waiting.life: waiting for waiting in line}
         self._gone = []
 
     def left(self, life: Life) -> list[str]:
@@ -34,7 +34,8 @@ class Ordering:
             return []
         overtaken = any(self._precedes(waiting, other) for other in self._gone)
         self._gone.append(waiting)
-        return ["queued", "overtaken"] if overtaken else ["queued"]
+        # The first packet alone shows no order.
+        return ["queued"] * (len(self._gone) > 1) + ["overtaken"] * overtaken
 
     def _precedes(self, one: Waiting, other: Waiting) -> bool:
         if one.priority != other.priority:
