@@ -43,7 +43,7 @@ def format_ms(nanoseconds: int) -> str:
 
 
 def parse_hex(text: str) -> bytes:
-    """Bytes from hex as it is pasted: spaces, commas, colons, dashes, `0x`, either case. Raises ValueError."""
+    """Hex as it is pasted: spaces, commas, colons, dashes, `0x`, either case. Raises ValueError."""
     data = bytearray()
     for group in re.split(r"[\s,:\-]+|(?=0x)", text.lower()):
         digits = group.removeprefix("0x")

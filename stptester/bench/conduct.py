@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from stptester.bench import steps
+from stptester.bench.memory import whole_ms
 from stptester.bench.requester import NobodyActed, Requester
 from stptester.bench.sender import Sender
 from stptester.bench.station import BenchLostError, Line
-from stptester.bench.tester import Interrupted, Tester, Unsupported, whole_ms
+from stptester.bench.tester import Interrupted, Tester, Unsupported
 from stptester.errors import BenchError
 from stptester.protocol.console import Control, Reply, SendCode, SetTimer, format_line, parse_device_line
 from stptester.protocol.timing import LIFETIME_OF

@@ -15,11 +15,12 @@ from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.bench.conduct import Conductor
+from stptester.bench.memory import Memory
 from stptester.bench.planning import Plan, Planner
 from stptester.bench.scenario import Scenario
 from stptester.bench.station import Abilities, BenchLostError, Station
 from stptester.bench.stimuli import Stimuli
-from stptester.bench.tester import Interrupted, Memory, Tester
+from stptester.bench.tester import Interrupted, Tester
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge

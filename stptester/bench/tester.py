@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from threading import Event
+from dataclasses import dataclass
 
 import spwlink
+from stptester.bench.memory import Memory
 from stptester.bench.station import BenchLostError, Line, Stall, Station
-from stptester.bench.stimuli import Recent, Stimuli, Wire
+from stptester.bench.stimuli import Wire
 from stptester.errors import BenchError
 from stptester.protocol.console import (
     Control,
@@ -21,8 +21,6 @@ from stptester.protocol.console import (
 from stptester.protocol.node import Node
 from stptester.protocol.packet import Kind, Packet
 from stptester.protocol.primitives import Indication, StatusIndication
-from stptester.protocol.settings import Bench
-from stptester.protocol.timing import TimerName
 from stptester.text import MILLISECOND, format_ms
 from stptester.trace.asked import Asked
 from stptester.trace.observer import Observer
@@ -53,32 +51,7 @@ class AckPlan:
     wrong_ack: str = "none"
 
 
-@dataclass
-class Memory:
-    """What outlasts a scenario, and a reconnection."""
-
-    stimuli: Stimuli
-    stop: Event
-    #: Ids and payloads from finished scenarios, by which their stragglers are known.
-    earlier: Recent = field(default_factory=Recent)
-    changed_timers: set[TimerName] = field(default_factory=set)
-    held: bool = False
-    was_alive: bool = False
-
-    def undoing(self, bench: Bench) -> list[TesterLine]:
-        timers = [
-            SetTimer(name, whole_ms(getattr(bench.timing, name))) for name in sorted(self.changed_timers)
-        ]
-        return [*[Control.RELEASE] * self.held, *timers]
-
-
-def whole_ms(duration_ns: int) -> int:
-    return max(round(duration_ns / MILLISECOND), 1)
-
-
 class Tester:
-    __test__ = False
-
     def __init__(
         self, station: Station, memory: Memory, start: Start, write: Callable[[Record], None]
     ) -> None:

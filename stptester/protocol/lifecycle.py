@@ -11,8 +11,8 @@ from stptester.protocol.packet import Packet
 
 class State(Enum):
     QUEUED = auto()
-    WAITING_FOR_ACK = auto()
-    RESEND_QUEUED = auto()
+    AWAITING_ACK = auto()
+    RESEND_DUE = auto()
     FREED = auto()
 
 
@@ -64,19 +64,17 @@ def _plain(entry: Entry) -> bool:
     return not entry.packet.guaranteed
 
 
-# fmt: off
-TRANSITIONS = tuple(Transition(*row) for row in (
-    (State.QUEUED,          Input.TRANSMITTED,    _plain,      Action.REPORT_SENT,        State.FREED),
-    (State.QUEUED,          Input.TRANSMITTED,    _guaranteed, Action.START_RESEND_TIMER, State.WAITING_FOR_ACK),
-    (State.QUEUED,          Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
-    (State.WAITING_FOR_ACK, Input.ACK,            _always,     Action.REPORT_ACKED,       State.FREED),
-    (State.WAITING_FOR_ACK, Input.RESEND_TIMER,   _always,     Action.QUEUE_RESEND,       State.RESEND_QUEUED),
-    (State.WAITING_FOR_ACK, Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
-    (State.RESEND_QUEUED,   Input.TRANSMITTED,    _always,     Action.START_RESEND_TIMER, State.WAITING_FOR_ACK),
-    (State.RESEND_QUEUED,   Input.ACK,            _always,     Action.REPORT_ACKED,       State.FREED),
-    (State.RESEND_QUEUED,   Input.LIFETIME_TIMER, _always,     Action.REPORT_EXPIRED,     State.FREED),
-))
-# fmt: on
+TRANSITIONS = (
+    Transition(State.QUEUED, Input.TRANSMITTED, _plain, Action.REPORT_SENT, State.FREED),
+    Transition(State.QUEUED, Input.TRANSMITTED, _guaranteed, Action.START_RESEND_TIMER, State.AWAITING_ACK),
+    Transition(State.QUEUED, Input.LIFETIME_TIMER, _always, Action.REPORT_EXPIRED, State.FREED),
+    Transition(State.AWAITING_ACK, Input.ACK, _always, Action.REPORT_ACKED, State.FREED),
+    Transition(State.AWAITING_ACK, Input.RESEND_TIMER, _always, Action.QUEUE_RESEND, State.RESEND_DUE),
+    Transition(State.AWAITING_ACK, Input.LIFETIME_TIMER, _always, Action.REPORT_EXPIRED, State.FREED),
+    Transition(State.RESEND_DUE, Input.TRANSMITTED, _always, Action.START_RESEND_TIMER, State.AWAITING_ACK),
+    Transition(State.RESEND_DUE, Input.ACK, _always, Action.REPORT_ACKED, State.FREED),
+    Transition(State.RESEND_DUE, Input.LIFETIME_TIMER, _always, Action.REPORT_EXPIRED, State.FREED),
+)
 
 
 def transition_for(entry: Entry, happened: Input) -> Transition | None:

@@ -116,7 +116,7 @@ class Node:
             data, answered = self.acks.popleft()
             self._step(answered, data, "snd_ack", "ack", "rxb_del")
             return data
-        ready = [entry for entry in self.entries() if entry.state is not State.WAITING_FOR_ACK]
+        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
         if not ready:
             return None
         entry = min(ready, key=self.rank)
@@ -176,7 +176,7 @@ class Node:
         return None
 
     def rank(self, entry: Entry) -> tuple[int, int]:
-        return PRIORITY_OF[entry.packet.kind, entry.state is State.RESEND_QUEUED], entry.turn
+        return PRIORITY_OF[entry.packet.kind, entry.state is State.RESEND_DUE], entry.turn
 
     def lifetime_ns(self, packet: Packet) -> int:
         return self.timers[LIFETIME_OF[packet.kind]]
@@ -200,7 +200,7 @@ class Node:
         match row.action:
             case Action.START_RESEND_TIMER:
                 entry.resend_ns = now_ns + self.resend_period_ns(entry)
-                resent = ("resent",) if row.state is State.RESEND_QUEUED else ()
+                resent = ("resent",) if row.state is State.RESEND_DUE else ()
                 self._step(entry.packet, entry.data, "snd", *resent)
             case Action.QUEUE_RESEND:
                 entry.turn = self._next_turn()

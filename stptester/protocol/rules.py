@@ -63,7 +63,7 @@ RULES = {
         Rule("send-once", "send a non-guaranteed packet once", "published"),
         Rule(
             "resend",
-            "send an unacknowledged guaranteed packet again, byte for byte, one resend period after each sending",
+            "resend an unacknowledged guaranteed packet, byte for byte, one period after each sending",
             "published",
             _TIMER_START,
         ),

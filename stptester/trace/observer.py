@@ -76,7 +76,7 @@ class Observer:
         self.receiving.sent(seen, data, decoded)
         if scene.driven_by == "echo" and packet is not None:
             scene.delays.expect(len(packet.payload))
-            if seen.role == "request":
+            if seen.role == "request" and packet.kind is not Kind.ACK:
                 addresses = scene.bench.tester.address, scene.bench.device.application
                 request = Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
                 scene.derive(seen.t, self.sending.ask(seen.t, request), "tester", "wait")

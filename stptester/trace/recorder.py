@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 import structlog
@@ -15,17 +15,13 @@ from stptester.trace.records import Record, Start
 _encode = msgspec.json.Encoder(enc_hook=encode_custom).encode
 
 
-def _render(_logger: object, _level: str, entry: Any) -> bytes:
-    return _encode(entry.get("record", entry))
-
-
 class Recorder:
     def __init__(self, file: BinaryIO, start: Start) -> None:
-        self._log = structlog.BoundLogger(structlog.BytesLogger(file), [_render], {})
-        self._log.msg(**{"event": "start", **msgspec.to_builtins(start, enc_hook=encode_custom)})
+        self._log = structlog.BytesLogger(file)
+        self._log.msg(_encode({"event": "start", **msgspec.to_builtins(start, enc_hook=encode_custom)}))
 
     def write(self, record: Record) -> None:
-        self._log.msg(record=record)
+        self._log.msg(_encode(record))
 
 
 @contextmanager

@@ -131,7 +131,7 @@ class IgnoresAckWhenQueued(Firmware):
     """Does not heed an ack while the packet's resend is queued."""
 
     def accepts_ack(self, decoded: Decoded, ack: Packet, entry: Entry) -> bool:
-        return entry.state is not State.RESEND_QUEUED and super().accepts_ack(decoded, ack, entry)
+        return entry.state is not State.RESEND_DUE and super().accepts_ack(decoded, ack, entry)
 
 
 @defect("no-acked-status", "stop", subtle=True)
