@@ -14,9 +14,10 @@ from threading import Event
 
 import spwlink
 from benchmarks.row import Row
+from stptester.bench.memory import Memory
 from stptester.bench.station import Station
 from stptester.bench.stimuli import Stimuli, Wire
-from stptester.bench.tester import Memory, Tester
+from stptester.bench.tester import Tester
 from stptester.protocol.codec import codec_for
 from stptester.protocol.packet import Kind, Packet
 from stptester.protocol.settings import Bench, DeviceSettings
