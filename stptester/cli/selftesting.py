@@ -68,10 +68,10 @@ def complaints(trial: Trial) -> list[str]:
         f"{trial.layout} layout, {trial.view}, driven by {trial.driven_by or 'default'}, seed {trial.seed}"
     )
     results = [result for result in trial.results() if result.verdict is not Verdict.SKIPPED]
+    if not results:
+        return [f"{place}: nothing was judged"]
     wrong = [result for result in results if result.verdict is not Verdict.PASS]
-    return [f"{place}: {result.id}: {result.verdict}: {result.reason}" for result in wrong] + [
-        f"{place}: nothing was judged"
-    ] * (not results)
+    return [f"{place}: {result.id}: {result.verdict}: {result.reason}" for result in wrong]
 
 
 def describe() -> None:

@@ -1,6 +1,7 @@
 """The one function that judges a trace, live or replayed."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,6 +22,19 @@ _STILL_ALIVE = Check(
     "AG(probe & closing & snd -> AF alive)",
     "timeline",
 )
+
+
+class _Trouble(NamedTuple):
+    """What the bench or the file does to the verdict of every check."""
+
+    verdict: Verdict
+    reason: str
+    failures_stand: bool = False
+
+    def overrule(self, result: CheckResult) -> CheckResult:
+        if result.verdict is Verdict.SKIPPED or (self.failures_stand and result.verdict is Verdict.FAIL):
+            return result
+        return replace(result, verdict=self.verdict, reason=self.reason, packet=None, counterexample=())
 
 
 def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
@@ -61,45 +75,47 @@ def _judge_checks(
     if whole and not lifeless and not _occurs(trace, "alive", "closing"):
         # A waiver of `recover` must not let a dead device pass.
         results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
-    verdict, reason, keeps_failures = _trouble(
-        trace, scenario, examiner, lifeless, own_checks=bool(checks[0].rule)
-    )
-    if reason:
-        spared = (Verdict.SKIPPED, Verdict.FAIL) if keeps_failures else (Verdict.SKIPPED,)
-        results = [_overruled(result, verdict, reason, spared) for result in results]
-    overall = worst([verdict, *(result.verdict for result in results)])
-    if not reason or overall is not verdict:
-        reason = next((result.reason for result in results if result.verdict is overall), "")
-    return results, overall, "" if overall is Verdict.PASS else reason
+    trouble = _trouble(trace, examiner, lifeless)
+    if trouble is None and checks[0].rule:
+        trouble = _too_little_seen(trace, scenario)
+    if trouble is None:
+        verdict = worst(result.verdict for result in results)
+    else:
+        results = [trouble.overrule(result) for result in results]
+        verdict = worst([trouble.verdict, *(result.verdict for result in results)])
+        if verdict is trouble.verdict:
+            return results, verdict, trouble.reason
+    reason = next(result.reason for result in results if result.verdict is verdict)
+    return results, verdict, "" if verdict is Verdict.PASS else reason
 
 
-def _trouble(
-    trace: Trace, scenario: ScenarioHeader, examiner: Examiner, lifeless: bool, own_checks: bool
-) -> tuple[Verdict, str, bool]:
-    """What the bench or the file does to the verdict, why, and whether failures stand in spite of it."""
-    disturbance = _note(trace, "disturbance")
+def _trouble(trace: Trace, examiner: Examiner, lifeless: bool) -> _Trouble | None:
     if error := _note(trace, "error"):
-        return Verdict.ERROR, error, False
+        return _Trouble(Verdict.ERROR, error)
     if lifeless:
-        return Verdict.ERROR, NO_SIGN_OF_LIFE, False
+        return _Trouble(Verdict.ERROR, NO_SIGN_OF_LIFE)
     if trace.damage:
         line, cause = trace.damage[0]
-        return Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.", False
-    if disturbance:
-        return Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.", False
+        return _Trouble(Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.")
+    if disturbance := _note(trace, "disturbance"):
+        return _Trouble(Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.")
     if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench.timing):
-        return (
-            Verdict.INCONCLUSIVE,
-            f"The tester's host stalled for {format_ms(examiner.stalls.longest_ns)}.",
-            False,
-        )
-    if scenario.probed and trace.table.cut and own_checks:
+        longest = format_ms(examiner.stalls.longest_ns)
+        return _Trouble(Verdict.INCONCLUSIVE, f"The tester's host stalled for {longest}.")
+    return None
+
+
+def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Trouble | None:
+    """A rule is passed only on a whole observation of a living device."""
+    if scenario.probed and trace.table.cut:
         interrupted = any(event.event == "interrupted" for event in trace.events)
         cause = "The run was interrupted" if interrupted else "The trace is cut"
-        return Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", True
-    if own_checks and not scenario.probed and not _occurs(trace, "rcv"):
-        return Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device.", False
-    return Verdict.SKIPPED, "", True
+        return _Trouble(
+            Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", failures_stand=True
+        )
+    if not scenario.probed and not _occurs(trace, "rcv"):
+        return _Trouble(Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device.")
+    return None
 
 
 def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
@@ -109,14 +125,6 @@ def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
         if own and all(result.verdict is Verdict.SKIPPED for result in own):
             results[-1] = replace(results[-1], verdict=Verdict.SKIPPED, reason=own[0].reason)
     return results
-
-
-def _overruled(
-    result: CheckResult, verdict: Verdict, reason: str, spared: tuple[Verdict, ...]
-) -> CheckResult:
-    if result.verdict in spared:
-        return result
-    return replace(result, verdict=verdict, reason=reason, packet=None, counterexample=())
 
 
 def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:

@@ -1,6 +1,7 @@
 """Scenario results into the result of a run, in constant memory."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -53,22 +54,15 @@ class Tally:
         run, bench = start.run or RunHeader(), start.bench
         waived = bench.device.waive if bench else ()
         rules = tuple(self._rule_result(rule, rule.name in waived) for rule in RULES.values())
-        required = {rule for each in self._starts if each.run for rule in each.run.required}
-        unjudged = [rule.rule for rule in rules if rule.rule in required and rule.verdict is Verdict.SKIPPED]
-        stopped_early = whole_run and self._counts.total() < run.planned
-        doubts = [
-            *[trouble] * bool(trouble),
-            *["The run was interrupted."] * interrupted,
-            *[f"The run stopped after {self._counts.total()} of {run.planned} scenarios."] * stopped_early,
-            *[f"Required, but not judged: {', '.join(unjudged)}."] * bool(unjudged),
-            *["Nothing was judged."] * (worst(self._counts) is Verdict.SKIPPED),
-        ]
+        doubts = [trouble] if trouble else []
+        doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
+        floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
+        if still_running:
+            doubts.append("The run was still going when this was written.")
         benches = [each.bench for each in self._starts if each.bench]
         return RunResult(
-            verdict=worst(
-                [*self._counts, *[Verdict.ERROR if trouble else Verdict.INCONCLUSIVE] * bool(doubts)]
-            ),
-            reason=" ".join([*doubts, *["The run was still going when this was written."] * still_running]),
+            verdict=worst([floor, *self._counts]),
+            reason=" ".join(doubts),
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
             provisional_layout=any(each.layout.provisional for each in benches),
@@ -86,6 +80,19 @@ class Tally:
             rules=rules,
             measurements=self._measurements.all(),
         )
+
+    def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[str]:
+        """What keeps the run from passing even if its scenarios did."""
+        if interrupted:
+            yield "The run was interrupted."
+        if self._counts.total() < planned:
+            yield f"The run stopped after {self._counts.total()} of {planned} scenarios."
+        required = {rule for start in self._starts if start.run for rule in start.run.required}
+        unjudged = [rule.rule for rule in rules if rule.rule in required and rule.verdict is Verdict.SKIPPED]
+        if unjudged:
+            yield f"Required, but not judged: {', '.join(unjudged)}."
+        if worst(self._counts) is Verdict.SKIPPED:
+            yield "Nothing was judged."
 
     def _list(self, result: ScenarioResult) -> None:
         if (result.id, result.verdict) not in self._listed:
