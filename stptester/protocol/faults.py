@@ -150,6 +150,10 @@ _FOREIGN = {
         "with the top bit of its kind code flipped, if that code is not in use",
         _Original.kind_with_top_bit_flipped,
     ),
+    "kind-highest": _Recipe(
+        "with the highest kind code, if that is not in use",
+        lambda o: o.with_value("kind", (1 << o.shape.width("kind")) - 1),
+    ),
     "runt": _Recipe("one byte short of the header", lambda o: o.data[: o.shape.header_size - 1]),
     "one-byte": _Recipe("the first byte alone", lambda o: o.data[:1]),
 }

@@ -40,6 +40,7 @@ EXPECTED = {
     "protocol": ("protocol", 22, {1: 0xFC ^ 0xF0}),
     "kind": ("kind", 22, {3: (1 ^ 4) << 5}),
     "kind-top-bit": ("kind", 22, {3: 4 << 5}),
+    "kind-highest": ("kind", 22, {3: (1 ^ 7) << 5}),
     "runt": ("short", 10, {}),
     "one-byte": ("short", 1, {}),
 }
