@@ -24,8 +24,11 @@ class Sender:
         self._receiving = tester.observer.receiving
         #: Sent back to back, and perhaps still in the device's buffer.
         self._unpaused: list[Stimulus] = []
+        self._headless_sent = False
 
     def send(self, step: Send) -> None:
+        if not step.together:
+            self.pause()
         for packet, role in self._packets(step):
             wire = self._stimuli.wire(packet, step.fault[0])
             # With a narrow CRC, a fault that is possible in general can miss one packet by chance.
@@ -64,8 +67,12 @@ class Sender:
     def pause(self) -> None:
         """Lets the device finish with what was sent, so that its buffers and its console keep up."""
         tester, scene, sent = self._tester, self._scene, self._unpaused
-        self._unpaused = []
-        if not sent or scene.transmitter.held:
+        headless, self._unpaused, self._headless_sent = self._headless_sent, [], False
+        if scene.transmitter.held:
+            return
+        if not sent:
+            if headless:
+                tester.wait(scene.ack_within_ns)
             return
         last = sent[-1]
         patience = len(sent) + (_PATIENCE - 1) * last.awaits_ack
@@ -133,6 +140,8 @@ class Sender:
         if stimuli and stimuli[-1].data == wire.data:
             self._unpaused.append(stimuli[-1])
             self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
+        else:
+            self._headless_sent = True
 
     def _await_lookalikes(self, wire: Wire) -> None:
         """With few payloads to choose from, a faulty and a correct packet must not be open together."""

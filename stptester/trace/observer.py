@@ -60,6 +60,7 @@ class Observer:
     def _packet(self, seen: Record, data: bytes) -> None:
         if seen.dir == "out":
             self._sent(seen, data)
+            self.scene.last_sent, self.scene.last_sent_ns = data, seen.t
         elif seen.dir == "in":
             self._received(seen, data)
         else:

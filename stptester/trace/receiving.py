@@ -191,9 +191,14 @@ class Receiving:
             others = [
                 each
                 for each in self.stimuli
-                if not each.delivered and each.is_faulty_message and t <= self.closes_ns(each)
+                if not each.delivered
+                and each.is_faulty_message
+                and t <= max(self.closes_ns(each), each.stands_in_until_ns)
             ]
             others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
+            for spare in others[1:]:
+                # If the delivery was this one's, the other's is yet to come.
+                spare.stands_in_until_ns = max(spare.stands_in_until_ns, self.closes_ns(others[0]))
             fitting = others + fitting + [each for each in self.stimuli if "burst" in each.atoms]
         return fitting[0] if fitting else same[-1] if same else None
 
@@ -206,10 +211,12 @@ class Receiving:
         )
 
     def _is_busy(self, t: int) -> bool:
-        if self._scene.passive or not self.stimuli:
+        """An ack or a headless packet from the tester takes the device's time too, and is never answered."""
+        scene = self._scene
+        if scene.passive or t - scene.last_sent_ns >= scene.bench.timing.ack_within:
             return False
-        last = self.stimuli[-1]
-        return not last.served and t - last.sent_ns < self._scene.bench.timing.ack_within
+        last = self.stimuli[-1] if self.stimuli else None
+        return last is None or last.data is not scene.last_sent or not last.served
 
     def _sign_of_life(self, stimulus: Stimulus) -> list[str]:
         if "probe" not in stimulus.atoms:

@@ -45,6 +45,7 @@ class Scene:
         self.timers = bench.timing.timers()
         #: The life of each packet that the tester sent, by its bytes.
         self.sent: dict[bytes, Life] = {}
+        self.last_sent, self.last_sent_ns = b"", -NEVER_NS
         #: Until the device has shown a sign of life, what it says may belong to an earlier scenario.
         self.opened = self.passive
         self.output: list[Record] = []

@@ -22,6 +22,8 @@ class Stimulus(Life):
     acked: bool = False
     delivered: bool = False
     echoed: bool = False
+    #: Until when it can take the delivery of a faulty message that may have taken its own.
+    stands_in_until_ns: int = 0
 
     @property
     def awaits_ack(self) -> bool:
