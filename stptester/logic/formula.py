@@ -138,10 +138,6 @@ def atoms_of(formula: Formula) -> frozenset[str]:
     return frozenset(part.name for part in formula.subformulas if part.op is Op.ATOM)
 
 
-def has_window(formula: Formula) -> bool:
-    return any(part.window for part in formula.subformulas)
-
-
 def conjunctions(formula: Formula) -> list[tuple[frozenset[str], frozenset[str]]]:
     """For each maximal &-chain, the atoms that stand in it plain and those that stand negated.
 

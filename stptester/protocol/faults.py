@@ -184,7 +184,7 @@ def build_fault(
     if not data:
         return None
     decoded = codec.decode(data, recipe.eep, packet.destination or 0)
-    if decoded.status is not (Status.FOREIGN if name in _FOREIGN else Status.FAULTY):
+    if decoded.status is not (Status.FOREIGN if name in FOREIGN_FAULTS else Status.FAULTY):
         return None
     if len(data) >= shape.header_size and not data.startswith(packet.payload[:keep], shape.header_size):
         return None

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stptester.logic.formula import Op, atoms_of, conjunctions, has_window
+from stptester.logic.formula import Op, atoms_of, conjunctions
 from stptester.logic.parser import FormulaError, parse, require_known
 from tests.logic.random_cases import formula_text
 
@@ -97,7 +97,6 @@ def test_unknown_names():
 def test_conjunctions_and_windows():
     formula = parse("AG(a & (b & !c) -> !d | AF[<=1s] (e & AX f))")
     assert conjunctions(formula) == [({"a", "b"}, {"c"}), (set(), {"d"}), ({"e"}, set()), ({"f"}, set())]
-    assert has_window(formula) and not has_window(parse("AF a"))
 
 
 def test_a_control_character_in_a_duration_is_spelt_out():
