@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stptester.bench.steps import WRONG_FIELDS, Size
 from stptester.protocol.codec import codec_for
 from stptester.protocol.faults import build_fault
-from stptester.protocol.packet import Kind, Packet, Status
+from stptester.protocol.packet import Decoded, Kind, Packet, Status
 from stptester.protocol.semantics import id_bits
 from stptester.protocol.settings import Bench, Permission
 
@@ -137,10 +137,10 @@ class Stimuli:
         )
         return built and Wire(*built)
 
-    def why_forbidden(self, wire: Wire) -> str:
+    def why_forbidden(self, wire: Wire, decoded: Decoded | None = None) -> str:
         """Judged by the bits that would go out, so that no fault can turn a packet into a harmful one."""
         device = self._bench.device
-        decoded = self.codec.decode(wire.data, wire.eep, device.address)
+        decoded = decoded or self.codec.decode(wire.data, wire.eep, device.address)
         if decoded.status is Status.FOREIGN and (reason := self.why_not("foreign")):
             return reason
         elsewhere = decoded.packet and decoded.packet.destination not in (
@@ -150,7 +150,7 @@ class Stimuli:
         )
         if elsewhere and not self._bench.simulated:
             return "its address, which is not foreign_address, may be another unit's"
-        kind = self.codec.kind_of(wire.data)
+        kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
         if kind is Kind.COMMAND and (reason := self.why_not("commands")):
             return reason
         if decoded.packet is None or kind is None:

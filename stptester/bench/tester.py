@@ -19,7 +19,7 @@ from stptester.protocol.console import (
     parse_device_line,
 )
 from stptester.protocol.node import Node
-from stptester.protocol.packet import Kind, Packet
+from stptester.protocol.packet import Decoded, Kind, Packet
 from stptester.protocol.primitives import Indication, StatusIndication
 from stptester.text import MILLISECOND, format_ms
 from stptester.trace.asked import Asked
@@ -78,14 +78,15 @@ class Tester:
     def note(self, event: str, text: str = "") -> None:
         self._write(Record(event, self.now_ns(), note=text))
 
-    def observe(self, seen: Record, data: bytes | None = None) -> None:
-        for record in self.observer.observe(seen, data):
+    def observe(self, seen: Record, data: bytes | None = None, decoded: Decoded | None = None) -> None:
+        for record in self.observer.observe(seen, data, decoded):
             self._write(record)
 
     def send(self, wire: Wire, role: Role | None = None) -> None:
-        if reason := self.stimuli.why_forbidden(wire):
+        decoded = self.scene.codec.decode(wire.data, wire.eep, self.bench.device.address)
+        if reason := self.stimuli.why_forbidden(wire, decoded):
             raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
-        self._record_sent(self._transmit(wire), wire, role)
+        self._record_sent(self._transmit(wire), wire, role, decoded)
 
     def send_code(self, value: int, role: Role | None) -> None:
         t = self.now_ns()
@@ -192,7 +193,8 @@ class Tester:
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
         data, node = arrived.data, self._node
-        packet = node.receive(data, arrived.eep, t).packet
+        decoded = node.receive(data, arrived.eep, t)
+        packet = decoded.packet
         answer = node.transmit(t) if node.acks else None
         node.events.clear()
         role: Role | None = None
@@ -203,7 +205,7 @@ class Tester:
         sent_ns = self._transmit(reply) if reply else 0
         if role is None and packet and self._is_straggler(packet):
             role = "stale"
-        self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data)
+        self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
         if reply:
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None)
         self._count(len(data))
@@ -250,8 +252,10 @@ class Tester:
         self.station.send(spwlink.Packet(*wire))
         return t
 
-    def _record_sent(self, t: int, wire: Wire, role: Role | None) -> None:
-        self.observe(Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role), wire.data)
+    def _record_sent(self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None) -> None:
+        self.observe(
+            Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role), wire.data, decoded
+        )
 
     def _count(self, size: int) -> None:
         self._arrivals += 1

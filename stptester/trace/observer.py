@@ -30,15 +30,17 @@ class Observer:
         self._codes = Codes(scene)
         self._delays_ns = (0, 0)
 
-    def observe(self, seen: Record, data: bytes | None = None) -> list[Record]:
+    def observe(
+        self, seen: Record, data: bytes | None = None, decoded: Decoded | None = None
+    ) -> list[Record]:
         """Labels a `log` record in place, and gives it back with the records that follow from it.
 
-        `data` is the record's bytes, if the caller has them at hand.
+        `data` and `decoded` are the record's bytes, and what their receiver makes of them, if at hand.
         """
         scene = self.scene
         scene.output = [seen]
         if seen.bytes is not None:
-            self._packet(seen, bytes.fromhex(seen.bytes) if data is None else data)
+            self._packet(seen, bytes.fromhex(seen.bytes) if data is None else data, decoded)
         elif seen.line is not None:
             (self._written if seen.dir == "out" else self._printed)(seen, seen.line)
         elif seen.code is not None:
@@ -57,19 +59,22 @@ class Observer:
         """When every open packet's deadlines have passed."""
         return max(self.receiving.deadline_ns(), self.sending.deadline_ns(), self._codes.deadline_ns())
 
-    def _packet(self, seen: Record, data: bytes) -> None:
+    def _packet(self, seen: Record, data: bytes, decoded: Decoded | None) -> None:
+        scene = self.scene
         if seen.dir == "out":
-            self._sent(seen, data)
-            self.scene.last_sent, self.scene.last_sent_ns = data, seen.t
+            self._sent(seen, data, decoded or scene.codec.decode(data, seen.eep, scene.bench.device.address))
+            scene.last_sent, scene.last_sent_ns = data, seen.t
         elif seen.dir == "in":
-            self._received(seen, data)
+            # A misaddressed packet from the device is still judged by its other fields.
+            if decoded is None or Fault.DESTINATION in decoded.faults:
+                decoded = scene.codec.decode(data, seen.eep)
+            self._received(seen, data, decoded)
         else:
             self._inside(seen, data)
 
-    def _sent(self, seen: Record, data: bytes) -> None:
+    def _sent(self, seen: Record, data: bytes, decoded: Decoded) -> None:
         scene = self.scene
         scene.delays.sent(seen.t, len(data))
-        decoded = scene.codec.decode(data, seen.eep, scene.bench.device.address)
         packet = decoded.packet
         maybe_ack = seen.role == "lost" or (packet is not None and packet.kind is Kind.ACK)
         if maybe_ack and self.sending.acked(seen, data, decoded):
@@ -82,10 +87,9 @@ class Observer:
                 request = Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
                 scene.derive(seen.t, self.sending.ask(seen.t, request), "tester", "wait")
 
-    def _received(self, seen: Record, data: bytes) -> None:
+    def _received(self, seen: Record, data: bytes, decoded: Decoded) -> None:
         scene = self.scene
         scene.delays.received(seen.t, len(data))
-        decoded = scene.codec.decode(data, seen.eep)
         packet = decoded.packet
         if packet is None or self._is_noise(decoded, packet):
             self.receiving.garbled(seen, decoded)
