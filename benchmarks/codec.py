@@ -6,10 +6,10 @@ from timeit import timeit
 from construct import BitsInteger, BitStruct, Bytes, Checksum, Construct, Int16ub, RawCopy, Struct, this
 
 from benchmarks.row import Row, best_seconds
-from stptester.protocol.codec import codec_for
-from stptester.protocol.layout import Layout
-from stptester.protocol.packet import Kind, Packet
-from stptester.protocol.shape import Shape
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.packet import Kind, Packet
+from stptester.stpiss.wire.shape import Shape
 
 CALLS = 2000
 TARGET_RATIO = 3

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.row import Row, best_seconds
-from stptester.logic.graph_check import check_graph
-from stptester.logic.kripke import Kripke
+from stptester.logic.graphs.check import check_graph
+from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import parse
-from stptester.logic.table import StateTable
-from stptester.logic.trace_check import check_trace
+from stptester.logic.traces.check import check_trace
+from stptester.logic.traces.table import StateTable
 
 FORMULA = "EF p & AG(p -> AF q)"
 STATES = 10**6

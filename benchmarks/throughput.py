@@ -14,17 +14,17 @@ from threading import Event
 
 import spwlink
 from benchmarks.row import Row
-from stptester.bench.memory import Memory
-from stptester.bench.station import Station
-from stptester.bench.stimuli import Stimuli, Wire
-from stptester.bench.tester import Tester
-from stptester.protocol.codec import codec_for
-from stptester.protocol.packet import Kind, Packet
-from stptester.protocol.settings import Bench, DeviceSettings
+from stptester.records import FORMAT, ScenarioHeader, Start
+from stptester.station.station import Station
+from stptester.stpiss.settings import Bench, DeviceSettings
+from stptester.stpiss.tester.carryover import Carryover
+from stptester.stpiss.tester.lower_tester import Tester
+from stptester.stpiss.tester.stimuli import Stimuli, Wire
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import SECOND
-from stptester.trace.reader import read_trace
+from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import recording
-from stptester.trace.records import FORMAT, ScenarioHeader, Start
 
 MESSAGES = 10_000
 PAYLOAD_BYTES = 2048
@@ -94,7 +94,7 @@ def _sending() -> Work:
 
 def _seconds(work: Work) -> float:
     start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
-    link, memory = _ReadyLink(), Memory(Stimuli(_BENCH, Random(1)), Event())
+    link, memory = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1)), Event())
     with TemporaryDirectory() as folder:
         path = Path(folder, "trace.jsonl")
         with recording(path, start) as recorder:

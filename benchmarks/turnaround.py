@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 import spwlink
 from benchmarks.row import Row
 from spwlink.ssdtp.frames import HEADER_BYTES, encode
-from stptester.protocol.codec import codec_for
-from stptester.protocol.layout import Layout
-from stptester.protocol.packet import Kind, Packet
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.packet import Kind, Packet
 
 MESSAGES = 5000
 MESSAGES_IN_A_TURN = 250

@@ -1,10 +1,10 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
 from stptester.bench.scenario import common_checks
-from stptester.protocol.lifecycle import TRANSITIONS
-from stptester.protocol.rules import RULES
-from stptester.simulator.oddities import ODDITIES
-from stptester.trace.atoms import ATOMS
+from stptester.stpiss.node.lifecycle import TRANSITIONS
+from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.simulator.oddities import ODDITIES
 
 
 def table(heads, rows):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stptester.bench.steps import STEPS
+from stptester.stpiss.tester.steps import STEPS
 from tests.reference_tables import TABLES
 
 ROOT = Path(__file__).parent.parent

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from stptester.bench.toml_file import Place, TomlFile
 from stptester.errors import InputError
-from stptester.protocol.codec import codec_for
-from stptester.protocol.packet import Kind
-from stptester.protocol.settings import Bench
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.packet import Kind
 
 
 def load_bench(path: Path | None, link_url: str | None = None) -> Bench:

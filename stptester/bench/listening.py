@@ -7,13 +7,13 @@ from threading import Event
 from msgspec.structs import replace
 
 import spwlink
-from stptester.bench.station import BenchLostError, Line, Stall, Station
-from stptester.protocol.codec import codec_for, count_bytes
-from stptester.protocol.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
-from stptester.protocol.packet import Fault
-from stptester.protocol.settings import Bench
+from stptester.records import Record
+from stptester.station.station import BenchLostError, Line, Stall, Station
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.wire.codec import codec_for, count_bytes
+from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
+from stptester.stpiss.wire.packet import Fault
 from stptester.text import MILLISECOND, SECOND
-from stptester.trace.records import Record
 
 #: Simulated time costs nothing, so without `--duration` only this much of it is heard.
 SIMULATED_NS = SECOND

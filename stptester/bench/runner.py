@@ -14,20 +14,20 @@ from typing import Self
 from msgspec.structs import replace
 
 from stptester import __version__
-from stptester.bench.conduct import Conductor
-from stptester.bench.memory import Memory
-from stptester.bench.planning import Plan, Planner
 from stptester.bench.scenario import Scenario
-from stptester.bench.station import Abilities, BenchLostError, Station
-from stptester.bench.stimuli import Stimuli
-from stptester.bench.tester import Interrupted, Tester
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
-from stptester.protocol.settings import Bench
-from stptester.trace.reader import read_trace
+from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
+from stptester.station.station import Abilities, BenchLostError, Station
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.tester.carryover import Carryover
+from stptester.stpiss.tester.conductor import Conductor
+from stptester.stpiss.tester.lower_tester import Interrupted, Tester
+from stptester.stpiss.tester.planner import Plan, Planner
+from stptester.stpiss.tester.stimuli import Stimuli
+from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import recording
-from stptester.trace.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.trace.trace import Trace
 
 MAX_TRIES = 3
@@ -84,7 +84,7 @@ class Runner:
         self._random = Random(options.seed)
         # A real device remembers the ids of the last run, which the same seed would use again.
         id_seed = options.seed if bench.simulated else secrets.randbits(64)
-        self.memory = Memory(Stimuli(bench, Random(id_seed)), options.stop)
+        self.memory = Carryover(Stimuli(bench, Random(id_seed)), options.stop)
         self._station: Station | None = None
         self._greeted = False
         self._run = RunHeader(

@@ -14,15 +14,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from stptester.bench.steps import STEPS, Step
 from stptester.bench.toml_file import Place, TomlFile
 from stptester.errors import InputError, suggest
 from stptester.logic.parser import parse, require_known
-from stptester.protocol.rules import RULES
-from stptester.protocol.semantics import KIND_ATOM
-from stptester.protocol.timing import Timing
-from stptester.trace.atoms import ATOMS
-from stptester.trace.records import Check, Over, ScenarioHeader
+from stptester.records import Check, Over, ScenarioHeader
+from stptester.stpiss.node.semantics import KIND_ATOM
+from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.tester.steps import STEPS, Step
+from stptester.stpiss.timing import Timing
 
 MAX_EXPANSION = 1000
 MAX_STEPS = 1000
@@ -75,7 +75,7 @@ def load_scenarios(path: Path, name: str) -> list[Scenario]:
 @cache
 def common_checks() -> dict[str, Check]:
     """The checks that a scenario can name with `like`."""
-    file = TomlFile.read(Path(str(files("stptester.bench") / "common_checks.toml")))
+    file = TomlFile.read(Path(str(files("stptester.stpiss") / "common_checks.toml")))
     return {name: file.convert(table, Check, (name,)) for name, table in file.table.items()}
 
 

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from stptester.bench.scenario import Scenario, load_scenarios
-from stptester.bench.steps import Console, Queue, Set
 from stptester.errors import InputError, suggest
-from stptester.protocol.rules import RULES
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.tester.steps import Console, Queue, Set
 
 
 def shipped_folder() -> Path:

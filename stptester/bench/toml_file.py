@@ -12,7 +12,7 @@ import msgspec
 from msgspec import inspect
 
 from stptester.errors import InputError, suggest
-from stptester.protocol.settings import decode_custom
+from stptester.stpiss.settings import decode_custom
 from stptester.text import read_text
 
 MAX_TOML_BYTES = 1 << 20

@@ -19,9 +19,9 @@ def command(
     would fit. Exits 0 if every packet is correct, and 1 if not.
     """
     from stptester.bench.bench_file import load_bench
-    from stptester.protocol.codec import codec_for
-    from stptester.protocol.diagnosis import decode_for_any
-    from stptester.report.decoding import PROVISIONAL_NOTE, explain, split_packets
+    from stptester.stpiss.wire.codec import codec_for
+    from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
+    from stptester.stpiss.wire.diagnosis import decode_for_any
 
     settings = load_bench(bench)
     codec = codec_for(settings.layout)

@@ -8,7 +8,7 @@ from stptester.cli.options import LinkUrl
 from stptester.text import printable
 
 if TYPE_CHECKING:
-    from stptester.bench.doctor_findings import Finding
+    from stptester.bench.doctor.findings import Finding
 
 _EXIT_NOT_READY = 3
 
@@ -33,9 +33,9 @@ def command(
     import gc
 
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.doctor import examine
-    from stptester.bench.doctor_loopback import check_loopback
-    from stptester.bench.doctor_survey import only_brick_url, survey
+    from stptester.bench.doctor.checkup import examine
+    from stptester.bench.doctor.loopback import check_loopback
+    from stptester.bench.doctor.survey import only_brick_url, survey
     from stptester.report.terminal import banner
 
     if bench is None and link is None:
@@ -58,7 +58,7 @@ def command(
 
 def _print_findings(findings: Iterable["Finding"]) -> int:
     """Gives how many need a fix."""
-    from stptester.bench.doctor_findings import Grade
+    from stptester.bench.doctor.findings import Grade
 
     faults = 0
     for finding in findings:

@@ -17,12 +17,12 @@ def command(
     import sys
 
     from stptester.errors import InputError
-    from stptester.protocol.settings import Bench
-    from stptester.report.dissector import lua_dissector
+    from stptester.files import new_file
+    from stptester.stpiss.settings import Bench
+    from stptester.stpiss.wire.dissector import lua_dissector
     from stptester.text import printable
-    from stptester.trace.new_file import new_file
-    from stptester.trace.pcapng_writer import write_pcapng
-    from stptester.trace.reader import read_trace
+    from stptester.trace.captures.pcapng.writer import write_pcapng
+    from stptester.trace.reader.traces import read_trace
 
     if out.suffix.lower() != ".pcapng":
         raise InputError("the capture's name must end in .pcapng", out)

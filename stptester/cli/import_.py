@@ -27,12 +27,12 @@ def command(
 
     from stptester.bench.bench_file import load_bench
     from stptester.errors import InputError
+    from stptester.files import new_file
     from stptester.judge.passive import record_capture
     from stptester.text import format_ms, printable
-    from stptester.trace.capture import traffic_of
-    from stptester.trace.new_file import new_file
-    from stptester.trace.pcapng_reader import is_binary_capture, read_pcapng
-    from stptester.trace.text_log import read_text_log
+    from stptester.trace.captures.capture import traffic_of
+    from stptester.trace.captures.pcapng.reader import is_binary_capture, read_pcapng
+    from stptester.trace.captures.text_log import read_text_log
 
     if out.suffix.lower() != ".jsonl":
         raise InputError("the trace's name must end in .jsonl", out)

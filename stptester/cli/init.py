@@ -12,7 +12,7 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented bench file, with every key at its default."""
-    from stptester.bench.bench_template import write_template
+    from stptester.bench.template import write_template
     from stptester.text import printable
 
     write_template(file, link, force)

@@ -6,9 +6,9 @@ def command(selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl 
     from random import Random
 
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.planning import Planner
-    from stptester.bench.station import Abilities
     from stptester.bench.suite import select
+    from stptester.station.station import Abilities
+    from stptester.stpiss.tester.planner import Planner
     from stptester.text import printable
 
     settings, scenarios = load_bench(bench, link), select(selectors or [])

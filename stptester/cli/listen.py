@@ -11,8 +11,8 @@ from stptester.text import parse_duration, printable
 
 if TYPE_CHECKING:
     from stptester.bench.listening import Heard
-    from stptester.protocol.settings import Bench
-    from stptester.trace.records import Record
+    from stptester.records import Record
+    from stptester.stpiss.settings import Bench
 
 MAX_PRINTED_BYTES = 4096
 
@@ -101,13 +101,13 @@ def _check_new_trace(path: Path) -> None:
 
 def _printed(traffic: Iterable["Heard"], bench: "Bench", stop: Event) -> Iterator["Record"]:
     """Each record is printed once it is on the disk, so a blocked terminal cannot lose it."""
-    from stptester.judge.moments import moment_of
-    from stptester.protocol.codec import codec_for
-    from stptester.report.wording import format_moment
+    from stptester.judge.timeline import entry_of
+    from stptester.report.wording import format_entry
+    from stptester.stpiss.wire.codec import codec_for
 
     codec = codec_for(bench.layout)
     for heard in traffic:
-        line, digits = format_moment(moment_of(heard.record, codec)), heard.record.bytes or ""
+        line, digits = format_entry(entry_of(heard.record, codec)), heard.record.bytes or ""
         if len(digits) > 2 * MAX_PRINTED_BYTES:
             digits = f"{digits[: 2 * MAX_PRINTED_BYTES]}... (the trace has the rest)"
         yield heard.record

@@ -79,14 +79,14 @@ def command(
     """
     import time
 
-    from stptester.logic.kripke import save_kripke
-    from stptester.model.claims import broken_claims
-    from stptester.model.dot import draw
-    from stptester.model.explore import build_device, explore
-    from stptester.model.explore_bounds import SIDES, Bounds
-    from stptester.model.explore_file import as_kripke, replacing, require_destination
-    from stptester.model.explore_summary import claims_row, deadlock_story, defect_finding, row, summary
-    from stptester.protocol.semantics import DATA_KINDS
+    from stptester.logic.graphs.kripke import save_kripke
+    from stptester.stpiss.explore.bounds import SIDES, Bounds
+    from stptester.stpiss.explore.claims import broken_claims
+    from stptester.stpiss.explore.dot import draw
+    from stptester.stpiss.explore.kripke_file import as_kripke, replacing, require_destination
+    from stptester.stpiss.explore.search import build_device, explore
+    from stptester.stpiss.explore.summary import claims_row, deadlock_story, defect_finding, row, summary
+    from stptester.stpiss.node.semantics import DATA_KINDS
     from stptester.text import printable
 
     for path, suffixes in ((out, [".json"]), (dot, [".dot", ".gv"])):

@@ -26,10 +26,10 @@ def command(
     from stptester.judge.replay import Replay
     from stptester.judge.tally import Tally
     from stptester.logic.parser import parse
+    from stptester.records import Check
     from stptester.report.files import new_run_folder, write_reports
     from stptester.report.terminal import Progress, print_summary
-    from stptester.trace.reader import find_traces
-    from stptester.trace.records import Check
+    from stptester.trace.reader.traces import find_traces
 
     for text in formula or []:
         parse(text)

@@ -31,7 +31,7 @@ def command(
     ] = None,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
-    from stptester.cli.running import Schedule, run_and_report
+    from stptester.bench.campaign import Schedule, run_and_report
 
     schedule = Schedule.parse(repeat, duration, fail_fast)
     raise typer.Exit(run_and_report(selectors or [], bench, link, out, seed, schedule, require or []))

@@ -17,7 +17,7 @@ def command(
     ] = None,
 ) -> None:
     """Measure the suite: it must fail each defective simulated device, and pass each conforming one."""
-    from stptester.cli.selftesting import describe, run_selftest
+    from stptester.bench.selftest import describe, run_selftest
 
     if list_only:
         describe()

@@ -30,7 +30,7 @@ def command(
 
     from stptester.report.timeline import Selection, timeline_lines
     from stptester.text import printable
-    from stptester.trace.reader import read_trace
+    from stptester.trace.reader.traces import read_trace
 
     selection = Selection.from_options(packet or [], atom or [], earliest, latest)
     recorded = read_trace(trace)

@@ -30,9 +30,9 @@ def command(
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
     from stptester.errors import BenchError
-    from stptester.simulator.device import SimulatedDevice
-    from stptester.simulator.link import build_firmware
-    from stptester.simulator.served import StallReporter
+    from stptester.stpiss.simulator.build import build_firmware
+    from stptester.stpiss.simulator.device import SimulatedDevice
+    from stptester.stpiss.simulator.served import StallReporter
 
     settings = load_bench(bench)
     firmware = build_firmware(settings, device.lower(), defect and defect.lower())

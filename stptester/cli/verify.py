@@ -11,7 +11,7 @@ from stptester.text import printable
 
 if TYPE_CHECKING:
     from stptester.logic.formula import Formula
-    from stptester.logic.kripke import Kripke
+    from stptester.logic.graphs.kripke import Kripke
 
 
 def command(
@@ -76,8 +76,8 @@ def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json
 def _verify_structure(
     model: Path, texts: list[str], fair: list[str], explain: bool, promela: Path | None, as_json: bool
 ) -> int:
-    from stptester.logic.graph_check import check_graph
-    from stptester.logic.kripke import load_kripke
+    from stptester.logic.graphs.check import check_graph
+    from stptester.logic.graphs.kripke import load_kripke
     from stptester.report.verification import print_results
 
     kripke = load_kripke(model)
@@ -94,7 +94,7 @@ def _verify_structure(
 
 
 def _parsed(texts: list[str], kripke: "Kripke", file: Path | None) -> "list[Formula]":
-    from stptester.logic.graph_check import require_checkable
+    from stptester.logic.graphs.check import require_checkable
     from stptester.logic.parser import FormulaError, parse
 
     try:
@@ -109,8 +109,8 @@ def _parsed(texts: list[str], kripke: "Kripke", file: Path | None) -> "list[Form
 def _export(
     kripke: "Kripke", formulas: "list[Formula]", path: Path, model: Path, with_fairness: bool
 ) -> None:
-    from stptester.model.promela import export_promela
     from stptester.report.verification import warn
+    from stptester.spin.export.promela import export_promela
 
     if path.exists() and path.samefile(model):
         raise InputError("--promela would overwrite the model", path)

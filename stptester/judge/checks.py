@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from stptester.logic.formula import atoms_of
 from stptester.logic.parser import parse
-from stptester.protocol.settings import Bench
-from stptester.trace.atoms import views_needed
-from stptester.trace.records import Check, Record, ScenarioHeader, View
+from stptester.records import Check, Record, ScenarioHeader, View
+from stptester.stpiss.observer.atoms import views_needed
+from stptester.stpiss.settings import Bench
 
 NOTHING_UNEXPECTED = "AG !unexpected"
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stptester.judge.results import Structure
-from stptester.logic.table import StateTable
+from stptester.logic.traces.table import StateTable
 
 #: With `start` and the sink.
 MOST_NODES = 36

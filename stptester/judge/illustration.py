@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from stptester.judge.folding import fold
-from stptester.judge.moments import moment_of
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
-from stptester.protocol.codec import codec_for
+from stptester.judge.timeline import entry_of
+from stptester.records import Record
+from stptester.stpiss.wire.codec import codec_for
 from stptester.text import MILLISECOND, SECOND
-from stptester.trace.records import Record
 from stptester.trace.trace import Trace
 
 MOMENTS_BEFORE_A_FAILURE = 16
@@ -54,7 +54,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     return replace(
         result,
         measurements=measurements.all(),
-        timeline=tuple(moment_of(record, codec, _is_marked(record, marked)) for record in (*lead, *shown)),
+        timeline=tuple(entry_of(record, codec, _is_marked(record, marked)) for record in (*lead, *shown)),
         moments_before=earlier - len(lead),
         moments_after=later,
         structure=fold(trace.table),

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from stptester.protocol.settings import Bench
-from stptester.trace.observer import Observer
+from stptester.records import FORMAT, Check, Record, ScenarioHeader, Start
+from stptester.stpiss.observer.observer import Observer
+from stptester.stpiss.settings import Bench
 from stptester.trace.recorder import recording
-from stptester.trace.records import FORMAT, Check, Record, ScenarioHeader, Start
 
 _CORRECT = "tester & snd & qos_g & !err_snd"
 _NO_ANSWER = "AG !(tester & rcv)"

@@ -10,10 +10,10 @@ from stptester.errors import InputError
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult
 from stptester.judge.scenario import judge
-from stptester.protocol.settings import Bench
-from stptester.trace.observer import label_anew
-from stptester.trace.reader import read_trace
-from stptester.trace.records import Check, RunHeader, Start
+from stptester.records import Check, RunHeader, Start
+from stptester.stpiss.observer.observer import label_anew
+from stptester.stpiss.settings import Bench
+from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
 
 

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from stptester.protocol.rules import Basis
-from stptester.trace.records import Direction, Over
+from stptester.records import Direction, Over
+from stptester.stpiss.rules import Basis
 
 FORMAT = 1
 EXIT_INTERRUPTED = 130
@@ -30,7 +30,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=_SEVERITY.__getitem__, default=Verdict.SKIPPED)
 
 
-class Moment(Struct, frozen=True, omit_defaults=True):
+class TimelineEntry(Struct, frozen=True, omit_defaults=True):
     """A line of a timeline."""
 
     t: int
@@ -59,7 +59,7 @@ class CheckResult(Struct, frozen=True):
     over: Over = "packets"
     #: The life that the counterexample is about.
     packet: int | None = None
-    counterexample: tuple[Moment, ...] = ()
+    counterexample: tuple[TimelineEntry, ...] = ()
 
 
 class Measurement(Struct, frozen=True):
@@ -101,7 +101,7 @@ class ScenarioResult(Struct, frozen=True):
     earlier_tries: tuple[str, ...] = ()
     measurements: tuple[Measurement, ...] = ()
     #: A bounded part of the trace: around the first failure, or else from the start.
-    timeline: tuple[Moment, ...] = ()
+    timeline: tuple[TimelineEntry, ...] = ()
     moments_before: int = 0
     moments_after: int = 0
     structure: Structure | None = None

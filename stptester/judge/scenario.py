@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.results import CheckResult, ScenarioResult, Verdict, worst
 from stptester.judge.verdicts import Examiner
+from stptester.records import Check, ScenarioHeader
 from stptester.text import format_ms
-from stptester.trace.records import Check, ScenarioHeader
 from stptester.trace.trace import Trace
 
 NO_SIGN_OF_LIFE = (

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from heapq import nlargest
 
-from stptester.protocol.timing import Timing
-from stptester.trace.records import Record
+from stptester.records import Record
+from stptester.stpiss.timing import Timing
 
 # A measured time has a sending, the device's wake-up, its answer and a reception: a stall can hit each.
 _STALLS_PER_MEASUREMENT = 4

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from stptester import __version__
 from stptester.judge.illustration import Measurements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
-from stptester.protocol.rules import RULES, Rule
-from stptester.trace.records import RunHeader, Start
+from stptester.records import RunHeader, Start
+from stptester.stpiss.rules import RULES, Rule
 
 #: A scenario's first result of each verdict is always listed, and so many further ones.
 LISTED_REPEATS = 500

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 
 from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
+from stptester.judge.explanation import Explanation, tell
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
-from stptester.judge.story import Story, tell
 from stptester.logic.formula import Formula, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
-from stptester.logic.table import StateTable
-from stptester.logic.trace_check import TraceOutcome, check_trace
-from stptester.protocol.settings import Bench
+from stptester.logic.traces.check import TraceOutcome, check_trace
+from stptester.logic.traces.table import StateTable
+from stptester.records import Check
+from stptester.stpiss.observer.atoms import ASIDES, ATOMS
+from stptester.stpiss.observer.observer import label_anew
+from stptester.stpiss.settings import Bench
 from stptester.text import MILLISECOND, format_ms
-from stptester.trace.atoms import ASIDES, ATOMS
-from stptester.trace.observer import label_anew
-from stptester.trace.records import Check
 from stptester.trace.trace import Trace
 
 Rows = NDArray[np.intp]
@@ -66,7 +66,7 @@ class Examiner:
         timing = (self.trace.start.bench or Bench()).timing
         return says.replace("within ack_within", f"within {timing.ack_within / MILLISECOND:g} ms")
 
-    def _weigh_failure(self, check: Check, formula: Formula, story: Story) -> CheckResult:
+    def _weigh_failure(self, check: Check, formula: Formula, story: Explanation) -> CheckResult:
         doubt = "The observer cannot be sure what this belongs to." if story.ambiguous else check.doubt
         if not doubt and self.stalls.slack_ns:
             outcome, lenient_story = self._lenient._evaluate(check, formula)
@@ -80,7 +80,7 @@ class Examiner:
             return _result(check, Verdict.INCONCLUSIVE, f"{story.reason} {doubt}", story)
         return _result(check, Verdict.FAIL, story.reason, story)
 
-    def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Story | None]:
+    def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
         table, rows = self._without(ASIDES - atoms_of(formula) if check.rule else frozenset())
         outcome = check_trace(
             formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns
@@ -117,6 +117,6 @@ def _held(triggers: int) -> str:
     return f"Held for {triggers:,} trigger{'s' * (triggers != 1)}." if triggers else "Held."
 
 
-def _result(check: Check, verdict: Verdict, reason: str, story: Story | None = None) -> CheckResult:
+def _result(check: Check, verdict: Verdict, reason: str, story: Explanation | None = None) -> CheckResult:
     packet, moments = (story.packet, story.moments) if story else (None, ())
     return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, packet, moments)

@@ -7,15 +7,15 @@ from typing import Any, TypeAlias, TypeVar
 from msgspec.structs import asdict, replace
 
 from stptester.bench.scenario import common_checks
-from stptester.bench.steps import STEPS
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
 from stptester.logic.parser import parse, require_known
-from stptester.protocol.rules import RULES
-from stptester.protocol.timing import Timing
 from stptester.pytest_plugin.live import OWN_RULE, LiveScenario
-from stptester.trace.atoms import ATOMS
-from stptester.trace.records import Check
+from stptester.records import Check
+from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.tester.steps import STEPS
+from stptester.stpiss.timing import Timing
 
 __tracebackhide__ = True
 

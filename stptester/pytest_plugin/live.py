@@ -7,22 +7,22 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from stptester.bench.conduct import Conductor
-from stptester.bench.planning import Plan
 from stptester.bench.runner import Sink
 from stptester.bench.scenario import MAX_STEPS, Scenario
-from stptester.bench.station import BenchLostError
-from stptester.bench.steps import Request, Step
-from stptester.bench.tester import Unsupported
 from stptester.errors import BenchError, InputError
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.pytest_plugin.outcomes import NoVerdict, raise_unless_passed
 from stptester.pytest_plugin.run import Run
-from stptester.trace.reader import read_trace
+from stptester.records import Check, Record, ScenarioHeader
+from stptester.station.station import BenchLostError
+from stptester.stpiss.tester.conductor import Conductor
+from stptester.stpiss.tester.lower_tester import Unsupported
+from stptester.stpiss.tester.planner import Plan
+from stptester.stpiss.tester.steps import Request, Step
+from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import recording
-from stptester.trace.records import Check, Record, ScenarioHeader
 from stptester.trace.trace import Trace
 
 #: For a check that names no rule. The judge keeps probes out of a check only if it has some rule.

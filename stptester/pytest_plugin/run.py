@@ -12,18 +12,18 @@ from pathlib import Path
 import pytest
 
 from stptester.bench.bench_file import file_hash, load_bench
-from stptester.bench.planning import Planner
 from stptester.bench.runner import Runner, RunOptions
-from stptester.bench.station import Abilities
 from stptester.errors import BenchError, InputError
 from stptester.judge.replay import Replay
 from stptester.judge.results import RunResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.pytest_plugin.outcomes import NoVerdict
+from stptester.records import Record, ScenarioHeader
 from stptester.report.files import new_run_folder, write_reports
 from stptester.report.terminal import banner
+from stptester.station.station import Abilities
+from stptester.stpiss.tester.planner import Planner
 from stptester.text import printable
-from stptester.trace.records import Record, ScenarioHeader
 from stptester.trace.trace import Trace
 
 MAX_SEED = 2**63 - 1

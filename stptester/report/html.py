@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from stptester.judge.results import Moment, RunResult, ScenarioResult, Verdict
+from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.report import sequence, structure, wording
 from stptester.text import format_ms, printable
 
@@ -67,15 +67,15 @@ def _evidence(entries: Sequence[Entry]) -> dict[tuple[str, Verdict], str]:
     }
 
 
-def _distinct_packets(timeline: Sequence[Moment]) -> list[Moment]:
-    packets: dict[object, Moment] = {}
+def _distinct_packets(timeline: Sequence[TimelineEntry]) -> list[TimelineEntry]:
+    packets: dict[object, TimelineEntry] = {}
     for moment in timeline:
         if moment.size and moment.direction != "inside":
             packets.setdefault((moment.packet, moment.direction, moment.head, moment.fields), moment)
     return list(packets.values())
 
 
-def _field_names(packets: Sequence[Moment]) -> list[str]:
+def _field_names(packets: Sequence[TimelineEntry]) -> list[str]:
     return list(dict.fromkeys(name for packet in packets for name, _ in packet.fields))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import wrap
 from typing import NamedTuple
 
-from stptester.judge.results import Moment
+from stptester.judge.results import TimelineEntry
 from stptester.text import printable
 
 #: A printer breaks pages between drawings, so a diagram is a stack of short ones.
@@ -19,7 +19,7 @@ _MOST_LINES = 4
 
 
 class Row(NamedTuple):
-    moment: Moment
+    moment: TimelineEntry
     top: int
     height: int
     #: The baseline of the time, the atoms and the first line of text.
@@ -35,12 +35,12 @@ class Strip(NamedTuple):
     rows: list[Row]
 
 
-def lay_out_sequence(moments: Sequence[Moment]) -> list[Strip]:
+def lay_out_sequence(moments: Sequence[TimelineEntry]) -> list[Strip]:
     firsts = range(0, len(moments), ROWS_IN_A_STRIP)
     return [_strip(moments[first : first + ROWS_IN_A_STRIP]) for first in firsts]
 
 
-def _strip(moments: Sequence[Moment]) -> Strip:
+def _strip(moments: Sequence[TimelineEntry]) -> Strip:
     rows, height = [], 0
     for moment in moments:
         rows.append(_row(moment, height))
@@ -48,7 +48,7 @@ def _strip(moments: Sequence[Moment]) -> Strip:
     return Strip(height, rows)
 
 
-def _row(moment: Moment, top: int) -> Row:
+def _row(moment: TimelineEntry, top: int) -> Row:
     text, note = _lines(moment.text, _TEXT_COLUMNS), _lines(moment.note, _TEXT_COLUMNS)
     atoms = _lines(" ".join(moment.atoms), _ATOM_COLUMNS)
     words_height = LINE_HEIGHT * max(len(text) + len(note), 1)

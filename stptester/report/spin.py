@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from stptester.model.spin import check_promela
-from stptester.model.spin_results import (
+from stptester.spin.check import check_promela
+from stptester.spin.results import (
     Counterexample,
     Place,
     Result,

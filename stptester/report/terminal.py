@@ -11,10 +11,8 @@ from typing import Self
 from stptester import __version__
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
-from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, format_moment, headline
+from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
 from stptester.text import format_ms, printable
-
-__all__ = ["Progress", "banner", "failure_text", "format_moment", "print_summary"]
 
 MOST_FAILURES_IN_FULL = 5
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stptester.errors import InputError, suggest
-from stptester.judge.moments import moment_of
-from stptester.protocol.codec import codec_for
-from stptester.report.wording import format_moment, marks
+from stptester.judge.timeline import entry_of
+from stptester.records import Record, Start
+from stptester.report.wording import format_entry, marks
+from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.wire.codec import codec_for
 from stptester.text import parse_duration, parse_hex, printable
-from stptester.trace.atoms import ATOMS
-from stptester.trace.reader_lines import MAX_TIME_NS
-from stptester.trace.records import Record, Start
+from stptester.trace.reader.lines import MAX_TIME_NS
 from stptester.trace.trace import Trace
 
 _BYTES_IN_A_LINE = 16
@@ -66,8 +66,8 @@ def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterat
     matched = False
     for record in filter(selection.keeps, trace.records()):
         matched = True
-        moment = moment_of(record, codec)
-        line, atoms = format_moment(moment), " ".join(record.atoms)
+        moment = entry_of(record, codec)
+        line, atoms = format_entry(moment), " ".join(record.atoms)
         if record.event == "state" and not moment.text.startswith(atoms):
             line = f"{line:<{_ATOMS_COLUMN}}  {printable(atoms)}"
         life = f"#{record.packet}" if record.event == "state" and record.packet is not None else ""

@@ -7,8 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from subprocess import list2cmdline
 
-from stptester.judge.results import CheckResult, Measurement, Moment, RunResult, ScenarioResult, Verdict
-from stptester.protocol.rules import RULES
+from stptester.judge.results import (
+    CheckResult,
+    Measurement,
+    RunResult,
+    ScenarioResult,
+    TimelineEntry,
+    Verdict,
+)
+from stptester.stpiss.rules import RULES
 from stptester.text import format_ms, printable
 
 INDENT = " " * 6
@@ -60,7 +67,7 @@ def is_outside_limits(measured: Measurement) -> bool:
     return measured.least_ns < measured.low_limit_ns or measured.most_ns > measured.high_limit_ns
 
 
-def format_moment(moment: Moment) -> str:
+def format_entry(moment: TimelineEntry) -> str:
     channel = "console: " if moment.on_console else ""
     note = f"  [{moment.note}]" if moment.note else ""
     return printable(f"{format_ms(moment.t):>10}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
@@ -70,7 +77,7 @@ def counterexample_lines(check: CheckResult) -> Iterator[str]:
     for moment in check.counterexample:
         # Only its atoms tell what a step inside the device did with the packet.
         atoms = f"  ({' '.join(moment.atoms)})" if moment.direction == "inside" and moment.size else ""
-        yield format_moment(moment) + atoms
+        yield format_entry(moment) + atoms
 
 
 def headline(verdict: Verdict, subject: str, detail: str = "") -> str:

@@ -1,1 +1,1 @@
-"""Traffic labelled as states, and the files that hold it."""
+"""The files that hold traces and captures."""

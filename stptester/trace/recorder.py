@@ -9,8 +9,8 @@ import msgspec
 import structlog
 
 from stptester.errors import BenchError
-from stptester.protocol.settings import encode_custom
-from stptester.trace.records import Record, Start
+from stptester.records import Record, Start
+from stptester.stpiss.settings import encode_custom
 
 _encode = msgspec.json.Encoder(enc_hook=encode_custom).encode
 

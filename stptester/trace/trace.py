@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from stptester.logic.table import StateTable
+from stptester.logic.traces.table import StateTable
+from stptester.records import Record, Start
 from stptester.text import format_ms
-from stptester.trace.records import Record, Start
 
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset({"stall", "delay", "disturbance", "omitted", "skip", "error", "interrupted"})

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stptester.protocol.rules import RULES
+from stptester.stpiss.rules import RULES
 
 
 def states_in(folder):

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stptester.cli import selftesting
-from stptester.cli.selftesting import LAYOUTS, Trial
-from stptester.protocol.rules import RULES
-from stptester.simulator.defects import DEFECTS
-from stptester.simulator.oddities import ODDITIES
+from stptester.bench import selftest as selftesting
+from stptester.bench.selftest import LAYOUTS, Trial
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.simulator.defects import DEFECTS
+from stptester.stpiss.simulator.oddities import ODDITIES
 
 
 def test_the_catalogue_covers_every_rule_and_half_of_it_is_subtle():

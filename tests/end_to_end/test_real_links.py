@@ -15,7 +15,7 @@ def assert_nothing_failed(lab, tester, least_passes):
 
 
 def test_the_whole_suite_over_tcp_with_a_very_different_layout(lab):
-    other = (files("stptester.simulator") / "other_layout.toml").read_text()
+    other = (files("stptester.stpiss.simulator") / "other_layout.toml").read_text()
     device = lab.simulate(bench=other)
     lab.write_bench(device, f"{device.url}?interrupts=true", other)
     assert_nothing_failed(lab, lab.run(), 100)

@@ -8,11 +8,11 @@ import msgspec
 
 from spwlink import Capability
 from stptester.bench.bench_file import load_bench
-from stptester.bench.planning import Planner
-from stptester.bench.station import Abilities
 from stptester.bench.suite import load_file, shipped_folder
 from stptester.errors import InputError
-from stptester.protocol.settings import Bench, decode_custom, encode_custom
+from stptester.station.station import Abilities
+from stptester.stpiss.settings import Bench, decode_custom, encode_custom
+from stptester.stpiss.tester.planner import Planner
 
 SEEDS: list[bytes] = [
     b'[link]\nurl = "sim://"\npath = [1, 2]\nstrip = 1\n[tester]\naddress = 0x21\n',

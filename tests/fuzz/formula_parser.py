@@ -3,11 +3,11 @@
 Cutting the trace never turns its value into the opposite.
 """
 
-from stptester.logic.graph_check import check_graph, require_checkable
-from stptester.logic.kripke import Kripke
+from stptester.logic.graphs.check import check_graph, require_checkable
+from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import FormulaError, parse, require_known
-from stptester.logic.table import StateTable
-from stptester.logic.trace_check import check_trace
+from stptester.logic.traces.check import check_trace
+from stptester.logic.traces.table import StateTable
 from stptester.text import MILLISECOND
 
 SEEDS: list[bytes] = [

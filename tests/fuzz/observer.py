@@ -7,15 +7,15 @@ time that has passed, a byte for the role and EEP, and the rest.
 from itertools import product
 from typing import get_args
 
-from stptester.protocol.codec import codec_for
-from stptester.protocol.layout import Layout
-from stptester.protocol.packet import Kind, Packet
-from stptester.protocol.settings import Bench, DeviceSettings
+from stptester.records import Record, Role, ScenarioHeader, Start
+from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.observer.observer import Observer, label_anew
+from stptester.stpiss.settings import Bench, DeviceSettings
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import MILLISECOND
-from stptester.trace.atoms import ATOMS
-from stptester.trace.observer import Observer, label_anew
-from stptester.trace.records import Record, Role, ScenarioHeader, Start
-from tests.codec.layouts import MESSAGE, ODD
+from tests.stpiss.wire.layouts import MESSAGE, ODD
 
 _STARTS = [
     Start(

@@ -1,11 +1,11 @@
 """Any bytes decode and can be explained, in two layouts; with a right CRC too, to reach past its check."""
 
-from stptester.protocol.codec import codec_for
-from stptester.protocol.diagnosis import diagnose
-from stptester.protocol.layout import Layout
-from stptester.protocol.packet import Kind, Packet, Status
-from stptester.report.decoding import explain
-from tests.codec.layouts import ACK, COMMAND, MESSAGE, ODD
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.decoding import explain
+from stptester.stpiss.wire.diagnosis import diagnose
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.packet import Kind, Packet, Status
+from tests.stpiss.wire.layouts import ACK, COMMAND, MESSAGE, ODD
 
 _CODECS = codec_for(Layout()), codec_for(ODD)
 _NODES = {0x20: "tester", 0x40: "device"}

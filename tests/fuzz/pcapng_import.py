@@ -2,9 +2,9 @@
 
 import struct
 
-from stptester.trace.pcapng_reader import read_pcapng
-from tests.trace_files.captures import check_import, flags, interface, packet, section, statistics
-from tests.trace_files.traffic import ACK, MESSAGE
+from stptester.trace.captures.pcapng.reader import read_pcapng
+from tests.trace.captures.samples import check_import, flags, interface, packet, section, statistics
+from tests.trace.traffic import ACK, MESSAGE
 
 SEEDS: list[bytes] = [
     section() + interface() + packet(1, MESSAGE) + packet(2, b"\x01" + ACK),

@@ -6,11 +6,11 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from spwlink import Capability
-from stptester.bench.planning import Planner
-from stptester.bench.station import Abilities
 from stptester.bench.suite import load_file, shipped_folder
 from stptester.errors import InputError
-from stptester.protocol.settings import Bench
+from stptester.station.station import Abilities
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.tester.planner import Planner
 
 SEEDS: list[bytes] = [path.read_bytes() for path in sorted(shipped_folder().rglob("*.toml"))]
 

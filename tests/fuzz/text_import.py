@@ -1,8 +1,8 @@
 """Any bytes are traffic in time order, or an InputError."""
 
-from stptester.trace.text_log import read_text_log
-from tests.trace_files.captures import check_import
-from tests.trace_files.traffic import ACK, MESSAGE
+from stptester.trace.captures.text_log import read_text_log
+from tests.trace.captures.samples import check_import
+from tests.trace.traffic import ACK, MESSAGE
 
 SEEDS: list[bytes] = [
     f"# a log\n0.001 out {MESSAGE.hex()}\n2 ms < 01 {ACK.hex(' ')} EOP\n".encode(),

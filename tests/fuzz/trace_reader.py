@@ -9,13 +9,13 @@ from unittest.mock import patch
 import msgspec
 
 from stptester.errors import InputError
-from stptester.judge.moments import moment_of
-from stptester.protocol.codec import codec_for
-from stptester.protocol.settings import Bench, encode_custom
-from stptester.trace import reader_file
-from stptester.trace.pcapng_writer import write_pcapng
-from stptester.trace.reader import read_trace
-from tests.trace_files.traffic import RECORDS, UTC
+from stptester.judge.timeline import entry_of
+from stptester.stpiss.settings import Bench, encode_custom
+from stptester.stpiss.wire.codec import codec_for
+from stptester.trace.captures.pcapng.writer import write_pcapng
+from stptester.trace.reader import chunks as reader_file
+from stptester.trace.reader.traces import read_trace
+from tests.trace.traffic import RECORDS, UTC
 
 _MINIMAL = b"""{"event": "start", "format": 1}
 {"event": "state", "t": 1200, "packet": 1, "atoms": ["tester", "snd"], "bytes": "40fc"}
@@ -50,5 +50,5 @@ def _check(trace) -> None:
     assert trace.states(range(len(states))) == states
     codec = codec_for((trace.start.bench or Bench()).layout)
     for record in records:
-        moment_of(record, codec)
+        entry_of(record, codec)
     write_pcapng(trace, BytesIO())

@@ -1,6 +1,6 @@
 """Small random formulas, traces and structures over the atoms p and q."""
 
-from stptester.logic.kripke import Kripke
+from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import parse
 
 

@@ -5,21 +5,21 @@ from collections import Counter
 from stptester.judge.results import (
     CheckResult,
     Measurement,
-    Moment,
     RuleResult,
     RunResult,
     ScenarioResult,
     Structure,
+    TimelineEntry,
     Verdict,
     worst,
 )
-from stptester.protocol.rules import RULES
+from stptester.stpiss.rules import RULES
 
 HOSTILE = (
     "</text></pre>\"'><script>alert(1)</script>]]>&x;[bold red]{{7*7}}\x1b[2J\x00\r\n\ufffe\udc80\u202e Ж"
 )
 
-SENT = Moment(
+SENT = TimelineEntry(
     12_400_000,
     "urgent, guaranteed, id 3, 2048 bytes",
     "out",
@@ -30,7 +30,7 @@ SENT = Moment(
     size=2060,
     fields=(("destination", 0x40), ("packet_id", 3)),
 )
-END = Moment(62_400_000, "end of observation", marked=True)
+END = TimelineEntry(62_400_000, "end of observation", marked=True)
 LATENCY = Measurement("ack latency", 4, 1_000_000, 2_500_000, 0, 20_000_000)
 STRUCTURE = Structure((("start",), SENT.atoms, ("end",)), (1, 1, 1), ((0, 1), (1, 2), (2, 2)))
 
@@ -89,7 +89,7 @@ def hostile_run():
     """Every text that a device or a user can choose tries to be something else."""
     x = HOSTILE
     moments = tuple(
-        Moment(1, x, direction, True, 1, (x,), x, True, "00", 1, ((x, 1),))
+        TimelineEntry(1, x, direction, True, 1, (x,), x, True, "00", 1, ((x, 1),))
         for direction in ("out", "in", "inside", None)
     )
     measured = (Measurement(x, 1, 1, 1, 0, 2),)

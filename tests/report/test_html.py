@@ -6,9 +6,9 @@ from html import unescape
 
 import pytest
 
-from stptester.judge.results import Moment, Verdict
-from stptester.protocol.rules import RULES
+from stptester.judge.results import TimelineEntry, Verdict
 from stptester.report.html import MOST_SCENARIOS_DRAWN, MOST_SCENARIOS_OPEN, report_html
+from stptester.stpiss.rules import RULES
 from tests.report.runs import END, SENT, hostile_run, run_of, scenario
 
 INSPECTOR = """<script id="inspector">
@@ -52,7 +52,7 @@ def inspected(tmp_path, run):
 
 @pytest.mark.needs("chromium")
 def test_a_browser_shows_verdict_marks_rules_and_the_counterexample(tmp_path):
-    long = Moment(
+    long = TimelineEntry(
         3_600_000_000_000, "a long line " * 9, "in", True, 123456, ("status_expired",) * 7, "a note"
     )
     failed = scenario(timeline=(SENT, long, END), device_shall="shall answer it.")

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stptester.judge.folding import fold
-from stptester.judge.results import Moment
-from stptester.logic.table import StateTable
+from stptester.judge.results import TimelineEntry
+from stptester.logic.traces.table import StateTable
 from stptester.report.sequence import lay_out_sequence
 from stptester.report.structure import lay_out_structure
 
@@ -42,7 +42,7 @@ def test_nodes_never_overlap_and_each_edge_joins_its_two(states, cut):
 
 
 def test_a_sequence_keeps_every_moment_in_order_and_wraps_long_text():
-    moments = [Moment(t, "word " * t, "out") for t in range(40)]
+    moments = [TimelineEntry(t, "word " * t, "out") for t in range(40)]
     strips = lay_out_sequence(moments)
     assert [row.moment for strip in strips for row in strip.rows] == moments
     assert " ".join(strips[-1].rows[-1].text).split() == ["word"] * 39

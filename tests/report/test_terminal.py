@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from stptester.judge.results import Measurement, Moment, Verdict
-from stptester.protocol.rules import RULES
+from stptester.judge.results import Measurement, TimelineEntry, Verdict
 from stptester.report.terminal import (
     MOST_FAILURES_IN_FULL,
     Progress,
     banner,
     failure_text,
-    format_moment,
     print_summary,
 )
+from stptester.report.wording import format_entry
+from stptester.stpiss.rules import RULES
 from tests.report.runs import END, HOSTILE, check, hostile_run, run_of, scenario
 
 FOLDER = Path("logs/2026-01-05T101500Z")
@@ -69,14 +69,14 @@ def test_the_hint_can_be_pasted_into_a_shell(folder):
 
 
 def test_a_step_inside_the_device_is_told_with_its_atoms():
-    step = Moment(0, "urgent, id 3", "inside", atoms=("iut", "disc"), size=20)
+    step = TimelineEntry(0, "urgent, id 3", "inside", atoms=("iut", "disc"), size=20)
     text = failure_text(scenario(checks=(check(counterexample=(step,)),)), FOLDER)
     assert "inside device     urgent, id 3  (iut disc)\n" in text
 
 
 def test_a_console_line_is_told_from_a_packet():
-    moment = Moment(1_500_000, "ok", "in", on_console=True, note="late")
-    assert format_moment(moment) == "   1.50 ms  device -> tester  console: ok  [late]"
+    moment = TimelineEntry(1_500_000, "ok", "in", on_console=True, note="late")
+    assert format_entry(moment) == "   1.50 ms  device -> tester  console: ok  [late]"
 
 
 def test_piped_progress_is_one_plain_uncut_line_for_each_scenario(capsys):

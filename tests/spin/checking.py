@@ -1,5 +1,5 @@
-from stptester.model.spin import check_promela
-from stptester.model.spin_results import Result
+from stptester.spin.check import check_promela
+from stptester.spin.results import Result
 
 
 def check_file(path, defines=(), **options):

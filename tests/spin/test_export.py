@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from stptester.logic.graph_check import check_graph
-from stptester.logic.kripke import Kripke, load_kripke
+from stptester.logic.graphs.check import check_graph
+from stptester.logic.graphs.kripke import Kripke, load_kripke
 from stptester.logic.parser import parse
-from stptester.model.ltl import is_exportable
-from stptester.model.promela import export_promela
+from stptester.spin.export.ltl import is_exportable
+from stptester.spin.export.promela import export_promela
 from tests.spin.checking import check
 
 pytestmark = pytest.mark.needs("spin", "gcc")

@@ -1,7 +1,7 @@
 import pytest
 
 from stptester.logic.parser import parse
-from stptester.model.ltl import MOST_TEMPORAL_OPERATORS, is_exportable
+from stptester.spin.export.ltl import MOST_TEMPORAL_OPERATORS, is_exportable
 
 
 @pytest.mark.parametrize(

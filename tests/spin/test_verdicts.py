@@ -2,8 +2,8 @@
 
 import pytest
 
-from stptester.model import pan
-from stptester.model.pan import Limits
+from stptester.spin.pan import verifier as pan
+from stptester.spin.pan.verifier import Limits
 from tests.spin.checking import check, verdicts
 
 pytestmark = pytest.mark.needs("spin", "gcc")

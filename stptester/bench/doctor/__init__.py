@@ -1,0 +1,1 @@
+"""`doctor`: finds adapters, and checks a bench before a run."""

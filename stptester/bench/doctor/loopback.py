@@ -1,0 +1,161 @@
+"""`doctor --loopback`: whether the adapter and its driver carry packets unchanged, with no device."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from random import Random
+from statistics import median_low
+
+from msgspec.structs import replace
+
+from spwlink import Capability, Disturbance, Link, LinkError, LinkState, Packet
+from stptester.bench.doctor.findings import Finding, fix, note, ok
+from stptester.bench.listening import open_bare_link
+from stptester.errors import BenchError
+from stptester.station.station import Abilities, BenchLostError
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.tester.steps import Size
+from stptester.stpiss.tester.stimuli import Stimuli, Wire
+from stptester.stpiss.wire.codec import count_bytes
+from stptester.stpiss.wire.packet import Kind
+from stptester.text import SECOND, format_ms
+
+PATIENCE_NS = 2 * SECOND
+
+_SIZES: tuple[Size, ...] = ("smallest", "odd", 64, 500, 1024, "nearly-largest", "largest")
+_TRIPS = 20
+_IN_A_ROW = 32
+_SHOWN_BYTES = 24
+
+
+class _Broken(Exception):
+    """The packets did not cross as they were sent."""
+
+
+@dataclass(frozen=True)
+class _Way:
+    name: str
+    sender: Link
+    receiver: Link
+
+
+def check_loopback(bench: Bench) -> Iterator[Finding]:
+    """Stops at the first fault, so nothing but one correct message is sent until the loop is proven."""
+    Abilities.foreseen(bench)  # Refuses a bad URL before it is rewritten.
+    is_brick = bench.link.url.strip().lower().startswith("star:")
+    subject = "link"
+    try:
+        with ExitStack() as opened:
+            ways = _open_ways(bench, is_brick, opened)
+            yield ok("link", f"{bench.link.url} is open{', with links 1 and 2' if is_brick else ''}.")
+            cable = _Cable(bench)
+            for way in ways:
+                subject = way.name
+                yield from cable.check(way)
+    except _Broken as broken:
+        needs = (
+            "a cable between links 1 and 2" if is_brick else "a far end that sends each packet straight back"
+        )
+        yield fix(subject, str(broken), f"This check needs {needs}, and no device.")
+    except (LinkError, BenchLostError) as error:
+        yield fix(subject, str(error))
+    else:
+        yield note("time-codes", "Not checked" + (": both links share one counter." if is_brick else "."))
+
+
+def _open_ways(bench: Bench, is_brick: bool, opened: ExitStack) -> list[_Way]:
+    if not is_brick:
+        link = opened.enter_context(open_bare_link(bench))
+        return [_Way("loop", link, link)]
+    one, two = (opened.enter_context(open_bare_link(_on_link(bench, number))) for number in (1, 2))
+    return [_Way("1 to 2", one, two), _Way("2 to 1", two, one)]
+
+
+def _on_link(bench: Bench, number: int) -> Bench:
+    brick, _, query = bench.link.url.strip().partition("?")
+    others = [option for option in query.split("&") if option and not re.match(r"(?i)\s*link\s*=", option)]
+    url = f"{brick}?{'&'.join([*others, f'link={number}'])}"
+    return replace(bench, link=replace(bench.link, url=url))
+
+
+class _Cable:
+    def __init__(self, bench: Bench) -> None:
+        self._stimuli = Stimuli(bench, Random())
+        self._path, self._strip = bytes(bench.link.path), bench.link.strip
+
+    def check(self, way: _Way) -> Iterator[Finding]:
+        _await_running(way.sender)
+        trips_ns = [self._cross(way, [self._message()]) for _ in range(_TRIPS)]
+        times = f"median {format_ms(median_low(trips_ns))}, longest {format_ms(max(trips_ns))}"
+        yield ok(way.name, f"{_TRIPS} small packets crossed: {times}.")
+        sized = [
+            self._message(size) for size in _SIZES if self._stimuli.size_of(Kind.GENERAL, size) is not None
+        ]
+        for wire in sized:
+            self._cross(way, [wire])
+        sizes = ", ".join(map(str, sorted({len(wire.data) for wire in sized})))
+        yield ok(way.name, f"Packets of {sizes} bytes crossed unchanged.")
+        self._cross(way, [self._message() for _ in range(_IN_A_ROW)])
+        yield ok(way.name, f"{_IN_A_ROW} packets in a row crossed in order.")
+        if Capability.EEP in way.sender.capabilities:
+            self._cross(way, [self._message()._replace(eep=True), self._message()])
+            yield ok(way.name, "An EEP arrived as an EEP, and the next packet was whole.")
+        if Capability.RESTART in way.sender.capabilities:
+            way.sender.restart()
+            _await_running(way.sender)
+            self._cross(way, [self._message()], restarted=True)
+            yield ok(way.name, "After a link restart, a packet crossed again.")
+
+    def _message(self, size: Size = "usual") -> Wire:
+        stimuli = self._stimuli
+        packet = stimuli.packet(Kind.GENERAL, False, stimuli.size_of(Kind.GENERAL, size) or 0)
+        return Wire(stimuli.codec.encode(packet))
+
+    def _cross(self, way: _Way, wires: list[Wire], restarted: bool = False) -> int:
+        """How long they took. Raises _Broken."""
+        for wire in wires:
+            if reason := self._stimuli.why_forbidden(wire):
+                raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
+        began_ns = way.sender.now_ns()
+        for wire in wires:
+            way.sender.send(Packet(self._path + wire.data, wire.eep))
+        for wire in wires:
+            self._compare(wire, _next_packet(way.receiver, len(wire.data), restarted))
+        return way.sender.now_ns() - began_ns
+
+    def _compare(self, sent: Wire, got: Packet) -> None:
+        # A router takes the path off, and a plain cable leaves it on.
+        if got.data[self._strip :] != sent.data and got.data != self._path + sent.data:
+            raise _Broken(f"Sent {_shown(sent.data)}, but got {_shown(got.data)}.")
+        if got.eep != sent.eep:
+            markers = ("EEP", "EOP") if sent.eep else ("EOP", "EEP")
+            raise _Broken("A packet ended by {} arrived ended by {}.".format(*markers))
+
+
+def _await_running(link: Link) -> None:
+    """A link reports only changes, so one that says nothing is running."""
+    deadline_ns, running = link.now_ns() + PATIENCE_NS, True
+    while link.now_ns() < deadline_ns and (item := link.receive(link.now_ns() if running else deadline_ns)):
+        if isinstance(item, LinkState):
+            running = item.running
+    if not running:
+        raise _Broken("The SpaceWire link does not run.")
+
+
+def _next_packet(link: Link, size: int, restarted: bool) -> Packet:
+    patience_ns = PATIENCE_NS + 2 * _IN_A_ROW * link.latency_ns + 2 * size * link.byte_ns
+    deadline_ns = link.now_ns() + patience_ns
+    while item := link.receive(deadline_ns):
+        if isinstance(item, Packet):
+            return item
+        # The far end of a restarted link sees a disconnection.
+        if isinstance(item, Disturbance) and not restarted:
+            raise _Broken(f"The link was disturbed: {item.cause}.")
+        if link.now_ns() > deadline_ns:
+            break
+    raise _Broken(f"A packet of {count_bytes(size)} did not arrive in {format_ms(patience_ns)}.")
+
+
+def _shown(data: bytes) -> str:
+    return f"{data[:_SHOWN_BYTES].hex()}{'...' * (len(data) > _SHOWN_BYTES)} ({count_bytes(len(data))})"

@@ -1,0 +1,88 @@
+"""A record of a trace in words, as a line of a timeline."""
+
+from contextlib import suppress
+
+from stptester.judge.results import TimelineEntry
+from stptester.records import Record, Role
+from stptester.stpiss.wire.codec import Codec
+from stptester.text import format_ms
+
+HEAD_BYTES = 32
+SHOWN_CHARACTERS = 100
+
+_ROLE_WORDS: dict[Role, str] = {
+    "opening": "opening sign of life",
+    "closing": "closing sign of life",
+    "lost": "treated as lost",
+    "stale": "left over from earlier",
+    "request": "asks the device to send",
+    "fixed-id": "id chosen on purpose",
+    "reused-id": "id used again on purpose",
+    "priming": "prepares the device",
+    "burst": "part of a burst",
+}
+_LINK_WORDS = {"restart": "link restarted", "down": "link down", "up": "link up"}
+_EVENT_WORDS = {
+    "end": "end of observation",
+    "disturbance": "the link was disturbed",
+    "omitted": "left out",
+    "skip": "scenario skipped",
+    "error": "bench error",
+    "interrupted": "interrupted by the user",
+}
+
+
+def entry_of(record: Record, codec: Codec | None, marked: bool = False) -> TimelineEntry:
+    data = _packet_in(record) if codec and record.dir else None
+    if codec and data is not None:
+        text, fields = codec.describe(data, record.eep), tuple(codec.fields(data))
+    else:
+        text, fields, data = _words(record, decoded=codec is not None), (), b""
+    return TimelineEntry(
+        t=record.t,
+        text=f"{text} ({_ROLE_WORDS[record.role]})" if record.role else text,
+        direction=record.dir,
+        on_console=record.dir is not None and record.line is not None,
+        packet=record.packet,
+        atoms=record.atoms,
+        note="" if record.event in _EVENT_WORDS else record.note,
+        marked=marked,
+        head=data[:HEAD_BYTES].hex(),
+        size=len(data),
+        fields=fields,
+    )
+
+
+def _packet_in(record: Record) -> bytes | None:
+    with suppress(ValueError):
+        return None if record.bytes is None else bytes.fromhex(record.bytes)
+    return None
+
+
+def _words(record: Record, decoded: bool) -> str:
+    if record.event == "state":
+        return (decoded and _traffic_words(record)) or " ".join(record.atoms) or "no atoms"
+    if record.event == "stall":
+        return f"the tester's host stood still for {format_ms(record.ns)}"
+    if record.event == "delay":
+        console = f" and {format_ms(record.console_ns)} on the console" if record.console_ns else ""
+        return f"bytes may take {format_ms(record.ns)} on the link{console}"
+    if record.event in _EVENT_WORDS:
+        return ": ".join(filter(None, (_EVENT_WORDS[record.event], record.note)))
+    return _traffic_words(record) or _shortened(record.event)
+
+
+def _traffic_words(record: Record) -> str:
+    if record.link:
+        return _LINK_WORDS[record.link]
+    if record.dir is None:
+        return ""
+    if record.line is not None:
+        return _shortened(record.line) or "empty line"
+    if record.code is not None:
+        return f"control code 0x{record.code:02x}"
+    return " ".join(record.labels)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}... ({len(text)} characters)"

@@ -1,0 +1,1 @@
+"""CTL on Kripke structures."""

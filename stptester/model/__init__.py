@@ -1,1 +1,0 @@
-"""State-space exploration, Promela export and SPIN."""

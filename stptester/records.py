@@ -1,0 +1,114 @@
+"""The records of a trace file, one for each line."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from stptester.stpiss.settings import Bench, Driver
+
+FORMAT = 1
+
+View = Literal["link", "console", "inside"]
+Over = Literal["packets", "timeline"]
+#: As the tester sees it: "out" goes to the device.
+Direction = Literal["out", "in", "inside"]
+#: Why the tester did something, where the bytes alone cannot tell.
+Role = Literal["opening", "closing", "lost", "stale", "request", "fixed-id", "reused-id", "priming", "burst"]
+
+
+class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    rule: str
+    says: str
+    formula: str
+    over: Over = "packets"
+    #: If given, why a false formula is no proof against the device: the verdict is then inconclusive.
+    doubt: str = ""
+    #: Whether the check is skipped, rather than inconclusive, if its trigger never occurs.
+    optional: bool = False
+
+
+class ScenarioHeader(Struct, frozen=True):
+    id: str
+    #: The rule under which anything unexpected is judged.
+    rule: str = ""
+    title: str = ""
+    tester_does: str = ""
+    device_shall: str = ""
+    checks: tuple[Check, ...] = ()
+    sha256: str = ""
+    #: Whether the tester looked for a sign of life before and after the steps.
+    probed: bool = False
+
+
+class RunHeader(Struct, frozen=True):
+    tool_version: str = ""
+    began_utc: str = ""
+    bench_sha256: str = ""
+    required: tuple[str, ...] = ()
+    #: The scenario's place in the run, from 1. Its tries share the number.
+    number: int = 1
+    attempt: int = 1
+    #: How many scenarios the run was to have; 0 if it ran against the clock.
+    planned: int = 0
+
+
+class Start(Struct, frozen=True, omit_defaults=True):
+    """The first record. A trace that only lists states has nothing but `format`."""
+
+    format: int
+    scenario: ScenarioHeader | None = None
+    bench: Bench | None = None
+    run: RunHeader | None = None
+    seed: int | None = None
+    observable: tuple[View, ...] | None = None
+    driven_by: Driver = "nothing"
+    simulated: bool = False
+    clock: str = ""
+    #: The time of t = 0, in ISO 8601.
+    utc: str = ""
+    #: What the link takes for each byte, and for each packet beyond that.
+    byte_ns: int = 0
+    latency_ns: int = 0
+
+
+class Measured(Struct, frozen=True, array_like=True):
+    what: str
+    ns: int
+    low_ns: int
+    high_ns: int
+
+
+class Record(Struct, omit_defaults=True, gc=False):
+    """Any record after the first.
+
+    event        meaning
+    state        a Kripke state; with `dir` it is also the traffic that the state was made from
+    log          traffic that makes no state, such as a debug print
+    stall        the tester's host stood still for `ns`, ending at `t`
+    delay        from here on, bytes may have taken `ns` on the link and `console_ns` on the console
+    disturbance  the link lost or damaged something (`note`)
+    omitted      part of the scenario was left out (`note`)
+    skip         the scenario was skipped (`note`)
+    error        the bench failed (`note`)
+    interrupted  the user stopped the run
+    end          the observation is complete
+    """
+
+    event: str
+    t: int
+    packet: int | None = None
+    atoms: tuple[str, ...] = ()
+    dir: Direction | None = None
+    #: A packet in hex, without path bytes.
+    bytes: str | None = None
+    eep: bool = False
+    code: int | None = None
+    line: str | None = None
+    link: Literal["restart", "down", "up"] | None = None
+    role: Role | None = None
+    #: The labels of a step inside the simulated device, as it gave them.
+    labels: tuple[str, ...] = ()
+    note: str = ""
+    measured: Measured | None = None
+    ns: int = 0
+    console_ns: int = 0

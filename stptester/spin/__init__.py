@@ -1,0 +1,1 @@
+"""Promela export, running SPIN and reading its output."""

@@ -1,0 +1,1 @@
+"""Kripke structures and formulas as Promela."""

@@ -1,0 +1,1 @@
+"""`pan`, the verifier that SPIN generates: building it, running it and reading its output."""

@@ -1,0 +1,1 @@
+"""The tester's end of the bench: its link and the device's console."""

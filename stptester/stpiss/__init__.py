@@ -1,0 +1,1 @@
+"""STP-ISS-13 as this project tests it."""

@@ -1,0 +1,1 @@
+"""Two nodes and the link between them, as a state machine."""

@@ -1,0 +1,249 @@
+"""The reference node. The caller moves the bytes and passes the time."""
+
+from collections import deque
+
+from stptester.stpiss.node.lifecycle import Action, Entry, Input, State, transition_for
+from stptester.stpiss.node.primitives import (
+    BufferIndication,
+    CodeIndication,
+    Indication,
+    NodeEvent,
+    Outcome,
+    Request,
+    StatusIndication,
+    Step,
+)
+from stptester.stpiss.node.semantics import (
+    DATA_KINDS,
+    DELETED_ATOM,
+    PRIORITY_OF,
+    AckMatcher,
+    ack_for,
+    fault_atoms,
+    id_bits,
+    packet_atoms,
+)
+from stptester.stpiss.timing import LIFETIME_OF, TimerName, Timing
+from stptester.stpiss.wire.codec import Codec
+from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
+
+
+class Node:
+    """Each decision is a small method, so that a subclass can differ in exactly one."""
+
+    def __init__(self, codec: Codec, address: int, peer: int, timing: Timing, buffer_packets: int) -> None:
+        self.codec = codec
+        self.address = address
+        self.peer = peer
+        self.timing = timing
+        self.buffer_packets = buffer_packets
+        self.matcher = AckMatcher(codec)
+        self.id_count = 1 << id_bits(codec)
+        self.timers = timing.timers()
+        self.buffers: dict[Kind, list[Entry]] = {kind: [] for kind in DATA_KINDS}
+        #: Acks to send, each with the packet that it answers.
+        self.acks: deque[tuple[bytes, Packet]] = deque()
+        self.codes: deque[int] = deque()
+        self.events: deque[NodeEvent] = deque()
+        self.held = False
+        self.last_id = 0
+        self.turns = 0
+
+    # The application's side
+
+    def request(self, request: Request, now_ns: int) -> bool:
+        """False if the kind's buffer is full. Raises ValueError for a payload of a forbidden size."""
+        shape = self.codec.shape(request.kind)
+        if not shape.smallest <= len(request.payload) <= shape.largest:
+            raise ValueError(f"a {request.kind} payload has {shape.smallest} to {shape.largest} bytes")
+        if not self.has_room(request.kind) or (packet_id := self.choose_id(request)) is None:
+            return False
+        packet = Packet(
+            request.kind,
+            request.destination,
+            self.address,
+            request.application,
+            packet_id,
+            request.guaranteed,
+            request.payload,
+        )
+        expires_ns = now_ns + self.lifetime_ns(packet)
+        entry = Entry(request.tag, packet, self.encode(packet), expires_ns, self._next_turn())
+        self.buffers[request.kind].append(entry)
+        self._step(entry.packet, entry.data, "msg_req")
+        return True
+
+    def request_code(self, value: int) -> None:
+        self.codes.append(value)
+
+    def set_timer(self, name: TimerName, duration_ns: int) -> None:
+        self.timers[name] = duration_ns
+
+    def flush(self) -> None:
+        for buffer in self.buffers.values():
+            buffer.clear()
+        self.acks.clear()
+        self.held = False
+
+    def reset(self) -> None:
+        self.flush()
+        self.timers = self.timing.timers()
+
+    def next_event(self) -> NodeEvent | None:
+        return self.events.popleft() if self.events else None
+
+    # The link's side
+
+    def receive(self, data: bytes, eep: bool, now_ns: int) -> Decoded:
+        decoded = self.classify(data, eep)
+        packet = decoded.packet
+        if packet is None or decoded.status is Status.FOREIGN:
+            self.events.append(Step(("rcv", "foreign", "disc"), data))
+        elif packet.kind is Kind.ACK:
+            self._receive_ack(decoded, packet, data, now_ns)
+        else:
+            self._receive_data(decoded, packet, data)
+        return decoded
+
+    def receive_code(self, value: int) -> None:
+        self.events.append(CodeIndication(value))
+
+    def transmit(self, now_ns: int) -> bytes | None:
+        """The waiting packet of the highest priority."""
+        if self.held:
+            return None
+        if self.acks:
+            data, answered = self.acks.popleft()
+            self._step(answered, data, "snd_ack", "ack", "rxb_del")
+            return data
+        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
+        if not ready:
+            return None
+        entry = min(ready, key=self.rank)
+        self.apply(entry, Input.TRANSMITTED, now_ns)
+        return entry.data
+
+    def transmit_code(self) -> int | None:
+        return self.codes.popleft() if self.codes else None
+
+    # Time
+
+    def next_deadline_ns(self) -> int | None:
+        return min((self._deadline_ns(entry) for entry in self.entries()), default=None)
+
+    def run_timers(self, now_ns: int) -> None:
+        due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
+        for entry in sorted(due, key=self._deadline_ns):
+            self.apply(
+                entry, Input.LIFETIME_TIMER if entry.expires_ns <= now_ns else Input.RESEND_TIMER, now_ns
+            )
+
+    # Decisions
+
+    def classify(self, data: bytes, eep: bool) -> Decoded:
+        return self.codec.decode(data, eep, self.address)
+
+    def encode(self, packet: Packet) -> bytes:
+        return self.codec.encode(packet)
+
+    def should_acknowledge(self, decoded: Decoded, packet: Packet) -> bool:
+        return decoded.status is Status.CORRECT and bool(packet.guaranteed)
+
+    def should_deliver(self, decoded: Decoded, packet: Packet) -> bool:
+        return decoded.status is Status.CORRECT or not (packet.guaranteed or packet.kind is Kind.COMMAND)
+
+    def acknowledge(self, packet: Packet) -> None:
+        self.acks.append((self.encode(ack_for(self.codec, packet, self.address, self.peer)), packet))
+
+    def deliver(self, indication: Indication) -> None:
+        self.events.append(indication)
+
+    def accepts_ack(self, decoded: Decoded, ack: Packet, entry: Entry) -> bool:
+        return decoded.status is Status.CORRECT and self.matcher.answers(ack, entry.packet)
+
+    def has_room(self, kind: Kind) -> bool:
+        return len(self.buffers[kind]) < self.buffer_packets
+
+    def choose_id(self, request: Request) -> int | None:
+        """The next id that no buffered packet has; None if every id is taken."""
+        if self.id_count == 1:
+            return 0
+        taken = {entry.packet.packet_id for entry in self.entries()}
+        for _ in range(len(taken) + 1):
+            self.last_id = (self.last_id + 1) % self.id_count
+            if self.last_id not in taken:
+                return self.last_id
+        return None
+
+    def rank(self, entry: Entry) -> tuple[int, int]:
+        return PRIORITY_OF[entry.packet.kind, entry.state is State.RESEND_DUE], entry.turn
+
+    def lifetime_ns(self, packet: Packet) -> int:
+        return self.timers[LIFETIME_OF[packet.kind]]
+
+    def resend_period_ns(self, entry: Entry) -> int:
+        return self.timers["resend"]
+
+    def report(self, entry: Entry, outcome: Outcome) -> None:
+        self.events.append(StatusIndication(entry.tag, outcome))
+
+    # The machine
+
+    def entries(self) -> list[Entry]:
+        return [entry for buffer in self.buffers.values() for entry in buffer]
+
+    def apply(self, entry: Entry, happened: Input, now_ns: int) -> None:
+        row = transition_for(entry, happened)
+        if row is None:
+            return
+        entry.state, entry.resend_ns = row.target, None
+        match row.action:
+            case Action.START_RESEND_TIMER:
+                entry.resend_ns = now_ns + self.resend_period_ns(entry)
+                resent = ("resent",) if row.state is State.RESEND_DUE else ()
+                self._step(entry.packet, entry.data, "snd", *resent)
+            case Action.QUEUE_RESEND:
+                entry.turn = self._next_turn()
+                self._step(entry.packet, entry.data, "rt")
+            case Action.REPORT_SENT:
+                self._free(entry, Outcome.SENT, "snd")
+            case Action.REPORT_ACKED:
+                self._free(entry, Outcome.ACKED, "rcv", "ack")
+            case Action.REPORT_EXPIRED:
+                self._free(entry, Outcome.EXPIRED, "lt", "ms_lt")
+
+    def _free(self, entry: Entry, outcome: Outcome, *atoms: str) -> None:
+        kind = entry.packet.kind
+        self.buffers[kind].remove(entry)
+        self._step(entry.packet, entry.data, *atoms, DELETED_ATOM[kind], "mb")
+        self.report(entry, outcome)
+        self.events.append(BufferIndication(kind, self.buffer_packets - len(self.buffers[kind])))
+
+    def _receive_data(self, decoded: Decoded, packet: Packet, data: bytes) -> None:
+        delivered = self.should_deliver(decoded, packet)
+        self._step(packet, data, "rcv", "rxb_wr", "msg_ind" if delivered else "disc", *fault_atoms(decoded))
+        if self.should_acknowledge(decoded, packet):
+            self.acknowledge(packet)
+        if delivered:
+            faulty, application = decoded.status is not Status.CORRECT, packet.application or 0
+            self.deliver(
+                Indication(packet.kind, faulty, application, packet.payload, bool(packet.guaranteed))
+            )
+
+    def _receive_ack(self, decoded: Decoded, ack: Packet, data: bytes, now_ns: int) -> None:
+        for entry in self.entries():
+            if transition_for(entry, Input.ACK) and self.accepts_ack(decoded, ack, entry):
+                self.apply(entry, Input.ACK, now_ns)
+                return
+        self.events.append(Step(("rcv", "ack", "disc"), data))
+
+    def _step(self, packet: Packet, data: bytes, *atoms: str) -> None:
+        self.events.append(Step(atoms + packet_atoms(packet.kind, packet.guaranteed), data))
+
+    def _next_turn(self) -> int:
+        self.turns += 1
+        return self.turns
+
+    @staticmethod
+    def _deadline_ns(entry: Entry) -> int:
+        return entry.expires_ns if entry.resend_ns is None else min(entry.expires_ns, entry.resend_ns)

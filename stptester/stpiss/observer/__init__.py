@@ -1,0 +1,1 @@
+"""STP-ISS traffic labelled as Kripke states."""

@@ -1,0 +1,176 @@
+"""The simulated device: firmware, an application and a console, at the far end of a link."""
+
+from heapq import heappop, heappush
+from itertools import count
+
+from spwlink import ControlCode, Insight, Item, LinkState, Packet, Text
+from stptester.records import View
+from stptester.stpiss.node.console import (
+    SIMULATED_BANNER,
+    Control,
+    DeviceLine,
+    LineSplitter,
+    Reply,
+    SendCode,
+    SetTimer,
+    TesterLine,
+    format_line,
+    parse_tester_line,
+)
+from stptester.stpiss.node.primitives import CodeIndication, Indication, Request, StatusIndication, Step
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.wire.packet import Kind
+from stptester.text import MILLISECOND
+
+# No console line can carry a negative tag.
+_OWN_TAG = -1
+_NOISE = (b"[boot] unit ready \x1b[32m<ok>\x1b[0m", b"", b"okay: dma ring 3 & \xff\xfe", b"status: nominal")
+_NOISE_EVERY = 5
+
+
+class SimulatedDevice:
+    def __init__(self, firmware: Firmware, bench: Bench, view: View) -> None:
+        self._node = firmware
+        self._bench = bench
+        self._view = view
+        self._lines = LineSplitter()
+        #: A heap of (time, order, outbound?, item): inputs not yet noticed, lines not yet printed.
+        self._delayed: list[tuple[int, int, bool, Item]] = []
+        self._order = count()
+        self._output: list[Item] = []
+        self._lines_printed = 0
+        self._time_code = 0
+        self._telemetry_sent = 0
+        self._telemetry_ns = 0 if firmware.telemetry_period_ns else None
+
+    def receive(self, item: Item, now_ns: int) -> None:
+        heappush(self._delayed, (self._node.notices_ns(item, now_ns), next(self._order), False, item))
+
+    def poll(self, now_ns: int) -> list[Item]:
+        while self._delayed and self._delayed[0][0] <= now_ns:
+            _, _, outbound, item = heappop(self._delayed)
+            if outbound:
+                self._output.append(item)
+            else:
+                self._notice(item, now_ns)
+                self._work(now_ns)
+        self._send_telemetry(now_ns)
+        self._work(now_ns)
+        output, self._output = self._output, []
+        return output
+
+    def next_deadline_ns(self) -> int | None:
+        deadlines = (
+            self._node.next_deadline_ns(),
+            self._telemetry_ns,
+            self._delayed[0][0] if self._delayed else None,
+        )
+        return min((deadline for deadline in deadlines if deadline is not None), default=None)
+
+    def _notice(self, item: Item, now_ns: int) -> None:
+        match item:
+            case Packet():
+                self._node.receive(item.data[len(self._bench.link.path) :], item.eep, now_ns)
+            case ControlCode():
+                self._notice_code(item)
+            case LinkState(running=True):
+                self._node.link_restarted()
+            case Text():
+                for line in self._lines.feed(item.data):
+                    if line.strip():
+                        self._print(self._obey(parse_tester_line(line), now_ns), now_ns)
+                        self._work(now_ns)
+
+    def _notice_code(self, code: ControlCode) -> None:
+        in_sequence = code.value == (self._time_code + 1) % 64
+        if code.is_time_code:
+            self._time_code = code.value
+        if in_sequence or not code.is_time_code:
+            self._node.receive_code(code.value)
+
+    def _obey(self, line: TesterLine | None, now_ns: int) -> Reply:
+        node = self._node
+        match line:
+            case None:
+                return Reply("error", "not understood")
+            case Request():
+                try:
+                    return Reply("ok" if node.request(line, now_ns) else "full")
+                except ValueError as error:
+                    return Reply("error", str(error))
+            case SendCode():
+                node.request_code(line.value)
+            case SetTimer(milliseconds=0):
+                return Reply("error", "a timer is at least 1 ms")
+            case SetTimer():
+                node.set_timer(line.name, line.milliseconds * MILLISECOND)
+            case Control.RELEASE if not node.held and self._view != "link":
+                # A tester's greeting is a release with no hold.
+                self._output.append(Text(f"{SIMULATED_BANNER}\r\n".encode()))
+            case Control.HOLD | Control.RELEASE:
+                node.held = line is Control.HOLD
+            case Control.FLUSH:
+                node.flush()
+            case Control.RESET:
+                node.reset()
+        return Reply("ok")
+
+    def _work(self, now_ns: int) -> None:
+        node = self._node
+        node.run_timers(now_ns)
+        while True:
+            self._serve_events(now_ns)
+            data = node.transmit(now_ns)
+            if data is None:
+                break
+            self._output.append(Packet(bytes(self._bench.link.strip) + data, node.ends_with_eep(data)))
+        while (value := node.transmit_code()) is not None:
+            self._output.append(ControlCode(value))
+
+    def _serve_events(self, now_ns: int) -> None:
+        while event := self._node.next_event():
+            match event:
+                case Step() if self._view == "inside":
+                    self._output.append(Insight(frozenset(event.atoms), event.data))
+                case Indication():
+                    self._print(event, now_ns)
+                    self._echo(event, now_ns)
+                case StatusIndication(tag=tag) if tag != _OWN_TAG:
+                    self._print(event, now_ns)
+                case CodeIndication():
+                    self._print(event, now_ns)
+
+    def _echo(self, message: Indication, now_ns: int) -> None:
+        shape = self._node.codec.shape(message.kind)
+        fits = shape.smallest <= len(message.payload) <= shape.largest
+        if self._bench.device.driven_by == "echo" and message.kind is not Kind.COMMAND and fits:
+            self._send_own(message.kind, message.guaranteed, message.application, message.payload, now_ns)
+
+    def _send_telemetry(self, now_ns: int) -> None:
+        if self._telemetry_ns is None or now_ns < self._telemetry_ns:
+            return
+        self._telemetry_ns = now_ns + self._node.telemetry_period_ns
+        self._telemetry_sent += 1
+        shape = self._node.codec.shape(Kind.GENERAL)
+        payload = self._telemetry_sent.to_bytes(8).ljust(shape.smallest, b"\0")[: shape.largest]
+        application = self._bench.device.background_applications[0]
+        self._send_own(Kind.GENERAL, self._telemetry_sent % 2 == 0, application, payload, now_ns)
+
+    def _send_own(self, kind: Kind, guaranteed: bool, application: int, payload: bytes, now_ns: int) -> None:
+        request = Request(_OWN_TAG, kind, guaranteed, self._bench.tester.address, application, payload)
+        self._node.request(request, now_ns)
+
+    def _print(self, line: DeviceLine, now_ns: int) -> None:
+        if self._view == "link":
+            return
+        text = format_line(line).encode() + b"\r\n"
+        self._lines_printed += 1
+        if self._node.noisy_console and self._lines_printed % _NOISE_EVERY == 1:
+            text = _NOISE[self._lines_printed % len(_NOISE)] + b"\n" + text
+        if self._node.console_delay_ns:
+            heappush(
+                self._delayed, (now_ns + self._node.console_delay_ns, next(self._order), True, Text(text))
+            )
+        else:
+            self._output.append(Text(text))

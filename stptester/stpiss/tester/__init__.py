@@ -1,0 +1,1 @@
+"""The steps of STP-ISS scenarios, turned into traffic."""

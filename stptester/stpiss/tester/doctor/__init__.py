@@ -1,0 +1,1 @@
+"""What `doctor` checks on an STP-ISS bench."""

@@ -1,0 +1,98 @@
+"""What the device's packets, or their absence, say about the bench file."""
+
+from collections.abc import Iterator
+
+from stptester.bench.doctor.findings import Finding, fix, note, ok
+from stptester.stpiss.tester.doctor.notes import Visit
+
+_SHOWN_BYTES = 64
+
+
+def check_exchange(visit: Visit) -> Iterator[Finding]:
+    device, sent = visit.bench.device, len(visit.probes)
+    target = f"address 0x{device.address:02X}, application {device.application}"
+    lost = sum(probe.ack is None for probe in visit.probes)
+    if not lost:
+        yield ok("exchange", f"The device acknowledged guaranteed messages to {target}.")
+    elif lost < sent:
+        advice = "A run will tell whether the device is at fault. Check the cable first."
+        yield note("exchange", f"{lost} of {sent} guaranteed messages to {target} got no ack.", advice)
+    else:
+        yield fix("exchange", f"No good ack came for a message to {target}.", *_why_no_ack(visit))
+    for data, diagnosis in visit.misfits:
+        shown = data[:_SHOWN_BYTES].hex() + "..." * (len(data) > _SHOWN_BYTES)
+        yield fix("layout", f"A packet from the device does not fit: {shown or 'it is empty'}", *diagnosis)
+    for source in visit.sources:
+        advice = f"If that is the device, write under [device]: address = 0x{source:02X}"
+        yield fix("address", f"Packets come from 0x{source:02X}, not 0x{device.address:02X}.", advice)
+    for destination in visit.destinations:
+        text = f"Packets are addressed to 0x{destination:02X}, not 0x{visit.bench.tester.address:02X}."
+        yield fix("address", text, f"Write under [tester]: address = 0x{destination:02X}")
+
+
+def _why_no_ack(visit: Visit) -> Iterator[str]:
+    path = list(visit.bench.link.path)
+    if visit.mirrored:
+        yield "The message itself came back: this is a loopback cable, or path leads back to the tester."
+    elif ack := visit.stray_ack:
+        sent = visit.probes[-1].packet
+        yield (
+            f"An ack came for id {ack.packet_id}, application {ack.application}; the message had id"
+            f" {sent.packet_id}, application {sent.application}. Check the fields under [layout.ack]."
+        )
+    elif visit.misfits or visit.sources:
+        yield "The device does send, and its packets show what to change; see below."
+    elif any(probe.delivered or probe.echoed for probe in visit.probes):
+        yield "The message reached its application, so the way there is right."
+        yield "Check ack_request under [layout.message], and a router's way back to the tester's address."
+        yield "If those are right, the device is at fault, and a run will show that."
+    else:
+        yield "A device ignores a packet with another address or layout. Check, in this order:"
+        yield "- that it is on, and address and application under [device];"
+        yield f"- path under [link], now {path}: a router (the four-port Shimafuji is one) needs it;"
+        ours = ", which is still our provisional one" if visit.bench.layout.provisional else ""
+        yield f"- [layout]{ours}. `stptester listen` compares it with any packet that the device sends."
+        yield f"The message was {visit.probes[0].data[:_SHOWN_BYTES].hex()}"
+
+
+def check_driver(visit: Visit) -> Iterator[Finding]:
+    driven_by = visit.station.abilities.driven_by
+    echoes = any(probe.echoed for probe in visit.probes)
+    if echoes and driven_by == "echo":
+        yield ok("sending", "The application sent the messages back.")
+    elif echoes:
+        advice = 'Write under [device]: driven_by = "echo"'
+        yield fix("sending", "The application sends each message back, which a run would not expect.", advice)
+    elif driven_by == "echo":
+        advice = "Check application under [device], or choose another driven_by."
+        yield fix("sending", 'driven_by is "echo", but no message came back.', advice)
+    elif driven_by == "nothing":
+        advice = 'With no console, driven_by under [device] can be "echo" or "operator".'
+        yield note("sending", "Nothing makes the device send, so only its receiving is judged.", advice)
+
+
+def check_traffic(visit: Visit) -> Iterator[Finding]:
+    device = visit.bench.device
+    heard = {application for application in visit.applications if application is not None}
+    unlisted = sorted(heard - {*device.background_applications, device.application})
+    if unlisted:
+        listed = sorted({*device.background_applications, *unlisted})
+        text = f"The device sends unasked from {_applications(unlisted)}, which a run would hold against it."
+        yield fix("telemetry", text, f"Write under [device]: background_applications = {listed}")
+    if device.application in heard:
+        text = f"Application {device.application}, the one under test, sends unasked."
+        yield fix(
+            "telemetry", text, "Test another application, and list this one in background_applications."
+        )
+    if None in visit.applications:
+        text = "The device sends unasked, and the layout has no application field to tell that traffic by."
+        yield fix("telemetry", text, "Switch that traffic off for the test.")
+    if known := sorted(heard & set(device.background_applications)):
+        yield ok("telemetry", f"Overheard {_applications(known)}, as listed in background_applications.")
+    if visit.disturbances:
+        causes = "; ".join(f"{cause} ({count})" for cause, count in visit.disturbances.most_common(3))
+        yield note("link", f"It was disturbed: {causes}.", "Check the cable, or lower the link's rate.")
+
+
+def _applications(numbers: list[int]) -> str:
+    return f"application{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"

@@ -1,0 +1,164 @@
+"""The steps in which the device is made to send."""
+
+import math
+from collections.abc import Callable
+
+from spwlink import Text
+from stptester.records import Record, Role
+from stptester.stpiss.node.console import Control, TesterLine, format_line
+from stptester.stpiss.node.primitives import Request
+from stptester.stpiss.node.semantics import ack_for
+from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.observer.scene import NEVER_NS
+from stptester.stpiss.tester import steps
+from stptester.stpiss.tester.lower_tester import AckPlan, Tester
+from stptester.stpiss.tester.stimuli import Wire
+from stptester.stpiss.tester.to_device import ToDeviceSteps
+from stptester.stpiss.wire.packet import Kind
+from stptester.text import MILLISECOND, format_ms
+
+# A prompt console is driven line by line. A late one gets this long for each line, and answers when it can.
+_LINE_PACE_NS = 10 * MILLISECOND
+
+
+class NobodyActed(Exception):
+    """The operator did not make the device send."""
+
+
+class FromDeviceSteps:
+    def __init__(self, tester: Tester, sender: ToDeviceSteps, prompt: Callable[[str], None]) -> None:
+        self._tester = tester
+        self._sender = sender
+        self._prompt = prompt
+        self._observer = tester.observer
+        self._sending = tester.observer.from_device
+
+    def tell(self, line: TesterLine, role: Role | None = None) -> None:
+        tester = self._tester
+        tester.say(line, role)
+        tester.wait(_LINE_PACE_NS + self._observer.delays.line_ns(0), tester.all_answered)
+
+    def request(self, step: steps.Request) -> None:
+        kind, ignore = Kind(step.request[0]), step.ignore[0]
+        size = self._tester.stimuli.size_of(kind, step.size[0]) or 0
+        for _ in range(int(step.count)):
+            plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0])
+            if ignore != "all":
+                self._await_room(kind)
+            asked = self._ask(kind, step.guaranteed[0], size, plan)
+            if not self._observer.transmitter.held and self._await_sending(asked) and ignore != "all":
+                self._await_ack(asked, ignore + (step.wrong_ack[0] != "none"))
+
+    def acknowledge(self, step: steps.Acknowledge) -> None:
+        tester = self._tester
+        ignored = [asked for asked, plan in tester.plans.items() if plan.ignore]
+        seen = [asked for asked in ignored if asked.packet]
+        for asked in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
+            del tester.plans[asked]
+            if asked.packet and asked.request.guaranteed and asked.maybe_buffered(tester.now_ns()):
+                ack = ack_for(
+                    self._observer.setup.codec,
+                    asked.packet,
+                    tester.bench.tester.address,
+                    tester.bench.device.address,
+                )
+                tester.send(Wire(self._observer.setup.codec.encode(ack)))
+                # One at a time: a handful of acks must not be a burst.
+                tester.wait(self._observer.windows.ack_within_ns, lambda asked=asked: asked.outcome)  # type: ignore[misc]
+
+    def queue(self, step: steps.Queue) -> None:
+        tester, observer = self._tester, self._observer
+        resends = {
+            at: self._leave_unacknowledged(name) for at, name in enumerate(step.queue) if "resent" in name
+        }
+        self.tell(Control.HOLD)
+        waiting = list(resends.values())
+        for at, name in enumerate(step.queue):
+            if at in resends:
+                self._await_resend_due(resends[at])
+            elif name == "ack":
+                tester.await_answers()
+                self._sender.send_correct(Kind.GENERAL)
+                tester.wait(observer.windows.ack_within_ns)
+            else:
+                waiting.append(self._ask_usual(Kind(name), AckPlan()))
+        tester.await_answers()
+        tester.wait(observer.windows.grace_ns)
+        for asked in resends.values():
+            self._await_resend_due(asked)
+            del tester.plans[asked]
+        self.tell(Control.RELEASE)
+        tester.wait(observer.windows.console_within_ns, lambda: all(_finished(asked) for asked in waiting))
+        self._sender.pause()
+
+    def _leave_unacknowledged(self, name: str) -> PendingRequest:
+        kind = Kind(name.removeprefix("resent-"))
+        if any(asked.request.kind is kind and plan.ignore for asked, plan in self._tester.plans.items()):
+            # Resends of one priority have an order only if their timers clearly differ.
+            self._tester.wait(5 * self._observer.windows.resend_tolerance_ns // 2)
+        asked = self._ask_usual(kind, AckPlan(ignore=math.inf))
+        self._await_sending(asked)
+        return asked
+
+    def _await_resend_due(self, asked: PendingRequest) -> None:
+        if asked.packet is not None:
+            self._tester.wait(asked.last_ns + asked.longest_gap_ns + 1 - self._tester.now_ns())
+
+    def _ask_usual(self, kind: Kind, plan: AckPlan) -> PendingRequest:
+        return self._ask(kind, True, self._tester.stimuli.size_of(kind, "usual") or 0, plan)
+
+    def _ask(self, kind: Kind, guaranteed: bool, size: int, plan: AckPlan) -> PendingRequest:
+        tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
+        if self._observer.setup.driven_by == "echo":
+            if not any(plan.ignore for plan in tester.plans.values()):
+                # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
+                tester.wait(2 * self._observer.windows.ack_within_ns)
+            self._sender.send_packet(stimuli.packet(kind, guaranteed, size), "request")
+        else:
+            addresses = bench.tester.address, bench.device.application
+            request = Request(stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size))
+            (tester.say if self._observer.setup.driven_by == "console" else self._ask_operator)(request)
+        asked = self._sending.requests[-1]
+        tester.plans[asked] = plan
+        if self._observer.setup.driven_by == "console":
+            pace_ns = _LINE_PACE_NS + self._observer.delays.line_ns(size)
+            tester.wait(pace_ns, lambda: tester.all_answered() or asked.packet)
+        return asked
+
+    def _ask_operator(self, request: Request) -> None:
+        tester, line = self._tester, format_line(request)
+        tester.settle()
+        if tester.station.link.virtual:
+            tester.station.send(Text(line.encode() + b"\n"))
+        else:
+            guarantee = "guaranteed" if request.guaranteed else "non-guaranteed"
+            what = "command" if request.kind is Kind.COMMAND else f"{request.kind} message"
+            self._prompt(f"Now make the device send one {guarantee} {what} to address {request.destination}.")
+        tester.observe(Record("log", tester.now_ns(), dir="out", line=line, role="request"))
+
+    def _await_room(self, kind: Kind) -> None:
+        tester, room = self._tester, self._tester.bench.device.buffer_packets
+        same_kind = [asked for asked in self._sending.open if asked.request.kind is kind]
+        if len(same_kind) >= room and not self._observer.transmitter.held:
+            tester.wait(
+                self._observer.windows.ack_within_ns,
+                lambda: sum(asked.maybe_buffered(tester.now_ns()) for asked in same_kind) < room,
+            )
+
+    def _await_sending(self, asked: PendingRequest) -> bool:
+        by_hand = self._observer.setup.driven_by == "operator"
+        within_ns = (
+            self._tester.bench.timing.operator_within if by_hand else self._observer.windows.console_within_ns
+        )
+        self._tester.wait(within_ns, lambda: asked.packet or asked.refused or asked.outcome)
+        if by_hand and asked.packet is None:
+            raise NobodyActed(f"no packet came within operator_within, {format_ms(within_ns)}, of the prompt")
+        return asked.packet is not None
+
+    def _await_ack(self, asked: PendingRequest, resends: int) -> None:
+        if asked.request.guaranteed and resends:
+            self._tester.wait(2 * resends * asked.longest_gap_ns, lambda: _finished(asked))
+
+
+def _finished(asked: PendingRequest) -> bool:
+    return asked.taken_ns != NEVER_NS or asked.refused or asked.outcome is not None

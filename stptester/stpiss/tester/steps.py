@@ -1,0 +1,153 @@
+"""The steps of a scenario file. The first key of each names it; a list stands for each value in turn."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
+
+from stptester.errors import InputError, suggest
+from stptester.logic.parser import parse, window_ns
+from stptester.stpiss.timing import TimerName, Timing
+from stptester.stpiss.wire.faults import FAULTS
+
+MAX_COUNT = 10_000
+
+WRONG_FIELDS = {
+    "id": "the lowest bit of the packet id wrong",
+    "id-middle-bit": "a middle bit of the packet id wrong",
+    "id-top-bit": "the top bit of the packet id wrong",
+    "application": "another application",
+    "source": "another source",
+}
+
+DataKind = Literal["command", "urgent", "general"]
+Size = (
+    Annotated[int, Meta(ge=0)]
+    | Literal["usual", "smallest", "odd", "nearly-largest", "largest", "whole-64", "whole-256", "whole-1024"]
+)
+Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
+PriorityName = Literal[
+    "ack", "command", "resent-command", "urgent", "resent-urgent", "resent-general", "general"
+]
+
+
+class _Step(Struct, frozen=True, forbid_unknown_fields=True):
+    def __post_init__(self) -> None:
+        for key in self.__struct_fields__:
+            if getattr(self, key) == ():
+                raise ValueError(f"{key} is an empty list")
+
+    def _tidy_names(self, key: str, known: Mapping[str, str]) -> None:
+        names = tuple(name.strip().lower() for name in getattr(self, key))
+        for name in names:
+            if name != "none" and name not in known:
+                raise ValueError(f"{key} '{name}' is unknown{suggest(name, known)}")
+        force_setattr(self, key, names)
+
+
+class Send(_Step, frozen=True):
+    """The tester sends packets, one after the other."""
+
+    send: tuple[Literal["command", "urgent", "general", "ack"], ...]
+    guaranteed: tuple[bool, ...] = (True,)
+    size: tuple[Size, ...] = ("usual",)
+    fault: tuple[str, ...] = ("none",)
+    id: Literal["fresh", "edges"] = "fresh"
+    count: Count = 1
+    repeat: Times = 0
+    together: bool = False
+    same_payload: bool = False
+    then: Literal["nothing", "correct", "retransmission"] = "nothing"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tidy_names("fault", FAULTS)
+
+
+class Burst(_Step, frozen=True):
+    """The tester sends more messages back to back than the device can hold."""
+
+    burst: Literal["urgent", "general"]
+    guaranteed: bool = True
+
+
+class Request(_Step, frozen=True):
+    """The device is made to send packets, one after the other."""
+
+    request: tuple[DataKind, ...]
+    guaranteed: tuple[bool, ...] = (True,)
+    size: tuple[Size, ...] = ("usual",)
+    count: Count = 1
+    ignore: tuple[Times | Literal["all"], ...] = (0,)
+    wrong_ack: tuple[str, ...] = ("none",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tidy_names("wrong_ack", {**FAULTS, **WRONG_FIELDS})
+
+
+class Acknowledge(_Step, frozen=True):
+    """The tester stops ignoring packets."""
+
+    acknowledge: Literal["all", "newest", "oldest"]
+
+
+class Console(_Step, frozen=True):
+    console: Literal["hold", "release", "flush", "reset"]
+
+
+class Set(_Step, frozen=True):
+    set: tuple[Literal[TimerName, "lifetimes"], ...]
+    to: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        duration_ns(self.to, Timing().by_name())
+
+
+class Wait(_Step, frozen=True):
+    wait: str
+
+    def __post_init__(self) -> None:
+        if self.wait != "settled":
+            duration_ns(self.wait, Timing().by_name())
+
+
+class Queue(_Step, frozen=True):
+    """Packets of these priorities line up in this order behind a hold, and are then released."""
+
+    queue: tuple[PriorityName, ...]
+
+
+class Codes(_Step, frozen=True):
+    codes: Literal["time", "interrupt"]
+    to: Literal["device", "tester"]
+
+
+class Restart(_Step, frozen=True):
+    restart: Literal["link"]
+
+
+class Mix(_Step, frozen=True):
+    """So many steps, drawn by the run's seed from whatever the bench can do."""
+
+    mix: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
+
+
+Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Codes | Restart | Mix
+
+STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}
+
+
+def duration_ns(text: str, durations: Mapping[str, int]) -> int:
+    """Written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
+    try:
+        formula = parse(f"AF[<={text}] true")
+        if formula.window is not None:
+            return window_ns(formula.window, durations, formula)[1]
+        cause = ""
+    except InputError as error:
+        cause = f": {error.cause.splitlines()[0]}" if "unknown timing" in error.cause else ""
+    raise ValueError(f"'{text}' is no duration such as 20ms or 2*resend + tolerance(resend){cause}")

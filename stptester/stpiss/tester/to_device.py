@@ -1,0 +1,155 @@
+"""The steps in which the tester sends, and the probes for a sign of life."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from stptester.records import Role
+from stptester.stpiss.observer.stimulus import Stimulus
+from stptester.stpiss.tester.lower_tester import Tester
+from stptester.stpiss.tester.steps import Burst, Send
+from stptester.stpiss.tester.stimuli import Wire
+from stptester.stpiss.wire.packet import Kind, Packet, Status
+
+_BURST_IN_BUFFERS = 3
+# A late ack is waited for, so that it is not taken for the answer to the next packet.
+_PATIENCE = 2
+
+
+class ToDeviceSteps:
+    def __init__(self, tester: Tester) -> None:
+        self._tester = tester
+        self._stimuli = tester.stimuli
+        self._observer = tester.observer
+        self._receiving = tester.observer.to_device
+        #: Sent back to back, and perhaps still in the device's buffer.
+        self._unpaused: list[Stimulus] = []
+        self._headless_sent = False
+
+    def send(self, step: Send) -> None:
+        if not step.together:
+            self.pause()
+        for packet, role in self._packets(step):
+            wire = self._stimuli.wire(packet, step.fault[0])
+            # With a narrow CRC, a fault that is possible in general can miss one packet by chance.
+            if wire is None or self._stimuli.why_forbidden(wire):
+                continue
+            for _ in range(1 + step.repeat):
+                self._emit(wire, role)
+                if step.then == "correct":
+                    self.send_correct(Kind.GENERAL)
+                elif step.then == "retransmission":
+                    self.pause()
+                    self._emit(Wire(self._observer.setup.codec.encode(packet)), role)
+                if not step.together:
+                    self.pause()
+
+    def send_correct(self, kind: Kind, role: Role | None = None, guaranteed: bool = True) -> Stimulus:
+        packet = self._stimuli.packet(kind, guaranteed, self._stimuli.size_of(kind, "usual") or 0)
+        return self.send_packet(packet, role)
+
+    def send_packet(self, packet: Packet, role: Role | None) -> Stimulus:
+        id_role = self._role_for(packet.packet_id or 0, fixed=False)
+        self._emit(Wire(self._observer.setup.codec.encode(packet)), role or id_role)
+        return self._receiving.stimuli[-1]
+
+    def burst(self, step: Burst) -> None:
+        self.pause()
+        count = _BURST_IN_BUFFERS * self._tester.bench.device.buffer_packets
+        for _ in range(count):
+            last = self.send_correct(Kind(step.burst), "burst", step.guaranteed)
+            self._unpaused.clear()
+            self._tester.wait(0)
+        # The device may spend up to `ack_within` on each packet that it kept.
+        self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
+        self._await_echoes(count)
+
+    def pause(self) -> None:
+        """Lets the device finish with what was sent, so that its buffers and its console keep up."""
+        tester, observer, sent = self._tester, self._observer, self._unpaused
+        headless, self._unpaused, self._headless_sent = self._headless_sent, [], False
+        if observer.transmitter.held:
+            return
+        if not sent:
+            if headless:
+                tester.wait(observer.windows.ack_within_ns)
+            return
+        last = sent[-1]
+        patience = len(sent) + (_PATIENCE - 1) * last.awaits_ack
+        tester.wait(
+            patience * observer.windows.ack_within_ns,
+            lambda: last.served and not any(s.awaits_ack for s in sent),
+        )
+        if len(sent) > 1:
+            self._await_echoes(len(sent))
+        if observer.setup.has_console:
+            printing_ns = sum(observer.delays.line_ns(len(each.packet.payload)) for each in sent)
+            tester.wait(printing_ns, lambda: not last.awaits_delivery)
+
+    def probe(self, role: Role) -> bool:
+        """Whether the device answers a correct message, on the link or on its console."""
+        tester, observer = self._tester, self._observer
+        probes: list[Stimulus] = []
+
+        def alive() -> bool:
+            return any(probe.answered or probe.delivered or probe.echoed for probe in probes)
+
+        for kind in (Kind.GENERAL, Kind.URGENT, Kind.GENERAL):
+            probes.append(self.send_correct(kind, role))
+            self._unpaused.clear()
+            if tester.wait(_PATIENCE * observer.windows.ack_within_ns, alive):
+                break
+        if not tester.wait(observer.windows.console_within_ns, alive):
+            return False
+        tester.wait(observer.windows.ack_within_ns, lambda: probes[-1].answered)
+        if role == "closing" and observer.setup.has_console:
+            # Its delivery shows that the console has printed all that came before.
+            tester.wait(observer.windows.console_within_ns, lambda: probes[-1].delivered)
+        if role == "closing" and observer.setup.driven_by == "echo":
+            tester.wait(observer.windows.console_within_ns, lambda: probes[-1].echoed)
+        return True
+
+    def _await_echoes(self, count: int) -> None:
+        """The device has the acks of its echoes to deal with too."""
+        if self._observer.setup.driven_by == "echo":
+            self._tester.wait(count * self._observer.windows.ack_within_ns)
+
+    def _packets(self, step: Send) -> Iterator[tuple[Packet, Role | None]]:
+        kind, fixed = Kind(step.send[0]), step.id == "edges"
+        size = self._stimuli.size_of(kind, step.size[0]) or 0
+        first = None
+        for _ in range(int(step.count)):
+            for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
+                packet = self._stimuli.packet(kind, step.guaranteed[0], size, packet_id)
+                first = first or packet
+                if step.same_payload:
+                    packet = replace(packet, payload=first.payload)
+                yield packet, self._role_for(packet_id, fixed)
+
+    def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
+        recent = self._stimuli.recent_ids
+        reused = packet_id in recent
+        recent.add(packet_id)
+        return "reused-id" if reused else "fixed-id" if fixed else None
+
+    def _emit(self, wire: Wire, role: Role | None) -> None:
+        if len(self._unpaused) >= self._tester.bench.device.buffer_packets:
+            self.pause()
+        self._await_lookalikes(wire)
+        self._tester.send(wire, role)
+        stimuli = self._receiving.stimuli
+        if stimuli and stimuli[-1].data == wire.data:
+            self._unpaused.append(stimuli[-1])
+            self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
+        else:
+            self._headless_sent = True
+
+    def _await_lookalikes(self, wire: Wire) -> None:
+        """With few payloads to choose from, a faulty and a correct packet must not be open together."""
+        decoded = self._observer.setup.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
+        if decoded.packet is None or not self._observer.setup.has_console:
+            return
+        for other in self._receiving.with_payload(decoded.packet.payload):
+            if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:
+                left_ns = self._receiving.closes_ns(other) - self._tester.now_ns()
+                self._tester.wait(left_ns, lambda other=other: other.delivered)  # type: ignore[misc]

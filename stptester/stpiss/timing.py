@@ -1,0 +1,54 @@
+"""Deadlines, timers and their tolerance."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from stptester.stpiss.wire.packet import Kind
+from stptester.text import MILLISECOND
+
+TimerName = Literal["resend", "lifetime_command", "lifetime_urgent", "lifetime_general"]
+TIMERS: tuple[TimerName, ...] = get_args(TimerName)
+LIFETIME_OF: dict[Kind, TimerName] = {
+    Kind.COMMAND: "lifetime_command",
+    Kind.URGENT: "lifetime_urgent",
+    Kind.GENERAL: "lifetime_general",
+}
+DEADLINES = ("ack_within", "console_within", "operator_within")
+
+
+class Duration(int):
+    """Nanoseconds, which files spell with a unit."""
+
+
+class Timing(Struct, frozen=True, forbid_unknown_fields=True):
+    ack_within: Duration = Duration(20 * MILLISECOND)
+    console_within: Duration = Duration(500 * MILLISECOND)
+    operator_within: Duration = Duration(60_000 * MILLISECOND)
+    resend: Duration = Duration(40 * MILLISECOND)
+    lifetime_command: Duration = Duration(140 * MILLISECOND)
+    lifetime_urgent: Duration = Duration(220 * MILLISECOND)
+    lifetime_general: Duration = Duration(300 * MILLISECOND)
+    tolerance: Duration = Duration(5 * MILLISECOND)
+    tolerance_share: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+
+    def __post_init__(self) -> None:
+        for name in (*DEADLINES, *TIMERS):
+            if getattr(self, name) <= 0:
+                raise ValueError(f"{name} must be longer than zero")
+
+    def timers(self) -> dict[TimerName, int]:
+        return {name: int(getattr(self, name)) for name in TIMERS}
+
+    def tolerance_of(self, timer_ns: int) -> int:
+        return max(int(self.tolerance), int(timer_ns * self.tolerance_share))
+
+    def by_name(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
+        """The durations that formulas and steps may name, allowing for the time that bytes take."""
+        values = {name: int(getattr(self, name)) for name in (*DEADLINES, *TIMERS)}
+        tolerances = {
+            f"tolerance({name})": self.tolerance_of(ns) + link_delay_ns for name, ns in values.items()
+        }
+        values["ack_within"] += link_delay_ns
+        values["console_within"] += link_delay_ns + console_delay_ns
+        return {**values, **tolerances, "tolerance": self.tolerance + link_delay_ns}

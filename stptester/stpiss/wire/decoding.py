@@ -1,0 +1,63 @@
+"""Pasted packets, told field by field."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from textwrap import wrap
+
+from stptester.errors import InputError
+from stptester.stpiss.wire.codec import Codec
+from stptester.stpiss.wire.diagnosis import decode_for_any, diagnose
+from stptester.stpiss.wire.fields import format_hex
+from stptester.stpiss.wire.packet import Fault, Kind
+from stptester.text import parse_hex
+
+PROVISIONAL_NOTE = "PROVISIONAL LAYOUT: ours, not the specification's. Enter the real one under [layout]."
+LONGEST_GROUP_BYTES = 2
+PAYLOAD_BYTES_PER_LINE = 16
+
+
+def split_packets(codec: Codec, arguments: Sequence[str]) -> list[bytes]:
+    """Each argument as a packet, unless they are pieces of one that the shell split at its spaces."""
+    try:
+        pieces = [piece for piece in map(parse_hex, arguments) if piece]
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if not pieces:
+        raise InputError("no bytes to decode; give a packet in hex")
+    return pieces if _are_packets(codec, pieces) else [b"".join(pieces)]
+
+
+def _are_packets(codec: Codec, pieces: list[bytes]) -> bool:
+    if max(map(len, pieces)) <= LONGEST_GROUP_BYTES:
+        return False
+    if any(not codec.decode(piece).faults for piece in pieces):
+        return True
+    shortest_header = min(codec.shape(kind).header_size for kind in Kind)
+    return min(map(len, pieces)) >= shortest_header and bool(codec.decode(b"".join(pieces)).faults)
+
+
+def explain(codec: Codec, data: bytes, eep: bool, nodes: Mapping[int, str]) -> Iterator[str]:
+    """Lines with the packet's status, its fields, and what is wrong. `nodes` names the bench's addresses."""
+    decoded = decode_for_any(codec, data, nodes, eep)
+    address = next(iter(nodes)) if Fault.DESTINATION in decoded.faults else None
+    yield f"{decoded.status.upper()}  {codec.describe(data, eep, address).removeprefix('foreign, ')}"
+    rows = list(_rows(codec, data, nodes))
+    width = max((len(name) for name, _ in rows), default=0)
+    yield from (f"  {name:<{width}}  {value}" for name, value in rows)
+    yield from (f"  {finding}" for finding in diagnose(codec, data, nodes))
+
+
+def _rows(codec: Codec, data: bytes, nodes: Mapping[int, str]) -> Iterator[tuple[str, str]]:
+    kind = codec.kind_of(data)
+    for field in codec.header_fields(data):
+        if (value := field.read(data)) is not None:
+            meaning = {"destination": nodes.get(value), "source": nodes.get(value), "kind": kind}.get(
+                field.name
+            )
+            yield field.name, f"{format_hex(value, field.width):<6}  {value:>5}  {meaning or ''}".rstrip()
+    if kind is None or (crc := codec.shape(kind).crc_in(data)) is None:
+        return
+    shape = codec.shape(kind)
+    payload = data[shape.header_size : -shape.crc_size]
+    for number, line in enumerate(wrap(payload.hex(" "), 3 * PAYLOAD_BYTES_PER_LINE)):
+        yield "" if number else "payload", line
+    yield "crc", format_hex(crc, 8 * shape.crc_size)

@@ -1,0 +1,191 @@
+"""Faulty and foreign packets, built on purpose from a correct one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import astuple, replace
+
+from stptester.errors import suggest
+from stptester.stpiss.wire.codec import Codec
+from stptester.stpiss.wire.fields import Field
+from stptester.stpiss.wire.packet import Packet, Status
+from stptester.stpiss.wire.shape import Shape
+
+DEFAULT_FOREIGN_ADDRESS = 0xFD
+DEFAULT_FOREIGN_PROTOCOL = 0xF0
+FIRST_LOGICAL_ADDRESS = 0x20
+# SpaceWire lets any node accept 0xFE, and reserves 0xFF.
+NOBODYS_ADDRESSES = (0xFE, 0xFF)
+# Not zero: many CRCs still hold when a zero byte follows them.
+PADDING = b"\xa5"
+
+
+@dataclass(frozen=True)
+class _Original:
+    """A correct packet, and the ways to spoil it. Each gives None where it cannot be done."""
+
+    codec: Codec
+    packet: Packet
+    shape: Shape
+    data: bytes
+    keep: int
+    foreign_address: int
+    foreign_protocol: int
+
+    def flip(self, index: int, bit: int) -> bytes:
+        data = bytearray(self.data)
+        data[index] ^= 1 << bit
+        return bytes(data)
+
+    def flip_payload(self, share: float, bit: int) -> bytes | None:
+        last = len(self.packet.payload) - 1
+        if last < self.keep:
+            return None
+        return self.flip(self.shape.header_size + self.keep + int(share * (last - self.keep)), bit)
+
+    def flip_field(self, field: Field | None, *, top: bool) -> bytes | None:
+        if field is None:
+            return None
+        bit = field.width - 1 if top else 0
+        return self.shape.with_field(self.data, field, (field.read(self.data) or 0) ^ 1 << bit)
+
+    def flip_header(self) -> bytes | None:
+        filler = next((field for field in self.shape.fields if field.is_filler), None)
+        return (
+            self.flip_field(filler or self.shape.field("source"), top=False)
+            or self.flip_field(self.shape.field("packet_id"), top=True)
+            or self.flip_field(self.shape.field("application"), top=False)
+        )
+
+    def with_value(self, name: str, value: int) -> bytes:
+        return self.codec.encode(self.packet, {name: value})
+
+    def length_off_by(self, error: int) -> bytes | None:
+        length = len(self.packet.payload) + self.shape.length_offset + error
+        return self.with_value("length", length) if 0 <= length < 1 << self.shape.width("length") else None
+
+    def length_huge(self) -> bytes | None:
+        data = self.flip_field(self.shape.field("length"), top=True)
+        return data and self.shape.seal(data[: -self.shape.crc_size])
+
+    def resized(self, size: int) -> bytes | None:
+        if size < len(self.packet.payload[: self.keep]):
+            return None
+        return self.codec.encode(
+            replace(self.packet, payload=self.packet.payload[:size].ljust(size, PADDING))
+        )
+
+    def without_crc(self) -> bytes:
+        return self.data[: -self.shape.crc_size]
+
+    def cut_in_payload(self) -> bytes | None:
+        size = len(self.packet.payload)
+        left = (max(self.keep, 1) + size) // 2
+        return self.data[: self.shape.header_size + left] if left < size else None
+
+    def neighbouring_destination(self) -> bytes | None:
+        # A bench that names its own foreign address does so because other addresses have owners.
+        if self.foreign_address != DEFAULT_FOREIGN_ADDRESS:
+            return None
+        right = self.packet.destination or 0
+        for bit in range(self.shape.width("destination")):
+            address = right ^ 1 << bit
+            becomes_path = address < FIRST_LOGICAL_ADDRESS <= right
+            if not becomes_path and address not in (self.packet.source, *NOBODYS_ADDRESSES):
+                return self.with_value("destination", address)
+        return None
+
+    def unused_kind(self) -> bytes:
+        used = astuple(self.codec.layout.kinds)
+        return self.with_value("kind", min(set(range(len(used) + 1)).difference(used)))
+
+    def kind_with_top_bit_flipped(self) -> bytes:
+        code = getattr(self.codec.layout.kinds, self.packet.kind)
+        return self.with_value("kind", code ^ 1 << self.shape.width("kind") - 1)
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    description: str
+    build: Callable[[_Original], bytes | None]
+    eep: bool = False
+
+
+_FAULTY = {
+    "payload-first": _Recipe("a flipped bit in the first payload byte", lambda o: o.flip_payload(0, 7)),
+    "payload-middle": _Recipe("a flipped bit in the middle of the payload", lambda o: o.flip_payload(0.5, 4)),
+    "payload-last": _Recipe("a flipped bit in the last payload byte", lambda o: o.flip_payload(1, 0)),
+    "header": _Recipe("a flipped bit in the header, in filler if there is any", _Original.flip_header),
+    "header-id": _Recipe(
+        "the top bit of the packet id flipped", lambda o: o.flip_field(o.shape.field("packet_id"), top=True)
+    ),
+    "crc-first": _Recipe("a flipped bit in the first CRC byte", lambda o: o.flip(-o.shape.crc_size, 7)),
+    "crc-last": _Recipe("a flipped bit in the last CRC byte", lambda o: o.flip(-1, 0)),
+    "crc-zero": _Recipe("a CRC of all zeros", lambda o: o.without_crc() + bytes(o.shape.crc_size)),
+    "length-long": _Recipe("a length field one too high, under a right CRC", lambda o: o.length_off_by(1)),
+    "length-short": _Recipe("a length field one too low, under a right CRC", lambda o: o.length_off_by(-1)),
+    "length-huge": _Recipe("the top bit of the length field wrong, under a right CRC", _Original.length_huge),
+    "too-long": _Recipe("one byte more than the largest payload", lambda o: o.resized(o.shape.largest + 1)),
+    "too-short": _Recipe(
+        "one byte less than the smallest payload", lambda o: o.resized(o.shape.smallest - 1)
+    ),
+    "cut-crc": _Recipe("the last byte missing", lambda o: o.data[:-1]),
+    "cut-payload": _Recipe("cut after the payload, with no CRC", _Original.without_crc),
+    "cut-middle": _Recipe("cut inside the payload", _Original.cut_in_payload),
+    "cut-header": _Recipe("cut after the header", lambda o: o.data[: o.shape.header_size]),
+    "extra-byte": _Recipe("one more byte after the CRC", lambda o: o.data + PADDING),
+    "eep": _Recipe("perfect, but ended by EEP", lambda o: o.data, eep=True),
+    "eep-cut": _Recipe("cut inside the payload and ended by EEP", _Original.cut_in_payload, eep=True),
+}
+_FOREIGN = {
+    "destination": _Recipe(
+        "addressed to the foreign address", lambda o: o.with_value("destination", o.foreign_address)
+    ),
+    "destination-bit": _Recipe("addressed one bit off the right address", _Original.neighbouring_destination),
+    "protocol": _Recipe(
+        "with the foreign protocol id", lambda o: o.with_value("protocol", o.foreign_protocol)
+    ),
+    "kind": _Recipe("with a kind code that is not in use", _Original.unused_kind),
+    "kind-top-bit": _Recipe(
+        "with the top bit of its kind code flipped, if that code is not in use",
+        _Original.kind_with_top_bit_flipped,
+    ),
+    "kind-highest": _Recipe(
+        "with the highest kind code, if that is not in use",
+        lambda o: o.with_value("kind", (1 << o.shape.width("kind")) - 1),
+    ),
+    "runt": _Recipe("one byte short of the header", lambda o: o.data[: o.shape.header_size - 1]),
+    "one-byte": _Recipe("the first byte alone", lambda o: o.data[:1]),
+}
+_RECIPES = _FAULTY | _FOREIGN
+
+FAULTS: Mapping[str, str] = {name: recipe.description for name, recipe in _RECIPES.items()}
+FOREIGN_FAULTS = frozenset(_FOREIGN)
+
+
+def build_fault(
+    codec: Codec,
+    packet: Packet,
+    name: str,
+    *,
+    keep: int = 0,
+    foreign_address: int = DEFAULT_FOREIGN_ADDRESS,
+    foreign_protocol: int = DEFAULT_FOREIGN_PROTOCOL,
+) -> tuple[bytes, bool] | None:
+    """The bytes to send and whether EEP ends them, or None if this layout or packet cannot have the fault.
+
+    The first `keep` bytes of the payload stay as they are in whatever has a whole header.
+    """
+    if name not in _RECIPES:
+        raise ValueError(f"unknown fault '{name}'{suggest(name, FAULTS)}")
+    recipe, shape = _RECIPES[name], codec.shape(packet.kind)
+    original = _Original(codec, packet, shape, codec.encode(packet), keep, foreign_address, foreign_protocol)
+    data = recipe.build(original)
+    if not data:
+        return None
+    decoded = codec.decode(data, recipe.eep, packet.destination or 0)
+    if decoded.status is not (Status.FOREIGN if name in FOREIGN_FAULTS else Status.FAULTY):
+        return None
+    if len(data) >= shape.header_size and not data.startswith(packet.payload[:keep], shape.header_size):
+        return None
+    return data, recipe.eep

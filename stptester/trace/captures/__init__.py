@@ -1,0 +1,1 @@
+"""Traffic in other programs' formats."""

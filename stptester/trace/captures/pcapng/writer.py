@@ -1,0 +1,112 @@
+"""A trace's packets as a pcapng capture for Wireshark."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, BinaryIO
+
+from pcapng import FileWriter, blocks
+from pcapng.structs import EPBFlags
+
+from stptester import __version__
+from stptester.records import Record
+from stptester.text import SECOND, parse_hex
+from stptester.trace.trace import Trace
+
+#: DLT_USER2. SpaceWire has no link type of its own.
+LINK_TYPE = 149
+#: Tells an import that there are no path bytes to remove. Wireshark keeps it when it saves a capture.
+BARE_PACKETS = "STP-ISS packets without path address bytes"
+EEP_COMMENT = "EEP"
+#: The flag "symbol error".
+EEP_FLAG = 1 << 31
+DIRECTION_FLAGS = {"in": 1, "out": 2}
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_NANOSECONDS = bytes([9])
+_COMMENT_CHARACTERS = 1000
+
+
+@dataclass
+class Exported:
+    packets: int = 0
+    #: Records whose `bytes` are not hex.
+    unreadable: int = 0
+    held: bool = False
+
+    def losses(self) -> Iterator[str]:
+        if self.unreadable:
+            yield f"records left out, as their 'bytes' are not hex: {self.unreadable:,}"
+        if self.held:
+            yield "the console held the device's transmitter, so acks look late in the capture"
+
+
+class _PacketData(bytes):
+    """python-pcapng refuses data that is false, but a SpaceWire packet may be empty."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
+    exported, anchor_ns = Exported(), _anchor_ns(trace.start.utc)
+    exported.held = trace.start.bench is not None and any("held" in atoms for atoms in trace.table.label_sets)
+    writer = _begin(file)
+    for record in trace.records():
+        if record.bytes is None or not _crossed_the_link(record, is_ours=trace.start.bench is not None):
+            continue
+        try:
+            data = parse_hex(record.bytes)
+        except ValueError:
+            exported.unreadable += 1
+            continue
+        fields = {"packet_data": _PacketData(data), "options": _options(record)}
+        _write(writer, blocks.EnhancedPacket, anchor_ns + record.t, fields)
+        exported.packets += 1
+    # Without the end of the observation, an ack that never came could still be on its way.
+    _write(writer, blocks.InterfaceStatistics, anchor_ns + trace.table.end_ns, {})
+    return exported
+
+
+def _crossed_the_link(record: Record, is_ours: bool) -> bool:
+    return record.dir in DIRECTION_FLAGS or (not is_ours and record.dir is None and record.event == "state")
+
+
+def _begin(file: BinaryIO) -> Any:
+    section = blocks.SectionHeader(options={"shb_userappl": f"stptester {__version__}"})
+    options = {"if_name": "SpaceWire", "if_description": BARE_PACKETS, "if_tsresol": _NANOSECONDS}
+    section.new_member(blocks.InterfaceDescription, link_type=LINK_TYPE, options=options)
+    # The library warns about its own description of if_tsresol.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return FileWriter(file, section)
+
+
+def _write(writer: Any, block: type, time_ns: int, fields: dict[str, Any]) -> None:
+    high, low = divmod(time_ns, 1 << 32)
+    section = writer.current_section
+    writer.write_block(section.new_member(block, timestamp_high=high, timestamp_low=low, **fields))
+
+
+def _options(record: Record) -> dict[str, Any]:
+    flags = DIRECTION_FLAGS.get(record.dir or "", 0) | (EEP_FLAG if record.eep else 0)
+    comments = [EEP_COMMENT] if record.eep else []
+    if record.atoms:
+        life = "atoms" if record.packet is None else f"packet {record.packet}"
+        comments.append(f"{life}: {' '.join(record.atoms)}"[:_COMMENT_CHARACTERS])
+    return {"epb_flags": EPBFlags(flags), "opt_comment": comments}
+
+
+def _anchor_ns(utc: str) -> int:
+    """0 if the trace has no usable anchor: the capture then begins in 1970."""
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(utc)
+        seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(seconds=1)
+        # datetime stops at microseconds.
+        fraction = re.search(r"[.,]([0-9]{1,9})", utc)
+        anchor_ns = seconds * SECOND + (int(fraction[1].ljust(9, "0")) if fraction else 0)
+        if 0 <= anchor_ns < 1 << 63:
+            return anchor_ns
+    return 0

@@ -1,0 +1,1 @@
+"""Reads trace files, whole or damaged."""

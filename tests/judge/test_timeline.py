@@ -1,0 +1,45 @@
+from typing import get_args
+
+import pytest
+
+from stptester.judge.timeline import entry_of
+from stptester.records import Record, Role
+from tests.trace.traffic import CODEC, MESSAGE, RECORDS
+
+
+def test_a_packet_is_decoded():
+    moment = entry_of(RECORDS[0], CODEC, marked=True)
+    assert moment.text == "urgent, guaranteed, id 3, 40 bytes"
+    assert (moment.direction, moment.packet, moment.marked) == ("out", 1, True)
+    assert (moment.head, moment.size) == (MESSAGE[:32].hex(), len(MESSAGE))
+    assert dict(moment.fields)["packet_id"] == 3
+
+
+def test_without_a_codec_a_state_is_its_atoms():
+    assert entry_of(RECORDS[0], None).text == "tester snd um"
+
+
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [
+        (Record("state", 0, atoms=("p", "q"), bytes="40"), "p q"),
+        (Record("state", 0, atoms=("p",), dir="in", bytes="not hex"), "p"),
+        (Record("state", 0), "no atoms"),
+        (Record("log", 0, dir="out", code=0x81), "control code 0x81"),
+        (Record("log", 0, dir="in", line="x" * 500), "x" * 100 + "... (500 characters)"),
+        (Record("state", 0, dir="out", link="restart"), "link restarted"),
+        (Record("stall", 0, ns=3_000_000), "the tester's host stood still for 3.00 ms"),
+        (Record("delay", 0, ns=1_000_000), "bytes may take 1.00 ms on the link"),
+        (Record("error", 0, note="unplugged"), "bench error: unplugged"),
+        (Record("end", 0), "end of observation"),
+        (Record("tick", 0), "tick"),
+    ],
+)
+def test_other_records_in_words(record, text):
+    assert entry_of(record, CODEC).text == text
+
+
+def test_every_role_has_words_of_its_own():
+    texts = {entry_of(Record("state", 0, role=role), CODEC).text for role in get_args(Role)}
+    assert len(texts) == len(get_args(Role))
+    assert "no atoms (opening sign of life)" in texts

@@ -1,0 +1,34 @@
+"""Explored structures that several tests share, and devices that the catalogue of defects lacks."""
+
+from functools import cache
+
+from stptester.logic.graphs.check import check_graph
+from stptester.logic.parser import parse
+from stptester.stpiss.explore.bounds import Bounds
+from stptester.stpiss.explore.kripke_file import as_kripke
+from stptester.stpiss.explore.search import build_device, explore
+from stptester.stpiss.simulator.defects import DEFECTS
+from stptester.stpiss.wire.packet import Kind
+
+ROOM = 100_000
+DEFAULT = Bounds()
+HOSTILE = Bounds(loss=True, corruption=True, delay=True)
+BUSY = Bounds(packets=2, kinds=(Kind.GENERAL,), guarantees=(True,), resends=1, loss=True)
+
+
+class Stuck(DEFECTS["immortal"].firmware, DEFECTS["no-resend"].firmware):
+    """Neither resends a packet nor lets it expire."""
+
+
+@cache
+def structure(bounds, defect=None):
+    return as_kripke(explore(bounds, build_device(bounds, defect), ROOM), bounds)
+
+
+def explored_with(firmware, bounds):
+    device = build_device(bounds)
+    return explore(bounds, firmware(device.codec, device.address, device.peer, device.timing, 8), ROOM)
+
+
+def holds(formula, kripke):
+    return check_graph(parse(formula), kripke).holds

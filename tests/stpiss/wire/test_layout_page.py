@@ -1,0 +1,23 @@
+import re
+import tomllib
+from pathlib import Path
+
+from stptester.stpiss.wire.faults import FAULTS, FOREIGN_FAULTS
+from stptester.stpiss.wire.layout import Layout
+from tests.stpiss.wire.layouts import load
+
+PAGE = (Path(__file__).parents[3] / "docs" / "layout.md").read_text(encoding="utf-8")
+
+
+def test_the_table_shown_is_the_default():
+    assert load(tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", PAGE)[1])["layout"]) == Layout()
+
+
+def test_every_fault_is_listed():
+    listed = re.findall(r"\| `(.*)` \| (faulty|foreign) \| (.*) \|", PAGE)
+    assert listed == [(n, "foreign" if n in FOREIGN_FAULTS else "faulty", text) for n, text in FAULTS.items()]
+
+
+def test_the_sample_output_is_real(cli):
+    packet, output = re.search(r"(?s)\$ stptester decode (\w+)\n(.*?)```", PAGE).groups()
+    assert cli("decode", packet).out == output
