@@ -1,10 +1,13 @@
-"""The lives of control codes, from the link to the application and back."""
+"""Control codes, from the link to the application and back."""
 
 from dataclasses import dataclass
 
 from spwlink import ControlCode
 from stptester.records import Record
-from stptester.stpiss.observer.scene import PacketHistory, Scene
+from stptester.stpiss.observer.history import PacketHistory
+from stptester.stpiss.observer.labeller import Labeller
+from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.windows import Windows
 
 
 @dataclass(eq=False)
@@ -14,38 +17,43 @@ class _Code(PacketHistory):
     began_ns: int
     passed: bool = False
 
+    def note_passed(self) -> None:
+        self.passed = True
+
 
 class Codes:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, setup: Setup, windows: Windows, labeller: Labeller) -> None:
+        self._setup = setup
+        self._windows = windows
+        self._labeller = labeller
         self._codes: list[_Code] = []
 
-    def began(self, seen: Record, value: int, *, to_device: bool) -> None:
-        atoms = (_type_of(value), *["priming"] * (seen.role == "priming"))
-        code = _Code(self._scene.next_number(), atoms, value, to_device, seen.t)
-        if not self._scene.passive:
+    def began(self, record: Record, value: int, *, to_device: bool) -> None:
+        atoms = (_type_of(value), *["priming"] * (record.role == "priming"))
+        code = _Code(self._labeller.next_number(), atoms, value, to_device, record.t)
+        if not self._setup.passive:
             self._codes.append(code)
-        self._scene.label(seen, code, "tester", "snd_code" if to_device else "code_req")
+        self._labeller.label(record, code, "tester", "snd_code" if to_device else "code_req")
 
-    def passed(self, seen: Record, value: int, *, to_device: bool) -> None:
+    def passed(self, record: Record, value: int, *, to_device: bool) -> None:
         atoms = ("iut", "code_ind") if to_device else ("tester", "rcv_code")
         same = [code for code in self._codes if (code.value, code.to_device) == (value, to_device)]
         if not same:
             # A network has time-codes of its own, and a router passes them both ways.
-            self._scene.label(seen, None, *atoms, _type_of(value), "background")
+            self._labeller.label(record, None, *atoms, _type_of(value), "background")
             return
         code = min(same, key=lambda code: (code.passed, "priming" in code.atoms))
         # A device that is time master sends every value by itself.
-        own = not to_device and ControlCode(value).is_time_code
-        self._scene.label(seen, code, *atoms, *["surplus"] * (code.passed and not own))
-        code.passed = True
+        from_time_master = not to_device and ControlCode(value).is_time_code
+        self._labeller.label(record, code, *atoms, *["surplus"] * (code.passed and not from_time_master))
+        code.note_passed()
 
     def deadline_ns(self) -> int:
-        scene = self._scene
+        windows = self._windows
         return max(
             (
                 code.began_ns
-                + (scene.quiet_ns if code.passed else scene.console_within_ns + scene.ack_within_ns)
+                + (windows.quiet_ns if code.passed else windows.console_within_ns + windows.ack_within_ns)
                 for code in self._codes
             ),
             default=0,

@@ -9,172 +9,183 @@ from stptester.stpiss.node.console import Control, Reply, SetTimer
 from stptester.stpiss.node.primitives import Outcome, Request, StatusIndication
 from stptester.stpiss.node.semantics import PRIORITY_OF, Priority, id_bits
 from stptester.stpiss.observer.from_device import FromDevice
-from stptester.stpiss.observer.ordering import Ordering, Waiting
+from stptester.stpiss.observer.history import NEVER_NS
+from stptester.stpiss.observer.labeller import Labeller
+from stptester.stpiss.observer.ordering import Ordering, Queued
 from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.observer.scene import NEVER_NS, Scene
+from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.to_device import ToDevice
+from stptester.stpiss.observer.transmitter import Transmitter
+from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.timing import LIFETIME_OF
 from stptester.text import MILLISECOND, format_ms
 
 OnReply = Callable[[Record, Reply], None]
 
 
-class Dialogue:
-    def __init__(self, scene: Scene, sending: FromDevice, receiving: ToDevice, ordering: Ordering) -> None:
-        self._scene = scene
-        self._from_device = sending
-        self._to_device = receiving
+class ConsoleDialogue:
+    def __init__(
+        self,
+        setup: Setup,
+        windows: Windows,
+        transmitter: Transmitter,
+        labeller: Labeller,
+        ordering: Ordering,
+        to_device: ToDevice,
+        from_device: FromDevice,
+    ) -> None:
+        self._setup = setup
+        self._windows = windows
+        self._transmitter = transmitter
+        self._labeller = labeller
         self._ordering = ordering
+        self._to_device = to_device
+        self._from_device = from_device
         self._by_tag: dict[int, PendingRequest] = {}
         self._unanswered: deque[OnReply | None] = deque()
 
-    def written(self, seen: Record, line: object) -> None:
-        """Any line from the tester, since each one is answered."""
+    def written(self, record: Record, line: object) -> None:
+        """Takes every line from the tester, known or not: replies are matched to lines by their order."""
         on_reply: OnReply | None = None
         match line:
             case Request():
-                asked = self._by_tag[line.tag] = self._from_device.ask(seen.t, line)
-                self._scene.label(seen, asked, "tester", "wait", *["held"] * self._scene.transmitter.held)
-                on_reply = partial(self._request_answered, asked)
+                pending = self._by_tag[line.tag] = self._from_device.requested(record.t, line)
+                self._labeller.label(record, pending, "tester", "wait", *["held"] * self._transmitter.held)
+                on_reply = partial(self._request_answered, pending)
             case SetTimer():
                 self._set(line)
             case Control.HOLD:
                 on_reply = self._hold()
             case Control():
-                on_reply = self._release(seen.t, line)
-        self._scene.delays.printed(seen.t, len(line.payload) if isinstance(line, Request) else 0)
+                on_reply = self._release(record.t, line)
         self._unanswered.append(on_reply)
 
-    def replied(self, seen: Record, reply: Reply) -> None:
+    def replied(self, record: Record, reply: Reply) -> None:
         if self._unanswered and (on_reply := self._unanswered.popleft()):
-            on_reply(seen, reply)
+            on_reply(record, reply)
 
-    def reported(self, seen: Record, status: StatusIndication) -> None:
-        scene, expired = self._scene, status.outcome is Outcome.EXPIRED
+    def reported(self, record: Record, status: StatusIndication) -> None:
+        expired = status.outcome is Outcome.EXPIRED
         atoms = ["iut", f"status_{status.outcome}", *["ms_lt"] * expired]
-        asked = self._by_tag.get(status.tag)
-        if asked is None:
-            if scene.bench.device.background_applications:
-                scene.label(seen, None, *atoms, "background")
+        pending = self._by_tag.get(status.tag)
+        if pending is None:
+            if self._setup.bench.device.background_applications:
+                self._labeller.label(record, None, *atoms, "background")
             else:
-                scene.unmatched(seen, *atoms, note="the status of nothing that was asked for")
+                self._labeller.unmatched(record, *atoms, note="the status of nothing that was asked for")
             return
         findings, measured = {}, None
-        if asked.flushed and not _could_precede_flush(asked, status.outcome, seen.t):
+        if pending.flushed and not _could_precede_flush(pending, status.outcome, record.t):
             findings["after_flush"] = (
-                f"it was to be dropped, unreported, at {format_ms(asked.flush_asked_ns)}"
+                f"it was to be dropped, unreported, at {format_ms(pending.flush_written_ns)}"
             )
-        elif contradiction := _contradiction(asked, status.outcome):
+        elif contradiction := _contradiction(pending, status.outcome):
             findings["false_status"] = contradiction
         elif expired:
-            measured = self._lifetime(asked, seen.t)
-            if seen.t < asked.earliest_expiry_ns:
-                findings["early"] = f"its lifetime lasts at least until {format_ms(asked.earliest_expiry_ns)}"
-        asked.outcome, asked.outcome_ns = asked.outcome or status.outcome, min(asked.outcome_ns, seen.t)
-        scene.label(seen, asked, *atoms, *findings, note="".join(findings.values()), measured=measured)
+            measured = self._lifetime(pending, record.t)
+            if record.t < pending.earliest_expiry_ns:
+                findings["early"] = (
+                    f"its lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
+                )
+        pending.note_status(record.t, status.outcome)
+        self._labeller.label(
+            record, pending, *atoms, *findings, note="".join(findings.values()), measured=measured
+        )
 
-    def drop_buffers(self, t: int) -> list[PendingRequest]:
-        dropped = [each for each in self._from_device.open if each.maybe_buffered(t) and not each.flushed]
-        for asked in dropped:
-            asked.flush_asked_ns = t
-            self._scene.derive(t, asked, "tester", "flushed", "excused")
-        return dropped
-
-    def _request_answered(self, asked: PendingRequest, seen: Record, reply: Reply) -> None:
-        scene, device = self._scene, self._scene.bench.device
-        asked.answered_ns, asked.refused = seen.t, reply.word != "ok"
-        earlier = [each for each in self._from_device.open if each.number < asked.number]
-        same_kind = [each for each in earlier if each.request.kind is asked.request.kind]
+    def _request_answered(self, pending: PendingRequest, record: Record, reply: Reply) -> None:
+        device = self._setup.bench.device
+        pending.note_reply(record.t, refused=reply.word != "ok")
+        earlier = [each for each in self._from_device.open if each.number < pending.number]
+        same_kind = [each for each in earlier if each.request.kind is pending.request.kind]
         if reply.word == "full":
-            most = sum(each.maybe_buffered(asked.asked_ns) for each in same_kind)
-            ids_left = sum(each.maybe_buffered(asked.asked_ns) for each in earlier) < 1 << id_bits(
-                scene.codec
-            )
+            most = sum(each.maybe_buffered(pending.requested_ns) for each in same_kind)
+            ids_in_use = sum(each.maybe_buffered(pending.requested_ns) for each in earlier)
+            ids_left = ids_in_use < 1 << id_bits(self._setup.codec)
             had_room = most < device.buffer_packets and ids_left and not device.background_applications
             note = f"its buffer held at most {most} of {device.buffer_packets} packets" if had_room else ""
-            scene.label(seen, asked, "iut", "refused", "had_room" if had_room else "excused", note=note)
+            self._labeller.label(
+                record, pending, "iut", "refused", "had_room" if had_room else "excused", note=note
+            )
         elif reply.word == "ok" and len(same_kind) >= device.buffer_packets:
-            least = sum(each.surely_buffered(seen.t) for each in same_kind)
+            least = sum(each.surely_buffered(record.t) for each in same_kind)
             if least >= device.buffer_packets:
-                scene.label(seen, asked, "iut", "overfilled", note=f"its buffer already held {least} packets")
+                self._labeller.label(
+                    record, pending, "iut", "overfilled", note=f"its buffer already held {least} packets"
+                )
 
     def _set(self, line: SetTimer) -> None:
-        self._scene.timers[line.name] = line.milliseconds * MILLISECOND
-        for asked in self._from_device.open:
-            asked.resend_periods_ns.add(self._scene.timers["resend"])
+        self._transmitter.set_timer(line.name, line.milliseconds * MILLISECOND)
+        for pending in self._from_device.open:
+            pending.note_resend_period(self._transmitter.resend_ns)
 
     def _hold(self) -> OnReply:
-        transmitter = self._scene.transmitter
-        transmitter.held, transmitter.hold_answered_ns, transmitter.paused_until_ns = True, NEVER_NS, NEVER_NS
-
-        def answered(seen: Record, _: Reply) -> None:
-            transmitter.hold_answered_ns = seen.t
-
-        return answered
+        self._transmitter.hold_written()
+        return lambda record, _: self._transmitter.hold_answered(record.t)
 
     def _release(self, t: int, control: Control) -> OnReply:
-        """Flush and reset release too."""
-        scene, transmitter = self._scene, self._scene.transmitter
+        """Flush and reset end a hold too."""
+        transmitter = self._transmitter
         was_held = transmitter.held
-        dropped = [] if control is Control.RELEASE else self.drop_buffers(t)
+        dropped = [] if control is Control.RELEASE else self._from_device.drop_buffers(t)
         if control is Control.RESET:
-            scene.timers = scene.bench.timing.timers()
+            transmitter.reset_timers()
         if was_held:
-            in_force = transmitter.hold_answered_ns + scene.grace_ns <= t
-            self._ordering.released(self._in_line(t) if in_force and control is Control.RELEASE else [])
-            transmitter.held, transmitter.released_ns = False, t
-            for asked in self._from_device.open:
-                asked.never_let_out &= asked.flushed
+            in_force = transmitter.hold_answered_ns + self._windows.grace_ns <= t
+            self._ordering.released(self._queue_at(t) if in_force and control is Control.RELEASE else [])
+            transmitter.release_written(t)
+            for pending in self._from_device.open:
+                pending.note_release()
 
-        def answered(seen: Record, _: Reply) -> None:
-            for asked in dropped:
-                asked.flush_answered_ns = seen.t
-            if was_held and not transmitter.held:
-                transmitter.paused_until_ns = seen.t
+        def answered(record: Record, _: Reply) -> None:
+            for pending in dropped:
+                pending.note_flush_answered(record.t)
+            if was_held:
+                transmitter.release_answered(record.t)
 
         return answered
 
-    def _in_line(self, t: int) -> list[Waiting]:
-        line = []
-        for asked in self._from_device.open:
-            if asked.surely_buffered(t) and asked.packet is None and asked.never_let_out:
-                line.append(Waiting(asked, PRIORITY_OF[asked.request.kind, False]))
-            elif asked.surely_buffered(t) and asked.last_ns + asked.longest_gap_ns <= t:
-                line.append(Waiting(asked, PRIORITY_OF[asked.request.kind, True], asked.last_ns))
+    def _queue_at(self, t: int) -> list[Queued]:
+        """The first sendings, resends and acks that the held transmitter certainly has waiting."""
+        queue = []
+        for pending in self._from_device.open:
+            if pending.surely_buffered(t) and pending.packet is None and pending.held_throughout:
+                queue.append(Queued(pending, PRIORITY_OF[pending.request.kind, False]))
+            elif pending.surely_buffered(t) and pending.last_ns + pending.longest_gap_ns <= t:
+                queue.append(Queued(pending, PRIORITY_OF[pending.request.kind, True], pending.last_ns))
         for stimulus in self._to_device.stimuli:
-            if stimulus.held and stimulus.awaits_ack and stimulus.sent_ns + self._scene.ack_within_ns <= t:
-                line.append(Waiting(stimulus, Priority.ACK))
-        return line
+            if stimulus.held and stimulus.awaits_ack and stimulus.sent_ns + self._windows.ack_within_ns <= t:
+                queue.append(Queued(stimulus, Priority.ACK))
+        return queue
 
-    def _lifetime(self, asked: PendingRequest, t: int) -> Measured | None:
-        scene, kind = self._scene, asked.request.kind
-        if asked.lifetime_ns != getattr(scene.bench.timing, LIFETIME_OF[kind]):
+    def _lifetime(self, pending: PendingRequest, t: int) -> Measured | None:
+        kind = pending.request.kind
+        if pending.lifetime_ns != getattr(self._setup.bench.timing, LIFETIME_OF[kind]):
             return None
-        tolerance_ns = scene.tolerance_ns(asked.lifetime_ns)
-        latest_ns = asked.lifetime_ns + tolerance_ns + scene.console_within_ns
+        tolerance_ns = self._windows.tolerance_ns(pending.lifetime_ns)
+        latest_ns = pending.lifetime_ns + tolerance_ns + self._windows.console_within_ns
         what = f"{kind} lifetime, until its status"
-        return Measured(what, t - asked.asked_ns, max(asked.lifetime_ns - tolerance_ns, 0), latest_ns)
+        return Measured(what, t - pending.requested_ns, max(pending.lifetime_ns - tolerance_ns, 0), latest_ns)
 
 
-def _could_precede_flush(asked: PendingRequest, outcome: Outcome, t: int) -> bool:
+def _could_precede_flush(pending: PendingRequest, outcome: Outcome, t: int) -> bool:
     if outcome is Outcome.EXPIRED:
-        return asked.earliest_expiry_ns <= min(asked.flush_answered_ns, t)
+        return pending.earliest_expiry_ns <= min(pending.flush_answered_ns, t)
     if outcome is Outcome.ACKED:
-        return asked.acked_ns != NEVER_NS
-    return not (asked.request.guaranteed or asked.never_let_out)
+        return pending.acked_ns != NEVER_NS
+    return not (pending.request.guaranteed or pending.held_throughout)
 
 
-def _contradiction(asked: PendingRequest, outcome: Outcome) -> str:
-    if asked.outcome is not None:
-        return f"it was already reported as {asked.outcome}"
-    if asked.refused:
+def _contradiction(pending: PendingRequest, outcome: Outcome) -> str:
+    if pending.outcome is not None:
+        return f"it was already reported as {pending.outcome}"
+    if pending.refused:
         return "the device had refused the request"
-    if outcome is Outcome.SENT and asked.request.guaranteed:
+    if outcome is Outcome.SENT and pending.request.guaranteed:
         return "the packet is guaranteed"
-    if outcome is Outcome.ACKED and asked.acked_ns == NEVER_NS:
+    if outcome is Outcome.ACKED and pending.acked_ns == NEVER_NS:
         return "the tester had sent no right ack"
-    if outcome is Outcome.EXPIRED and not asked.request.guaranteed and asked.packet is not None:
+    if outcome is Outcome.EXPIRED and not pending.request.guaranteed and pending.packet is not None:
         return "the packet had been sent"
-    if outcome is Outcome.EXPIRED and not asked.too_late_to_ack(asked.acked_ns):
-        return f"the tester had acknowledged it at {format_ms(asked.acked_ns)}"
+    if outcome is Outcome.EXPIRED and not pending.too_late_to_ack(pending.acked_ns):
+        return f"the tester had acknowledged it at {format_ms(pending.acked_ns)}"
     return ""

@@ -1,4 +1,4 @@
-"""The lives of packets that the device sends: their sendings and the tester's acks."""
+"""The packets that the device sends, matched with their requests, their resends and the tester's acks."""
 
 from collections import defaultdict
 
@@ -7,17 +7,33 @@ from msgspec.structs import replace
 from stptester.records import Measured, Record
 from stptester.stpiss.node.primitives import Request
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
+from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
+from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.observer.scene import NEVER_NS, PacketHistory, Scene
-from stptester.stpiss.timing import LIFETIME_OF
+from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.transmitter import Transmitter
+from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Decoded, Packet, Status
 from stptester.text import format_ms
 
 
 class FromDevice:
-    def __init__(self, scene: Scene, ordering: Ordering) -> None:
-        self._scene = scene
+    def __init__(
+        self,
+        setup: Setup,
+        windows: Windows,
+        delays: Delays,
+        transmitter: Transmitter,
+        labeller: Labeller,
+        ordering: Ordering,
+    ) -> None:
+        self._setup = setup
+        self._windows = windows
+        self._delays = delays
+        self._transmitter = transmitter
+        self._labeller = labeller
         self._ordering = ordering
         self.requests: list[PendingRequest] = []
         #: Those that may still be in a buffer.
@@ -26,30 +42,31 @@ class FromDevice:
         #: The last packet from the device, asked for or not.
         self._newest: tuple[PacketHistory, Packet] | None = None
 
-    def ask(self, t: int, request: Request) -> PendingRequest:
-        scene = self._scene
-        asked = PendingRequest(
-            scene.next_number(),
+    def requested(self, t: int, request: Request) -> PendingRequest:
+        pending = PendingRequest(
+            self._labeller.next_number(),
             packet_atoms(request.kind, request.guaranteed),
-            scene,
+            self._setup,
+            self._windows,
+            self._transmitter,
             request,
-            asked_ns=t,
-            lifetime_ns=scene.timers[LIFETIME_OF[request.kind]],
-            resend_periods_ns={scene.timers["resend"]},
-            never_let_out=scene.transmitter.held,
+            requested_ns=t,
+            lifetime_ns=self._transmitter.lifetime_ns(request.kind),
+            resend_periods_ns={self._transmitter.resend_ns},
+            held_throughout=self._transmitter.held,
         )
         # A late answer is judged by the buffer as it was at the request, so look that far back.
-        self.open = [each for each in self.open if each.maybe_buffered(t - scene.console_within_ns)]
-        self.open.append(asked)
-        self.requests.append(asked)
-        self._by_payload[request.payload].append(asked)
-        scene.delays.expect(len(request.payload))
-        return asked
+        self.open = [each for each in self.open if each.maybe_buffered(t - self._windows.console_within_ns)]
+        self.open.append(pending)
+        self.requests.append(pending)
+        self._by_payload[request.payload].append(pending)
+        self._delays.expect(len(request.payload))
+        return pending
 
     def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
         waiting = [each for each in same if each.data == data and each.request.guaranteed]
-        unsent = self.open if self._scene.driven_by == "operator" else same
+        unsent = self.open if self._setup.driven_by == "operator" else same
         for candidates in (
             [each for each in waiting if each.acked_ns == NEVER_NS and not (each.flushed or each.outcome)],
             [each for each in unsent if each.packet is None and not (each.refused or each.flushed)],
@@ -60,71 +77,83 @@ class FromDevice:
         return None
 
     def arrived(
-        self, seen: Record, data: bytes, decoded: Decoded, packet: Packet, asked: PendingRequest
+        self, record: Record, data: bytes, decoded: Decoded, packet: Packet, pending: PendingRequest
     ) -> None:
-        atoms = ["tester", "rcv", "requested", *self._ordering.left(asked)]
+        atoms = ["tester", "rcv", "requested", *self._ordering.sent(pending)]
         if decoded.status is not Status.CORRECT:
             atoms += [decoded.status.name.lower(), *fault_atoms(decoded)]
-        findings = self._compare(decoded, packet, asked)
-        measured = None
-        if asked.packet is None:
-            findings |= self._first_sending(seen.t, data, packet, asked)
+        findings = self._compare(decoded, packet, pending)
+        measured, lost = None, record.role == "lost"
+        if pending.packet is None:
+            pending.note_sending(record.t, data, packet, lost=lost)
+            findings |= self._first_sending(record.t, packet, pending)
         else:
-            measured = self._resending(seen.t, data, asked, findings)
-        findings |= self._too_late(seen.t, asked)
-        if seen.role == "lost":
+            measured = self._resending(record.t, data, pending, findings)
+            pending.note_sending(record.t, data, packet, lost=lost)
+        findings |= self._too_late(record.t, pending)
+        if lost:
             atoms.append("err_rcv")
-        else:
-            asked.taken_ns = min(asked.taken_ns, seen.t)
-        if asked.request.guaranteed and seen.t + asked.longest_gap_ns >= asked.earliest_expiry_ns:
+        if pending.request.guaranteed and record.t + pending.longest_gap_ns >= pending.earliest_expiry_ns:
             atoms.append("last_chance")
-        asked.last_ns, self._newest = seen.t, (asked, packet)
+        self._newest = pending, packet
         note = "; ".join(filter(None, findings.values()))
-        self._scene.label(seen, asked, *atoms, *findings, note=note, measured=measured)
+        self._labeller.label(record, pending, *atoms, *findings, note=note, measured=measured)
 
-    def arrived_unasked(self, seen: Record, packet: Packet, *, own: bool) -> None:
-        scene, atoms = self._scene, packet_atoms(packet.kind, packet.guaranteed)
-        if own:
-            life = PacketHistory(scene.next_number(), atoms if scene.passive else (*atoms, "background"))
-            scene.label(seen, life, "tester", "rcv")
+    def arrived_unrequested(self, record: Record, packet: Packet, *, legitimate: bool) -> None:
+        """`legitimate` is for what needs no request: telemetry, an echo, or any packet in a capture."""
+        atoms = packet_atoms(packet.kind, packet.guaranteed)
+        if legitimate:
+            history = PacketHistory(
+                self._labeller.next_number(), atoms if self._setup.passive else (*atoms, "background")
+            )
+            self._labeller.label(record, history, "tester", "rcv")
         else:
             note = f"nobody asked for it; if application {packet.application} sends telemetry, list it"
-            life = scene.unmatched(seen, "tester", "rcv", *atoms, note=f"{note} in background_applications")
-        self._newest = life, packet
+            history = self._labeller.unmatched(
+                record, "tester", "rcv", *atoms, note=f"{note} in background_applications"
+            )
+        self._newest = history, packet
 
-    def acked(self, seen: Record, data: bytes, decoded: Decoded) -> bool:
-        """Labels the tester's ack, right or wrong. False if it is about no packet of the device's."""
-        scene, ack = self._scene, decoded.packet
-        life = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
-        if life is not None:
+    def acked(self, record: Record, decoded: Decoded) -> PacketHistory | None:
+        """Labels the tester's ack, right or wrong. Gives the packet that it answers, if there is one."""
+        ack = decoded.packet
+        history = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
+        if history is not None:
             atoms = ["tester", "snd_ack", "ack"]
-            if isinstance(life, PendingRequest):
-                atoms += ["last_chance"] * (life.too_late_to_ack(seen.t) or life.acked_ns != NEVER_NS)
-                life.acked_ns = min(life.acked_ns, seen.t)
-        elif seen.role == "lost" and self._newest:
-            life = self._newest[0]
+            if isinstance(history, PendingRequest):
+                atoms += ["last_chance"] * (history.too_late_to_ack(record.t) or history.acked_ns != NEVER_NS)
+                history.note_ack(record.t)
+        elif record.role == "lost" and self._newest:
+            history = self._newest[0]
             atoms = ["tester", "wrong_ack"] + ["err_snd"] * (decoded.status is not Status.CORRECT)
             if (
-                isinstance(life, PendingRequest)
-                and life.last_ns + life.longest_gap_ns >= life.earliest_expiry_ns
+                isinstance(history, PendingRequest)
+                and history.last_ns + history.longest_gap_ns >= history.earliest_expiry_ns
             ):
                 atoms.append("last_chance")
         else:
-            return False
-        scene.sent[data] = life
-        scene.label(seen, life, *atoms)
-        return True
+            return None
+        self._labeller.label(record, history, *atoms)
+        return history
+
+    def drop_buffers(self, t: int) -> list[PendingRequest]:
+        """Excuses the packets that a flush, a reset or a link restart may have dropped, and gives them."""
+        dropped = [each for each in self.open if each.maybe_buffered(t) and not each.flushed]
+        for pending in dropped:
+            pending.note_flush_written(t)
+            self._labeller.derive(t, pending, "tester", "flushed", "excused")
+        return dropped
 
     def deadline_ns(self) -> int:
-        return max((asked.closes_ns() for asked in self.requests), default=0)
+        return max((pending.closes_ns() for pending in self.requests), default=0)
 
     def _answered_by(self, ack: Packet) -> PacketHistory | None:
-        matcher = self._scene.matcher
+        matcher = self._setup.matcher
         # The tester's ack is built from the packet, so even a misaddressed packet is answered.
         if self._newest and matcher.answers(
             replace(ack, source=self._newest[1].destination), self._newest[1]
         ):
-            return self._newest[0] if ack.source in (None, self._scene.bench.tester.address) else None
+            return self._newest[0] if ack.source in (None, self._setup.bench.tester.address) else None
         return next(
             (
                 each
@@ -134,67 +163,66 @@ class FromDevice:
             None,
         )
 
-    def _compare(self, decoded: Decoded, packet: Packet, asked: PendingRequest) -> dict[str, str]:
+    def _compare(self, decoded: Decoded, packet: Packet, pending: PendingRequest) -> dict[str, str]:
         """Atoms, each with what a reader should know about it."""
-        scene, request = self._scene, asked.request
+        request = pending.request
         chosen: list[tuple[str, object, object]] = [
             ("kind", packet.kind, request.kind),
             ("ack request", packet.guaranteed, request.guaranteed),
         ]
-        if scene.driven_by != "operator":
+        if self._setup.driven_by != "operator":
             chosen.append(("application", packet.application, request.application))
         addressed = [
             ("destination", packet.destination, request.destination),
-            ("source", packet.source, scene.bench.device.address),
+            ("source", packet.source, self._setup.bench.device.address),
         ]
         wrong = {
-            name: f"{name} {got} in place of {due}"
-            for name, got, due in (*chosen, *addressed)
-            if got is not None and got != due
+            name: f"{name} {got} in place of {expected}"
+            for name, got, expected in (*chosen, *addressed)
+            if got is not None and got != expected
         }
         if decoded.status is Status.CORRECT and not wrong:
             return {"intact": ""}
         # Without a console, the application or the operator may have chosen differently.
-        by_choice = scene.driven_by != "console" and any(name in wrong for name, _, _ in chosen)
+        by_choice = self._setup.driven_by != "console" and any(name in wrong for name, _, _ in chosen)
         return {"ambiguous" if by_choice else "malformed": "; ".join(wrong.values())}
 
-    def _first_sending(self, t: int, data: bytes, packet: Packet, asked: PendingRequest) -> dict[str, str]:
-        asked.packet, asked.data, asked.first_ns = packet, data, t
-        if packet.payload != asked.request.payload:
-            self._by_payload[packet.payload].append(asked)
-        if asked.request.guaranteed and packet.packet_id is not None:
+    def _first_sending(self, t: int, packet: Packet, pending: PendingRequest) -> dict[str, str]:
+        if packet.payload != pending.request.payload:
+            self._by_payload[packet.payload].append(pending)
+        if pending.request.guaranteed and packet.packet_id is not None:
             for other in self.open:
-                clashes = other is not asked and other.packet and other.packet.packet_id == packet.packet_id
+                clashes = other is not pending and other.packet and other.packet.packet_id == packet.packet_id
                 if clashes and other.request.guaranteed and other.surely_buffered(t):
                     return {"id_clash": f"packet {other.number} has the same id, and still waits for its ack"}
         return {}
 
     def _resending(
-        self, t: int, data: bytes, asked: PendingRequest, findings: dict[str, str]
+        self, t: int, data: bytes, pending: PendingRequest, findings: dict[str, str]
     ) -> Measured | None:
         findings["resent"] = ""
-        if data != asked.data:
-            findings["altered"] = f"its first sending was {self._scene.codec.describe(asked.data)}"
-        if not asked.request.guaranteed:
+        if data != pending.data:
+            findings["altered"] = f"its first sending was {self._setup.codec.describe(pending.data)}"
+        if not pending.request.guaranteed:
             return None
-        gap_ns, low_ns, high_ns = t - asked.last_ns, asked.shortest_gap_ns, asked.longest_gap_ns
-        paused = asked.last_ns <= self._scene.transmitter.paused_until_ns
+        gap_ns, low_ns, high_ns = t - pending.last_ns, pending.shortest_gap_ns, pending.longest_gap_ns
+        paused = pending.last_ns <= self._transmitter.paused_until_ns
         if gap_ns < low_ns or (gap_ns > high_ns and not paused):
             limits = f"{format_ms(max(low_ns, 0))} to {format_ms(high_ns)}"
             findings["early" if gap_ns < low_ns else "late"] = (
                 f"{format_ms(gap_ns)} after the last sending, where {limits} is allowed"
             )
-        usual = asked.resend_periods_ns == {self._scene.bench.timing.resend}
+        usual = pending.resend_periods_ns == {self._setup.bench.timing.resend}
         return Measured("resend period", gap_ns, max(low_ns, 0), high_ns) if usual and not paused else None
 
-    def _too_late(self, t: int, asked: PendingRequest) -> dict[str, str]:
-        findings, grace_ns = {}, self._scene.grace_ns
-        if t > asked.acked_ns + grace_ns:
-            findings["after_ack"] = f"{format_ms(t - asked.acked_ns)} after its ack"
-        if t > asked.latest_expiry_ns:
-            findings["overdue"] = f"its lifetime had ended by {format_ms(asked.latest_expiry_ns)}"
-        if asked.flushed and (asked.never_let_out or t > asked.flush_answered_ns + grace_ns):
-            findings["after_flush"] = f"it was to be dropped at {format_ms(asked.flush_asked_ns)}"
-        if asked.refused:
+    def _too_late(self, t: int, pending: PendingRequest) -> dict[str, str]:
+        findings, grace_ns = {}, self._windows.grace_ns
+        if t > pending.acked_ns + grace_ns:
+            findings["after_ack"] = f"{format_ms(t - pending.acked_ns)} after its ack"
+        if t > pending.latest_expiry_ns:
+            findings["overdue"] = f"its lifetime had ended by {format_ms(pending.latest_expiry_ns)}"
+        if pending.flushed and (pending.held_throughout or t > pending.flush_answered_ns + grace_ns):
+            findings["after_flush"] = f"it was to be dropped at {format_ms(pending.flush_written_ns)}"
+        if pending.refused:
             findings["unexpected"] = "the device had refused the request"
         return findings

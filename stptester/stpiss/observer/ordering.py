@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from stptester.stpiss.node.semantics import Priority
-from stptester.stpiss.observer.scene import PacketHistory, Scene
+from stptester.stpiss.observer.history import PacketHistory
+from stptester.stpiss.observer.windows import Windows
 
 
-class Waiting(NamedTuple):
-    """A packet that was surely in line at the release."""
+class Queued(NamedTuple):
+    """A packet that was certainly queued at the release."""
 
-    life: PacketHistory
+    history: PacketHistory
     priority: Priority
     #: For a resend, when the packet was last sent.
     last_sent_ns: int | None = None
@@ -18,31 +19,31 @@ class Waiting(NamedTuple):
 class Ordering:
     """Judges in hindsight, from packets that did come, so that a late `full` or expiry cannot mislead it."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._waiting: dict[PacketHistory, Waiting] = {}
-        self._gone: list[Waiting] = []
+    def __init__(self, windows: Windows) -> None:
+        self._windows = windows
+        self._queued: dict[PacketHistory, Queued] = {}
+        self._sent: list[Queued] = []
 
-    def released(self, line: list[Waiting]) -> None:
-        self._waiting = {waiting.life: waiting for waiting in line}
-        self._gone = []
+    def released(self, queue: list[Queued]) -> None:
+        self._queued = {queued.history: queued for queued in queue}
+        self._sent = []
 
-    def left(self, life: PacketHistory) -> list[str]:
-        """The atoms for the life's packet, or its ack, which has just been seen."""
-        waiting = self._waiting.pop(life, None)
-        if waiting is None:
+    def sent(self, history: PacketHistory) -> list[str]:
+        """The atoms for a packet, or for the ack of one, that has just arrived from the device."""
+        queued = self._queued.pop(history, None)
+        if queued is None:
             return []
-        overtaken = any(self._precedes(waiting, other) for other in self._gone)
-        self._gone.append(waiting)
+        overtaken = any(self._precedes(queued, other) for other in self._sent)
+        self._sent.append(queued)
         # The first packet alone shows no order.
-        return ["queued"] * (len(self._gone) > 1) + ["overtaken"] * overtaken
+        return ["queued"] * (len(self._sent) > 1) + ["overtaken"] * overtaken
 
-    def _precedes(self, one: Waiting, other: Waiting) -> bool:
+    def _precedes(self, one: Queued, other: Queued) -> bool:
         if one.priority != other.priority:
             return one.priority < other.priority
         if one.last_sent_ns is not None and other.last_sent_ns is not None:
             # Resend timers that run out nearly together may do so in either order.
-            doubt_ns = 2 * self._scene.tolerance_ns(self._scene.timers["resend"])
+            doubt_ns = 2 * self._windows.resend_tolerance_ns
             if other.last_sent_ns - one.last_sent_ns <= doubt_ns:
                 return False
-        return one.life.number < other.life.number
+        return one.history.number < other.history.number

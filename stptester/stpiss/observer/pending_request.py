@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from stptester.stpiss.node.primitives import Outcome, Request
-from stptester.stpiss.observer.scene import NEVER_NS, PacketHistory, Scene
+from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
+from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.transmitter import Transmitter
+from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Packet
 
 
@@ -11,18 +14,22 @@ from stptester.stpiss.wire.packet import Packet
 class PendingRequest(PacketHistory):
     """A time is NEVER_NS until the thing has happened."""
 
-    scene: Scene
+    _setup: Setup
+    _windows: Windows
+    _transmitter: Transmitter
     request: Request
-    asked_ns: int
+    requested_ns: int
     lifetime_ns: int
-    #: The settings of the resend timer during this life: usually one.
+    #: The settings of the resend timer since the request: usually one.
     resend_periods_ns: set[int]
     #: Whether the transmitter has been held ever since the request.
-    never_let_out: bool
+    held_throughout: bool
+    #: When the console answered the request.
     answered_ns: int = NEVER_NS
     refused: bool = False
     packet: Packet | None = None
     data: bytes = b""
+    #: Its first and its latest sending.
     first_ns: int = NEVER_NS
     last_ns: int = NEVER_NS
     #: The first sending that the tester did not treat as lost.
@@ -30,12 +37,47 @@ class PendingRequest(PacketHistory):
     acked_ns: int = NEVER_NS
     outcome: Outcome | None = None
     outcome_ns: int = NEVER_NS
-    flush_asked_ns: int = NEVER_NS
+    flush_written_ns: int = NEVER_NS
     flush_answered_ns: int = NEVER_NS
+
+    def note_reply(self, t: int, *, refused: bool) -> None:
+        self.answered_ns, self.refused = t, refused
+
+    def note_sending(self, t: int, data: bytes, packet: Packet, *, lost: bool) -> None:
+        if self.packet is None:
+            self.packet, self.data, self.first_ns = packet, data, t
+        self.last_ns = t
+        if not lost:
+            self.taken_ns = min(self.taken_ns, t)
+
+    def note_ack(self, t: int) -> None:
+        self.acked_ns = min(self.acked_ns, t)
+
+    def note_status(self, t: int, outcome: Outcome) -> None:
+        """Only the first status counts: a second one is the device's mistake."""
+        self.outcome, self.outcome_ns = self.outcome or outcome, min(self.outcome_ns, t)
+
+    def note_resend_period(self, period_ns: int) -> None:
+        self.resend_periods_ns.add(period_ns)
+
+    def note_release(self) -> None:
+        """A packet that was flushed during the hold never had a chance to leave."""
+        self.held_throughout &= self.flushed
+
+    def note_flush_written(self, t: int) -> None:
+        self.flush_written_ns = t
+
+    def note_flush_answered(self, t: int) -> None:
+        self.flush_answered_ns = t
+
+    @property
+    def finished(self) -> bool:
+        """Whether the tester has accepted a sending, or the device has refused or reported the packet."""
+        return self.taken_ns != NEVER_NS or self.refused or self.outcome is not None
 
     @property
     def flushed(self) -> bool:
-        return self.flush_asked_ns != NEVER_NS
+        return self.flush_written_ns != NEVER_NS
 
     @property
     def awaits_ack(self) -> bool:
@@ -43,60 +85,61 @@ class PendingRequest(PacketHistory):
 
     @property
     def earliest_expiry_ns(self) -> int:
-        began_ns = self.asked_ns
-        if self.scene.driven_by == "operator" and self.packet:
+        began_ns = self.requested_ns
+        if self._setup.driven_by == "operator" and self.packet:
             # Nobody knows when the operator acted, so the first sending has to tell.
-            began_ns = self.first_ns - self.scene.ack_within_ns
-        return began_ns + self.lifetime_ns - self.scene.tolerance_ns(self.lifetime_ns)
+            began_ns = self.first_ns - self._windows.ack_within_ns
+        return began_ns + self.lifetime_ns - self._windows.tolerance_ns(self.lifetime_ns)
 
     @property
     def latest_expiry_ns(self) -> int:
-        began_ns = min(self.first_ns, self.answered_ns + self.scene.grace_ns)
-        return began_ns + self.lifetime_ns + self.scene.tolerance_ns(self.lifetime_ns)
+        began_ns = min(self.first_ns, self.answered_ns + self._windows.grace_ns)
+        return began_ns + self.lifetime_ns + self._windows.tolerance_ns(self.lifetime_ns)
 
     @property
     def shortest_gap_ns(self) -> int:
         period_ns = min(self.resend_periods_ns)
-        return period_ns - self.scene.tolerance_ns(period_ns)
+        return period_ns - self._windows.tolerance_ns(period_ns)
 
     @property
     def longest_gap_ns(self) -> int:
         period_ns = max(self.resend_periods_ns)
-        return period_ns + self.scene.tolerance_ns(period_ns)
+        return period_ns + self._windows.tolerance_ns(period_ns)
 
     def too_late_to_ack(self, t: int) -> bool:
-        return self.flushed or t + self.scene.ack_within_ns >= self.earliest_expiry_ns
+        return self.flushed or t + self._windows.ack_within_ns >= self.earliest_expiry_ns
 
     def surely_buffered(self, t: int) -> bool:
-        kept = (self.request.guaranteed and self.acked_ns > t) or self.never_let_out
+        kept = (self.request.guaranteed and self.acked_ns > t) or self.held_throughout
         return kept and not (self.refused or self.flushed or self.outcome) and t < self.earliest_expiry_ns
 
     def maybe_buffered(self, t: int) -> bool:
         """Whether a request written at `t` may find this packet still in its buffer."""
         # A buffer's worth of acks may be waiting in the device, each for its turn.
-        acted_within_ns = self.scene.ack_within_ns * self.scene.bench.device.buffer_packets
+        acted_within_ns = self._windows.ack_within_ns * self._setup.bench.device.buffer_packets
         left_ns = (self.acked_ns if self.request.guaranteed else self.first_ns) + acted_within_ns
         gone_ns = min(left_ns, self.outcome_ns, self.latest_expiry_ns)
         if self.flush_answered_ns != NEVER_NS:
-            gone_ns = min(gone_ns, self.flush_asked_ns)
+            gone_ns = min(gone_ns, self.flush_written_ns)
         return not self.refused and t < gone_ns
 
     def closes_ns(self) -> int:
-        """When all that it may still cause has had time to show."""
-        scene = self.scene
+        """The last instant at which something that it causes may still show."""
         if self.refused:
-            return self.answered_ns + scene.quiet_ns
+            return self.answered_ns + self._windows.quiet_ns
         if self.flushed:
-            done_ns = min(self.flush_answered_ns, self.flush_asked_ns + scene.console_within_ns)
-            return done_ns + scene.quiet_ns
+            done_ns = min(self.flush_answered_ns, self.flush_written_ns + self._windows.console_within_ns)
+            return done_ns + self._windows.quiet_ns
         if self.packet is None:
             if self.outcome is Outcome.EXPIRED:
-                return max(self.outcome_ns, scene.transmitter.released_ns) + scene.quiet_ns
-            by_hand = scene.driven_by == "operator"
-            wait_ns = scene.bench.timing.operator_within if by_hand else scene.console_within_ns
-            return max(self.asked_ns, scene.transmitter.released_ns) + wait_ns + scene.quiet_ns
+                return max(self.outcome_ns, self._transmitter.released_ns) + self._windows.quiet_ns
+            began_ns = max(self.requested_ns, self._transmitter.released_ns)
+            if self._setup.driven_by == "operator":
+                # An unanswered prompt causes nothing, so it is closed as soon as operator_within is over.
+                return began_ns + self._setup.bench.timing.operator_within - 1
+            return began_ns + self._windows.console_within_ns + self._windows.quiet_ns
         done_ns = self.first_ns
         if self.request.guaranteed:
             done_ns = min(self.taken_ns, self.acked_ns, self.latest_expiry_ns)
-        status_due = scene.driven_by == "console" and self.outcome is None
-        return done_ns + max(scene.quiet_ns, scene.console_within_ns if status_due else 0)
+        status_due = self._setup.driven_by == "console" and self.outcome is None
+        return done_ns + max(self._windows.quiet_ns, self._windows.console_within_ns if status_due else 0)

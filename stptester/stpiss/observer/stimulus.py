@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stptester.stpiss.observer.scene import PacketHistory
+from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 
 
@@ -16,14 +16,30 @@ class Stimulus(PacketHistory):
     held: bool
     #: Whether a good device may keep it from its application.
     droppable: bool
-    behind: bool = False
-    #: By any ack; `acked` is by one with its own id and addresses.
+    #: Whether the device may still have been busy with the packet before.
+    behind: bool
+    #: Whether any ack came for it, even a wrong one.
     answered: bool = False
+    #: Whether an ack came with its id and addresses.
     acked: bool = False
     delivered: bool = False
     echoed: bool = False
-    #: Until when it can take the delivery of a faulty message that may have taken its own.
-    stands_in_until_ns: int = 0
+    #: Faulty deliveries cannot be told apart. If this packet's may have been credited to another,
+    #: it accepts the other's until this time.
+    accepts_delivery_until_ns: int = 0
+
+    def note_answer(self, *, matching: bool) -> None:
+        self.answered = True
+        self.acked |= matching
+
+    def note_delivery(self) -> None:
+        self.delivered = True
+
+    def note_echo(self) -> None:
+        self.echoed = True
+
+    def accept_delivery_until(self, t: int) -> None:
+        self.accepts_delivery_until_ns = max(self.accepts_delivery_until_ns, t)
 
     @property
     def awaits_ack(self) -> bool:
@@ -36,7 +52,7 @@ class Stimulus(PacketHistory):
 
     @property
     def is_faulty_message(self) -> bool:
-        """Faulty, and yet to be delivered: a non-guaranteed message."""
+        """A faulty non-guaranteed message, which the device must still deliver, marked as faulty."""
         message = self.packet.kind in (Kind.URGENT, Kind.GENERAL)
         return self.status is Status.FAULTY and message and not self.packet.guaranteed
 

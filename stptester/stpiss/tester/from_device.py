@@ -9,7 +9,6 @@ from stptester.stpiss.node.console import Control, TesterLine, format_line
 from stptester.stpiss.node.primitives import Request
 from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.observer.scene import NEVER_NS
 from stptester.stpiss.tester import steps
 from stptester.stpiss.tester.lower_tester import AckPlan, Tester
 from stptester.stpiss.tester.stimuli import Wire
@@ -88,7 +87,7 @@ class FromDeviceSteps:
             self._await_resend_due(asked)
             del tester.plans[asked]
         self.tell(Control.RELEASE)
-        tester.wait(observer.windows.console_within_ns, lambda: all(_finished(asked) for asked in waiting))
+        tester.wait(observer.windows.console_within_ns, lambda: all(asked.finished for asked in waiting))
         self._sender.pause()
 
     def _leave_unacknowledged(self, name: str) -> PendingRequest:
@@ -157,8 +156,4 @@ class FromDeviceSteps:
 
     def _await_ack(self, asked: PendingRequest, resends: int) -> None:
         if asked.request.guaranteed and resends:
-            self._tester.wait(2 * resends * asked.longest_gap_ns, lambda: _finished(asked))
-
-
-def _finished(asked: PendingRequest) -> bool:
-    return asked.taken_ns != NEVER_NS or asked.refused or asked.outcome is not None
+            self._tester.wait(2 * resends * asked.longest_gap_ns, lambda: asked.finished)

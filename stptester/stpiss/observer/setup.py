@@ -1,0 +1,32 @@
+"""The facts about a recording that hold from its first record to its last."""
+
+from dataclasses import dataclass
+
+from stptester.records import Start
+from stptester.stpiss.node.semantics import AckMatcher
+from stptester.stpiss.settings import Bench, Driver
+from stptester.stpiss.wire.codec import Codec, codec_for
+
+
+@dataclass(frozen=True)
+class Setup:
+    bench: Bench
+    codec: Codec
+    matcher: AckMatcher
+    driven_by: Driver
+    has_console: bool
+    #: Whether the traffic was only monitored, so that the tester requested none of the device's packets.
+    passive: bool
+
+    @classmethod
+    def of(cls, start: Start) -> "Setup":
+        bench = start.bench or Bench()
+        codec = codec_for(bench.layout)
+        return cls(
+            bench,
+            codec,
+            AckMatcher(codec),
+            start.driven_by,
+            has_console="console" in (start.observable or ()),
+            passive=not (start.scenario and start.scenario.probed),
+        )
