@@ -1,6 +1,7 @@
 """`stptester verify`: model checking, by our own labelling or by SPIN."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,9 @@ from stptester.text import printable
 if TYPE_CHECKING:
     from stptester.logic.formula import Formula
     from stptester.logic.graphs.kripke import Kripke
+    from stptester.spin.results import Verdict
+
+_EXIT_CODES: "dict[Verdict, int]" = {"pass": 0, "fail": 1, "inconclusive": 4}
 
 
 def command(
@@ -63,14 +67,35 @@ def _refuse(options: Mapping[str, object], fitting_model: str) -> None:
 def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> int:
     import signal
 
-    from stptester.report.spin import verify_promela
-
-    # Like Ctrl-C, so that the verifier is killed and its folder removed on the way out.
+    # Treat SIGTERM like Ctrl-C, so that SPIN's verifier is killed and its folder removed on the way out.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return verify_promela(model, defines, non_progress, as_json)
+        return _EXIT_CODES[_run_spin(model, defines, non_progress, as_json)]
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _run_spin(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> "Verdict":
+    """A search can take minutes, so each result is printed as soon as it arrives."""
+    from stptester.report.spin import print_json, print_result, print_summary
+    from stptester.spin.check import check_promela
+    from stptester.spin.results import Result, Unreached, worst_verdict
+
+    results: list[Result] = []
+    unreached = Unreached(None)
+    with closing(check_promela(model, defines, non_progress)) as findings:
+        for finding in findings:
+            if isinstance(finding, Unreached):
+                unreached = finding
+                continue
+            results.append(finding)
+            if not as_json:
+                print_result(finding)
+    if as_json:
+        print_json(results, unreached)
+    else:
+        print_summary(results, unreached)
+    return worst_verdict(results)
 
 
 def _verify_structure(

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from stptester.spin.check import check_promela
 from stptester.spin.results import (
+    VERDICTS,
     Counterexample,
     Place,
     Result,
@@ -16,45 +15,33 @@ from stptester.spin.results import (
     Step,
     Unreached,
     Verdict,
+    worst_verdict,
 )
 from stptester.text import printable
 
-# Of a counterexample's stem, and of its loop.
+# The limit applies separately to the steps before a counterexample's loop and to the loop itself.
 MOST_STEPS_SHOWN = 30
 MOST_UNREACHED_SHOWN = 20
 LONGEST_TEXT_SHOWN = 120
 
-# Mildest first.
-_EXIT_CODES: dict[Verdict, int] = {"pass": 0, "inconclusive": 4, "fail": 1}
 _HOLDS: dict[Verdict, bool | None] = {"pass": True, "inconclusive": None, "fail": False}
 
 
-def verify_promela(path: Path, defines: list[str], non_progress: bool, as_json: bool) -> int:
-    """Prints a verdict for each check of the model, and returns the exit code."""
-    results: list[Result] = []
-    unreached = Unreached(None)
-    with closing(check_promela(path, defines, non_progress)) as findings:
-        for finding in findings:
-            if isinstance(finding, Unreached):
-                unreached = finding
-                continue
-            results.append(finding)
-            if not as_json:
-                _print(_result_lines(finding))
-    verdict = max((result.verdict for result in results), key=list(_EXIT_CODES).index)
-    if as_json:
-        print(json.dumps(_record(verdict, results, unreached)))
-    else:
-        _print([*_unreached_lines(unreached), "", _summary(verdict, results)])
-    return _EXIT_CODES[verdict]
+def print_result(result: Result) -> None:
+    _print(_result_lines(result))
 
 
-def _record(verdict: Verdict, results: list[Result], unreached: Unreached) -> dict[str, object]:
-    return {
-        "verdict": verdict,
+def print_summary(results: Sequence[Result], unreached: Unreached) -> None:
+    _print([*_unreached_lines(unreached), "", _summary(results)])
+
+
+def print_json(results: Sequence[Result], unreached: Unreached) -> None:
+    record = {
+        "verdict": worst_verdict(results),
         "results": [asdict(result) | {"holds": _HOLDS[result.verdict]} for result in results],
         "unreached": asdict(unreached)["statements"],
     }
+    print(json.dumps(record))
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -65,10 +52,10 @@ def _indented(lines: Iterable[str], width: int = 6) -> list[str]:
     return [" " * width + line for line in lines]
 
 
-def _summary(verdict: Verdict, results: list[Result]) -> str:
+def _summary(results: Sequence[Result]) -> str:
     verdicts = [result.verdict for result in results]
-    counts = ", ".join(f"{verdicts.count(each)} {each}" for each in _EXIT_CODES if each in verdicts)
-    return f"{verdict.upper()}: {counts}"
+    counts = ", ".join(f"{verdicts.count(each)} {each}" for each in VERDICTS if each in verdicts)
+    return f"{worst_verdict(results).upper()}: {counts}"
 
 
 def _result_lines(result: Result) -> list[str]:

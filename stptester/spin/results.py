@@ -1,10 +1,14 @@
 """What a check of a Promela model returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["pass", "inconclusive", "fail"]
 Kind = Literal["assertions", "deadlock", "ltl", "never", "acceptance", "non-progress"]
+
+#: From best to worst.
+VERDICTS: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,7 @@ class Result:
 class Unreached:
     statements: list[Statement] | None
     """None if no search covered every state."""
+
+
+def worst_verdict(results: Iterable[Result]) -> Verdict:
+    return max((result.verdict for result in results), key=VERDICTS.index)

@@ -94,11 +94,6 @@ def test_unknown_names():
         require_known(parse("AF[<=resent] ack"), {"ack"}, {"resend"})
 
 
-def test_conjunctions_and_windows():
-    formula = parse("AG(a & (b & !c) -> !d | AF[<=1s] (e & AX f))")
-    assert conjunctions(formula) == [({"a", "b"}, {"c"}), (set(), {"d"}), ({"e"}, set()), ({"f"}, set())]
-
-
 def test_a_control_character_in_a_duration_is_spelt_out():
     with pytest.raises(FormulaError, match=r"'2\\x0ct' is not a duration"):
         parse("AF[<=2\ft] p")

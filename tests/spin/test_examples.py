@@ -26,8 +26,8 @@ def test_the_third_atm_property_needs_both_conditions():
     found = check_file(EXAMPLES / "atm/atm.pml", non_progress=True)
     assert failing(found) == {"paid_as_worded", "paid_below_limit", "paid_if_no_error"}
     assert found["unreached"].statements == []
-    story = [step.printed for step in found["paid_if_no_error"].counterexample.steps if step.printed]
-    assert story[-1].endswith("too_many (balance 20, withdrawals 6)")
+    printed = [step.printed for step in found["paid_if_no_error"].counterexample.steps if step.printed]
+    assert printed[-1].endswith("too_many (balance 20, withdrawals 6)")
 
 
 @pytest.mark.parametrize(

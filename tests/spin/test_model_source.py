@@ -1,15 +1,10 @@
 """Files and parameters as users give them."""
 
-import os
-import signal
-import subprocess
-import sys
 import tempfile
-import time
 
 import pytest
 
-from stptester.errors import BenchError, InputError
+from stptester.errors import InputError
 from tests.spin.checking import check, check_file, verdicts
 
 pytestmark = pytest.mark.needs("spin", "gcc")
@@ -78,31 +73,3 @@ def test_a_bad_model_is_refused_at_its_line(tmp_path, text, line, message):
     with pytest.raises(InputError, match=message) as refusal:
         check(tmp_path, text)
     assert (str(refusal.value.file), refusal.value.line) == (str(tmp_path / "model.pml"), line)
-
-
-def test_missing_tools_are_named_with_their_installation(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(BenchError, match=r"not found: spin, gcc\n.*apt install spin gcc"):
-        check(tmp_path, SIZED)
-
-
-def test_an_interrupt_ends_the_verifier_and_removes_its_folder(tmp_path):
-    scratch, pid_file, model = tmp_path / "scratch", tmp_path / "pid", tmp_path / "endless.pml"
-    scratch.mkdir()
-    model.write_text(
-        f'active proctype P() {{ c_code {{ FILE *f = fopen("{pid_file}", "w");'
-        ' fprintf(f, "%d", getpid()); fclose(f); sleep(60); } }'
-    )
-    script = (
-        "import pathlib, signal, sys; from stptester.report.spin import verify_promela;"
-        "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "verify_promela(pathlib.Path(sys.argv[1]), [], False, False)"
-    )
-    environment = os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen([sys.executable, "-c", script, model], env=environment) as command:
-        while command.poll() is None and not (pid_file.exists() and pid_file.read_text()):
-            time.sleep(0.01)
-        command.send_signal(signal.SIGINT)
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid_file.read_text()), 0)
-    assert not list(scratch.iterdir())

@@ -14,7 +14,7 @@ from tests.spin.checking import check
 
 pytestmark = pytest.mark.needs("spin", "gcc")
 
-PAPER = Path(__file__).parents[2] / "examples" / "paper"
+PAPER = Path(__file__).parents[3] / "examples" / "paper"
 SENT = "tester & snd & gm & qos_g & !err_snd"
 ANSWERED = f"AG({SENT} -> AF(tester & rcv & ack & gm & qos_g))"
 
