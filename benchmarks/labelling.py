@@ -21,7 +21,7 @@ from stptester.logic.traces.table import StateTable
 
 FORMULA = "EF p & AG(p -> AF q)"
 STATES = 10**6
-STEPS_IN_A_LIFE = 4
+STATES_PER_PACKET = 4
 PACKETS_IN_FLIGHT = 5
 MOST_MEGABYTES = 500
 GRAPH_TARGETS = {"random": 2, "chain": 2, "shuffled chain": 1}
@@ -31,8 +31,8 @@ Check = Callable[[], bool]
 
 def _trace(size: int) -> StateTable:
     rows = np.arange(size)
-    packets = rows // (STEPS_IN_A_LIFE * PACKETS_IN_FLIGHT) * PACKETS_IN_FLIGHT + rows % PACKETS_IN_FLIGHT
-    steps = (rows // PACKETS_IN_FLIGHT % STEPS_IN_A_LIFE).astype(np.int32)
+    packets = rows // (STATES_PER_PACKET * PACKETS_IN_FLIGHT) * PACKETS_IN_FLIGHT + rows % PACKETS_IN_FLIGHT
+    steps = (rows // PACKETS_IN_FLIGHT % STATES_PER_PACKET).astype(np.int32)
     label_sets = [frozenset(atoms) for atoms in ("p", "", "", "q")]
     return StateTable(rows * 1000, packets, steps, label_sets, size * 1000, cut=False)
 
@@ -41,7 +41,7 @@ def _tree(table: StateTable) -> Kripke:
     """The trace's rows, then `start`, then `end`."""
     rows, steps = np.arange(len(table.times)), table.label_ids
     start, end, firsts = len(rows), len(rows) + 1, rows[steps == 0]
-    following = np.where(steps == STEPS_IN_A_LIFE - 1, end, rows + PACKETS_IN_FLIGHT)
+    following = np.where(steps == STATES_PER_PACKET - 1, end, rows + PACKETS_IN_FLIGHT)
     sources = np.concatenate((rows, np.full(len(firsts), start), [end]))
     targets = np.concatenate((following, firsts, [end]))
     labels = {"p": np.append(steps == 0, [False] * 2), "q": np.append(steps == 3, [False] * 2)}
@@ -139,7 +139,7 @@ def _graph_row(shape: str, target: int) -> Row:
 
 
 def _peak_megabytes(shape: str) -> float:
-    """Of a process that makes the graph and checks it. `ru_maxrss` would count the parent's memory too."""
+    """Peak memory of building and checking the graph. `ru_maxrss` would count the parent's memory too."""
     check_graph(parse(FORMULA), _graph(shape))
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 

@@ -1,3 +1,5 @@
+"""`stptester model`: explores the reference node's state space."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -83,9 +85,9 @@ def command(
     from stptester.stpiss.explore.bounds import SIDES, Bounds
     from stptester.stpiss.explore.claims import broken_claims
     from stptester.stpiss.explore.dot import draw
-    from stptester.stpiss.explore.kripke_file import as_kripke, replacing, require_destination
+    from stptester.stpiss.explore.kripke_file import as_kripke, require_destination, writing
     from stptester.stpiss.explore.search import build_device, explore
-    from stptester.stpiss.explore.summary import claims_row, deadlock_story, defect_finding, row, summary
+    from stptester.stpiss.explore.summary import claims_row, deadlock_lines, defect_finding, row, summary
     from stptester.stpiss.node.semantics import DATA_KINDS
     from stptester.text import printable
 
@@ -107,15 +109,15 @@ def command(
     exploration = explore(bounds, build_device(bounds, defect), max_states)
     print(*summary(exploration, bounds, defect, time.perf_counter() - began), sep="\n")
     if dot:
-        with replacing(dot) as draft:
+        with writing(dot) as draft:
             draft.write_text(draw(exploration), encoding="ascii")
         print(row("drawing", printable(str(dot))))
     if exploration.deadlocks:
-        print(*deadlock_story(exploration), sep="\n")
+        print(*deadlock_lines(exploration), sep="\n")
         raise typer.Exit(1)
     kripke = as_kripke(exploration, bounds)
     if out:
-        with replacing(out) as draft:
+        with writing(out) as draft:
             save_kripke(kripke, draft)
     print(claims_row(len(kripke.formulas), out))
     if defect:

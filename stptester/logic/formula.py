@@ -1,4 +1,4 @@
-"""The syntax tree of a CTL formula. Nothing here recurses, so a formula may be as deep as it likes."""
+"""The syntax tree of a CTL formula. Nothing here recurses, so depth cannot overflow the stack."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -61,7 +61,7 @@ class Window:
 class Formula:
     """`quantifier` is "A" or "E" on a temporal operator. `&` and `|` take two or more operands.
 
-    The text is worked out once, from the operands' texts, and stands for the formula in `==` and `hash`.
+    The text is worked out once, from the operands' texts, and is what `==` and `hash` compare.
     """
 
     op: Op
@@ -92,7 +92,7 @@ class Formula:
 
     @cached_property
     def subformulas(self) -> tuple["Formula", ...]:
-        """Each distinct subformula, operands before their operator, and so this one last."""
+        """Each distinct subformula, with operands before their operator. The formula itself is last."""
         found, pending = [], [self]
         while pending:
             found.append(pending.pop())

@@ -1,4 +1,4 @@
-"""What a formula, or its negation, asks of a state or a path: the view that explanations take."""
+"""What a formula, or its negation, requires of a state or a path. Counterexamples are built from this."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from stptester.logic.formula import Formula, Op, negation
 
 
 class Claim(NamedTuple):
-    """That a formula has the value `wanted`."""
+    """The statement that `formula` has the truth value `wanted`."""
 
     formula: Formula
     wanted: bool
@@ -35,7 +35,7 @@ class Claim(NamedTuple):
 
 
 class Obligation(NamedTuple):
-    """A path keeps to `keep` until it meets `goal`. If the duty is `strong`, the goal has to come.
+    """`keep` holds along a path until `goal` does. If the obligation is `strong`, the goal must be reached.
 
     None stands for a `keep` that is always met, and for a `goal` that never is.
     """
@@ -47,7 +47,7 @@ class Obligation(NamedTuple):
 
 
 def obligation_of(claim: Claim) -> Obligation:
-    """For a claim on F, G, U, R or W."""
+    """Rewrites a claim on F, G, U, R or W as a strong or weak until."""
     op, parts = claim.formula.op, claim.parts
     strong = (op in (Op.FINALLY, Op.UNTIL)) == claim.wanted
     if len(parts) == 1:

@@ -52,7 +52,7 @@ NAME: /[^\W\d]\w*/
 %ignore /\s+/
 """
 
-# What to ask for, by the terminals that the parser would have taken; the first that fits is used.
+# What a syntax error says was expected. The first terminal that the parser would have accepted is used.
 _EXPECTED = {
     "TIMED": "an atom, '!', '(' or a temporal operator such as AG",
     "_AT_MOST": "a window such as [<=20ms] or [30ms, 50ms]",
@@ -191,7 +191,7 @@ def _syntax_error(error: UnexpectedInput, text: str) -> FormulaError:
 
 
 def require_known(formula: Formula, atoms: Collection[str], durations: Collection[str]) -> None:
-    """Refuses an unknown atom or timing and, if `durations` is a mapping, a window that is upside down."""
+    """Refuses an unknown atom or timing and, if `durations` is a mapping, a window with reversed ends."""
     for part in formula.subformulas:
         if part.op is Op.ATOM and part.name not in atoms:
             raise _unknown("atom", part.name, atoms, formula)

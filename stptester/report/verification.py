@@ -13,7 +13,7 @@ from stptester.logic.graphs.kripke import Kripke, Mask
 from stptester.text import printable
 
 MOST_STEPS_SHOWN = 200
-MOST_RUNS_SHOWN = 100
+MOST_RANGES_SHOWN = 100
 
 _INDENT = " " * 7
 
@@ -42,7 +42,7 @@ def _warnings(kripke: Kripke, outcome: GraphOutcome) -> Iterator[str]:
     if outcome.unfair_initial.any():
         states = _set_text(kripke, outcome.unfair_initial)
         yield f"no fair path starts in {states}: every A formula is true there, and every E formula false"
-    for trigger in outcome.idle_triggers:
+    for trigger in outcome.unreachable_triggers:
         yield f"vacuous: no path reaches the trigger {trigger}"
 
 
@@ -105,7 +105,7 @@ def _step_lines(kripke: Kripke, states: Sequence[int], indent: str) -> list[str]
 
 
 def _table_lines(kripke: Kripke, outcome: GraphOutcome) -> Iterator[str]:
-    """Each subformula in terms of the earlier ones."""
+    """One line for each subformula, which names its operands by their earlier lines: `f2 = f0 & f1`."""
     parts = outcome.formula.subformulas
     short = {part: Formula(Op.ATOM, name=f"f{number}") for number, part in enumerate(parts)}
     heads = [
@@ -117,13 +117,13 @@ def _table_lines(kripke: Kripke, outcome: GraphOutcome) -> Iterator[str]:
 
 
 def _set_text(kripke: Kripke, states: Mask) -> str:
-    """`{s0..s3, s6}`: a run stands for neighbours in the file's order."""
-    runs = np.flatnonzero(np.diff(states, prepend=False, append=False)).reshape(-1, 2)
+    """`{s0..s3, s6}`: a range stands for states that are consecutive in the file."""
+    ranges = np.flatnonzero(np.diff(states, prepend=False, append=False)).reshape(-1, 2)
     names = kripke.names
     items = [
         f"{names[first]}..{names[past - 1]}" if past - first > 2 else ", ".join(names[first:past])
-        for first, past in runs[:MOST_RUNS_SHOWN].tolist()
+        for first, past in ranges[:MOST_RANGES_SHOWN].tolist()
     ]
-    if len(runs) > MOST_RUNS_SHOWN:
+    if len(ranges) > MOST_RANGES_SHOWN:
         items.append(f"... {np.count_nonzero(states):,} in all")
     return "{" + ", ".join(items) + "}"

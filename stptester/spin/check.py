@@ -1,4 +1,4 @@
-"""Checks a Promela model with SPIN. Each question has a search in which only its own errors count."""
+"""Checks a Promela model with SPIN. Each check has its own search, so one error cannot hide another."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache
@@ -6,8 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stptester.spin.model_source import Source, preprocess
-from stptester.spin.pan import output as pan_output
-from stptester.spin.pan.output import Search
+from stptester.spin.pan.output import Search, unreached_statements
 from stptester.spin.pan.source import WITH_ACCEPT_LABELS, WITHOUT_ASSERTIONS, generate
 from stptester.spin.pan.trail import replay_with_pan, replay_with_spin
 from stptester.spin.pan.verifier import Limits, Mode, Pan
@@ -26,7 +25,7 @@ _REACHABILITY_ONLY = Mode((*_SAFETY, WITHOUT_ASSERTIONS), ("-E",))
 _ACCEPTANCE = Mode(("-DNOCLAIM", WITHOUT_ASSERTIONS, WITH_ACCEPT_LABELS), ("-a", "-E"))
 _NON_PROGRESS = Mode(("-DNOCLAIM", "-DNP", WITHOUT_ASSERTIONS), ("-l",))
 
-_QUESTIONS: dict[Kind, str] = {
+_PROPERTIES: dict[Kind, str] = {
     "assertions": "no assertion fails",
     "deadlock": "no process is left waiting outside an end state",
     "acceptance": "no run passes an accept label forever",
@@ -38,7 +37,7 @@ _QUESTIONS: dict[Kind, str] = {
 def check_promela(
     path: Path, defines: Sequence[str] = (), non_progress: bool = False, limits: Limits = DEFAULT_LIMITS
 ) -> Generator[Result | Unreached, None, None]:
-    """Each result as soon as it is known, and last the unreached code."""
+    """Yields each result as soon as it is known, and finally the unreached code."""
     require_tools()
     source = preprocess(path, defines)
     with TemporaryDirectory(prefix="stptester-spin-") as folder:
@@ -51,10 +50,12 @@ class _Checks:
         self._folder = folder
         self._generated = generate(source, folder)
         self._pan = Pan(source, folder, limits)
-        self._search: Callable[[Mode], Search] = cache(lambda mode: self._pan.search(self._sound(mode)))
+        self._search: Callable[[Mode], Search] = cache(
+            lambda mode: self._pan.search(self._reduced_if_sound(mode))
+        )
 
     def all(self, non_progress: bool) -> Iterator[Result | Unreached]:
-        # One search answers both questions, unless an error of one kind ends it early.
+        # One search checks both assertions and deadlock, unless an error of one kind ends it early.
         first_error = self._search(_ASSERTIONS_AND_DEADLOCK).error
         assertions = _ASSERTIONS_ONLY if first_error == _DEADLOCK else _ASSERTIONS_AND_DEADLOCK
         deadlock = _ASSERTIONS_AND_DEADLOCK if first_error in (None, _DEADLOCK) else _DEADLOCK_ONLY
@@ -68,7 +69,7 @@ class _Checks:
             yield self._check("non-progress", _NON_PROGRESS)
         yield self._unreached([assertions, deadlock, _REACHABILITY_ONLY])
 
-    def _sound(self, mode: Mode) -> Mode:
+    def _reduced_if_sound(self, mode: Mode) -> Mode:
         return mode if self._generated.reducible else _unreduced(mode)
 
     def _check_claim(self, name: str, formula: str | None) -> Result:
@@ -80,15 +81,16 @@ class _Checks:
 
     def _check(self, kind: Kind, mode: Mode, name: str | None = None, formula: str | None = None) -> Result:
         found = self._search(mode)
-        question = (kind, name or kind, formula or _QUESTIONS[kind])
+        check = (kind, name or kind, formula or _PROPERTIES[kind])
         if found.error is None:
             verdict: Verdict = "pass" if found.complete else "inconclusive"
-            return Result(*question, verdict, found.cut_short or "", found.statistics, None)
+            return Result(*check, verdict, found.cut_short or "", found.statistics, None)
         reason = _violation(kind, found.error)
         if reason is None:
             reason = f"the search stopped at another error: {found.error}"
-            return Result(*question, "inconclusive", reason, found.statistics, None)
-        return Result(*question, "fail", reason, found.statistics, self._explain(self._sound(mode), found))
+            return Result(*check, "inconclusive", reason, found.statistics, None)
+        counterexample = self._explain(self._reduced_if_sound(mode), found)
+        return Result(*check, "fail", reason, found.statistics, counterexample)
 
     def _explain(self, mode: Mode, found: Search) -> Counterexample | None:
         trail = self._pan.shorten(mode, found).trail
@@ -101,7 +103,7 @@ class _Checks:
         found = next((search for search in map(self._search, modes) if search.error is None), None)
         if found is None or not found.complete:
             return Unreached(None)
-        rows = pan_output.unreached(found.output)
+        rows = unreached_statements(found.output)
         return Unreached([Statement(name, self._source.place(line), text) for name, line, text in rows])
 
 
@@ -110,7 +112,7 @@ def _unreduced(mode: Mode) -> Mode:
 
 
 def _violation(kind: Kind, error: str) -> str | None:
-    """What pan's error says about this question, or None if it is about something else."""
+    """Why pan's error fails this kind of check, or None if the error is about something else."""
     if kind == "assertions":
         return error
     if kind == "deadlock":

@@ -94,7 +94,7 @@ def _refuse_overridden(values: dict[str, str], messages: str, path: Path) -> Non
 
 
 def _refuse_unused(values: dict[str, str], output: str, path: Path) -> None:
-    """A misspelt parameter would otherwise pass for a proof at a size that was never searched."""
+    """With a misspelt parameter the model would pass at its default size, not at the size asked for."""
     used = set(_MACRO_USE.findall(output))
     for name in values:
         if name not in used:

@@ -33,7 +33,7 @@ class GraphOutcome:
         return self._initial & ~self._labels.fair
 
     @cached_property
-    def idle_triggers(self) -> list[Formula]:
+    def unreachable_triggers(self) -> list[Formula]:
         """The triggers that no fair path from an initial state meets."""
         return [
             trigger
@@ -43,13 +43,15 @@ class GraphOutcome:
 
     @property
     def vacuous(self) -> bool:
-        """A trigger is idle, and the formula is true, or false only through the `EF` that asks for it."""
+        """A trigger is unreachable, and the formula is true, or false only because of `EF trigger`."""
         failed = (part for part in self.formula.conjuncts if not self._holds(part))
-        return bool(self.idle_triggers) and all(asks_for_trigger(part, self.idle_triggers) for part in failed)
+        return bool(self.unreachable_triggers) and all(
+            asks_for_trigger(part, self.unreachable_triggers) for part in failed
+        )
 
     @cached_property
     def counterexample(self) -> Lasso | None:
-        """Given whenever the formula is false. If no one path can show that, it is an initial state alone."""
+        """Given whenever the formula is false. If no single path shows why, it is just an initial state."""
         return None if self.holds else shortest_lasso(Claim(self.formula, False), self._initial, self._labels)
 
     @cached_property
@@ -65,7 +67,10 @@ class GraphOutcome:
 
 
 def check_graph(formula: Formula, kripke: Kripke, fair: Sequence[Formula] = ()) -> GraphOutcome:
-    """Only paths on which each of `fair` holds infinitely often count. Those are read without fairness."""
+    """Counts only paths on which each of `fair` holds infinitely often.
+
+    The formulas in `fair` are themselves evaluated without fairness.
+    """
     for each in (formula, *fair):
         require_checkable(each, kripke)
     graph = Graph(kripke)

@@ -33,11 +33,11 @@ class GraphLabels:
         return self[claim.formula] if claim.wanted else ~self[claim.formula]
 
     def keep_and_goal(self, claim: Claim) -> tuple[Mask, Mask, bool]:
-        """A claim's duty in sets of states, and whether it is strong."""
-        duty = obligation_of(claim)
-        keep = self.meeting(duty.keep) if duty.keep else self._everywhere
-        goal = self.meeting(duty.goal) & self.fair if duty.goal else ~self._everywhere
-        return keep, goal & keep if duty.keep_at_goal else goal, duty.strong
+        """A claim's obligation as sets of states, and whether it is strong."""
+        obligation = obligation_of(claim)
+        keep = self.meeting(obligation.keep) if obligation.keep else self._everywhere
+        goal = self.meeting(obligation.goal) & self.fair if obligation.goal else ~self._everywhere
+        return keep, goal & keep if obligation.keep_at_goal else goal, obligation.strong
 
     def fair_cycles(self, keep: Mask) -> tuple[Indexes, Mask]:
         """Each state's component within `keep`, and whether a fair path can stay in it for ever."""
@@ -49,7 +49,7 @@ class GraphLabels:
     def _label(self, formula: Formula) -> Mask:
         op, operands = formula.op, [self._masks[operand] for operand in formula.operands]
         if formula.quantifier:
-            # "On every path" is "on no path, not".
+            # A f is !E !f, so only E needs a search.
             exists = self._on_some_path(Claim(formula, formula.quantifier == "E"))
             return exists if formula.quantifier == "E" else ~exists
         if op is Op.ATOM:

@@ -18,8 +18,8 @@ class Lasso:
 
 
 @dataclass(frozen=True)
-class _Partial:
-    """After `prefix`, `claim` is met at each of the states that may come next."""
+class _PartialPath:
+    """A path under construction: after `prefix` comes one of the states `here`, which all meet `claim`."""
 
     prefix: tuple[int, ...]
     here: Mask
@@ -29,9 +29,9 @@ class _Partial:
 def shortest_lasso(claim: Claim, sources: Mask, labels: GraphLabels) -> Lasso:
     """A path from one of `sources` that shows the claim, as far as one path can.
 
-    Each leg is as short as it can be, given the legs before it; of alternatives, the shortest wins.
+    Each segment is as short as it can be, given those before it. Among alternatives the shortest is taken.
     """
-    pending, lassos = [_Partial((), sources & labels.meeting(claim), claim)], []
+    pending, lassos = [_PartialPath((), sources & labels.meeting(claim), claim)], []
     while pending:
         for result in _extend(pending.pop(), labels):
             if isinstance(result, Lasso):
@@ -42,7 +42,7 @@ def shortest_lasso(claim: Claim, sources: Mask, labels: GraphLabels) -> Lasso:
 
 
 def asks_for_a_path(claim: Claim) -> bool:
-    """Whether a claim about some path stands in it outside any claim about all paths."""
+    """Whether the claim has an existential part that is not nested in a universal one."""
     pending = [claim]
     while pending:
         part = pending.pop()
@@ -57,7 +57,7 @@ def asks_for_a_path(claim: Claim) -> bool:
     return False
 
 
-def _extend(partial: _Partial, labels: GraphLabels) -> Iterator[_Partial | Lasso]:
+def _extend(partial: _PartialPath, labels: GraphLabels) -> Iterator[_PartialPath | Lasso]:
     formula = partial.claim.formula
     if not asks_for_a_path(partial.claim):
         yield Lasso((*partial.prefix, int(partial.here.argmax())))
@@ -69,33 +69,35 @@ def _extend(partial: _Partial, labels: GraphLabels) -> Iterator[_Partial | Lasso
         yield from _until(partial, labels)
 
 
-def _into_parts(partial: _Partial, labels: GraphLabels) -> Iterator[_Partial]:
+def _into_parts(partial: _PartialPath, labels: GraphLabels) -> Iterator[_PartialPath]:
     claim = partial.claim
     if claim.formula.op is Op.IFF:
         parts = [Claim(side, wanted) for side in claim.formula.operands for wanted in (True, False)]
     else:
         parts = claim.parts
-    met = [_Partial(partial.prefix, partial.here & labels.meeting(part), part) for part in parts]
+    met = [_PartialPath(partial.prefix, partial.here & labels.meeting(part), part) for part in parts]
     met = [each for each in met if each.here.any()]
     if claim.formula.op is Op.IFF or claim.needs_every_part:
         met = [each for each in met if asks_for_a_path(each.claim)][-1:] or met[:1]
     return reversed(met)
 
 
-def _step(partial: _Partial, labels: GraphLabels) -> _Partial:
+def _step(partial: _PartialPath, labels: GraphLabels) -> _PartialPath:
     state, operand = int(partial.here.argmax()), partial.claim.parts[0]
     successors = labels.graph.only(labels.kripke.successors(state))
-    return _Partial((*partial.prefix, state), successors & labels.meeting(operand) & labels.fair, operand)
+    return _PartialPath((*partial.prefix, state), successors & labels.meeting(operand) & labels.fair, operand)
 
 
-def _until(partial: _Partial, labels: GraphLabels) -> Iterator[_Partial | Lasso]:
+def _until(partial: _PartialPath, labels: GraphLabels) -> Iterator[_PartialPath | Lasso]:
     keep, goal, strong = labels.keep_and_goal(partial.claim)
     if path := labels.graph.shortest_path(partial.here, keep, goal):
         there = labels.graph.only(path[-1:])
-        duty = obligation_of(partial.claim)
-        met = [part for part in (duty.goal, duty.keep if duty.keep_at_goal else None) if part]
+        obligation = obligation_of(partial.claim)
+        met = [
+            part for part in (obligation.goal, obligation.keep if obligation.keep_at_goal else None) if part
+        ]
         onwards = max(met, key=asks_for_a_path)
-        yield _Partial((*partial.prefix, *path[:-1]), there, onwards)
+        yield _PartialPath((*partial.prefix, *path[:-1]), there, onwards)
     if not strong:
         numbers, cyclic = labels.fair_cycles(keep)
         if path := labels.graph.shortest_path(partial.here, keep, cyclic):
@@ -104,7 +106,7 @@ def _until(partial: _Partial, labels: GraphLabels) -> Iterator[_Partial | Lasso]
 
 
 def _loop(entry: int, component: Mask, labels: GraphLabels) -> tuple[int, ...]:
-    """Round from `entry`, by way of the nearest state of each fairness constraint not yet met."""
+    """A cycle through `entry` that visits the nearest state of each fairness constraint not yet met."""
     graph, loop = labels.graph, [entry]
     for constraint in labels.constraints:
         if not constraint[loop].any():

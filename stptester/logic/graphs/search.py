@@ -1,4 +1,4 @@
-"""Searches of a Kripke structure's edges. Each is one pass of scipy's, so a long chain costs no more."""
+"""Searches of a Kripke structure's edges. Each is one scipy call, so a deep graph takes no extra passes."""
 
 from functools import cached_property
 

@@ -17,8 +17,8 @@ __all__ = ["Evidence", "TraceOutcome", "check_trace"]
 class TraceOutcome:
     """`holds` is None if the recording does not settle it. There is `evidence` unless `holds` is True.
 
-    `vacuous`: a trigger never occurred, and the formula is true, or false only through the `EF trigger` that
-    asks for it. `triggers` counts the states that met a trigger.
+    `vacuous`: a trigger never occurred, and the formula is true, or false only because of `EF trigger`.
+    `triggers` counts the states that met a trigger.
     """
 
     holds: bool | None

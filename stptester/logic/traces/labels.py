@@ -29,7 +29,7 @@ class TraceLabels:
         return True if surely & state else None if possibly & state else False
 
     def narrowest(self, formula: Formula) -> tuple[int, int]:
-        """A window that opens at the current state does so however the host stalled."""
+        """The window less the slack at each end. A lower end of 0 is exact, whatever the clock's error."""
         low, high = self.windows[formula]
         return low + self._slack_ns if low else 0, high - self._slack_ns
 

@@ -14,7 +14,7 @@ class StateTable:
     """One row for each state, in the file's order. Times never decrease.
 
     Row i has the atoms `label_sets[label_ids[i]]`. `end_ns` is the time of the end record or, if the trace
-    is `cut`, of the last record. What the checker derives from a table is kept, so leave its arrays alone.
+    is `cut`, of the last record. The checker caches what it derives, so do not modify the arrays.
     """
 
     times: NDArray[np.int64]

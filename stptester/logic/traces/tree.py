@@ -101,7 +101,7 @@ class Tree:
         return self.from_time(self.end_ns - high_ns + 1)
 
     def within(self, goal: States, low_ns: int, high_ns: int, universal: bool) -> States:
-        """The states that a recorded `goal` state follows, between `low_ns` and `high_ns` later."""
+        """The states followed by a recorded `goal` state between `low_ns` and `high_ns` later."""
         if low_ns > high_ns or not goal:
             return 0
         found = self._rows_within(goal, low_ns, high_ns)
@@ -118,7 +118,7 @@ class Tree:
             keys = self._keys[begin : begin + _ROWS_AT_ONCE]
             times = self.times.take(keys & _ROW_MASK)
             if low_ns:
-                # Capped, so that the sum cannot overflow; a row that the cap lets in fails the test below.
+                # Capped to avoid overflow. A row found only because of the cap fails the delay test below.
                 opens = np.minimum(times, np.iinfo(np.int64).max - low_ns) + low_ns
                 keys = keys & ~_ROW_MASK | self.times.searchsorted(opens)
             nearest = goals.take(goals.searchsorted(keys), mode="clip")

@@ -3,7 +3,7 @@
 Dropping the quantifiers keeps the meaning if, once negations are pushed inward, every quantifier is A
 and the present state alone decides each choice: a disjunction has at most one temporal operand, and
 what ends an eventuality or releases an invariant is not temporal. `AF AG p` and `AG p | AG q` are the
-usual formulas that are stronger than their LTL namesakes.
+usual examples of formulas that become weaker when their quantifiers are dropped.
 """
 
 from collections.abc import Callable

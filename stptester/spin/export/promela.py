@@ -10,7 +10,7 @@ from stptester.logic.formula import Formula, Op
 from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import require_known
 from stptester.spin.export import ltl
-from stptester.spin.export.tables import harmless, name_table, number_table
+from stptester.spin.export.tables import escaped, name_table, number_table
 
 # SPIN's translator would take a longer condition apart, in exponential time, so a variable holds it.
 LONGEST_INLINE_CONDITION = 80
@@ -71,7 +71,7 @@ def export_promela(kripke: Kripke, formulas: Sequence[Formula]) -> PromelaExport
         "",
         _PROCESS.format(count=len(kripke.names), updates="\n".join(variables.updates())),
         *(_claim(name, formula, variables) for name, formula in claims.items()),
-        *(f"/* left out: {harmless(formula.text, _LONGEST_COMMENT)} */" for formula in left_out),
+        *(f"/* left out: {escaped(formula.text, _LONGEST_COMMENT)} */" for formula in left_out),
     ]
     return PromelaExport("\n".join(lines) + "\n", left_out, claims)
 
@@ -87,7 +87,7 @@ def _named_parts(formulas: Sequence[Formula]) -> Iterator[tuple[str, Formula]]:
 def _claim(name: str, formula: Formula, variables: "_Variables") -> str:
     """`!started U (started && f)` would mean the same, but can take SPIN minutes to translate."""
     return (
-        f"/* {harmless(formula.text, _LONGEST_COMMENT)} */\n"
+        f"/* {escaped(formula.text, _LONGEST_COMMENT)} */\n"
         f"ltl {name} {{ started V ((!started) || {ltl.spell(formula, variables.in_claim)}) }}"
     )
 
@@ -117,7 +117,7 @@ class _Variables:
 
     def declarations(self) -> Iterator[str]:
         for atom, variable in self._atoms.items():
-            yield f"bool {variable};" + ("" if _PLAIN_NAME.fullmatch(atom) else f" /* {harmless(atom)} */")
+            yield f"bool {variable};" + ("" if _PLAIN_NAME.fullmatch(atom) else f" /* {escaped(atom)} */")
         yield from (f"bool {variable};" for variable in self._conditions.values())
 
     def updates(self) -> Iterator[str]:

@@ -20,10 +20,10 @@ def number_table(name: str, numbers: Iterable[int]) -> Iterator[str]:
 
 
 def name_table(name: str, names: Iterable[str]) -> Iterator[str]:
-    return _table(name, "const char *", [f'"{harmless(each)}"' for each in names], _NAMES_IN_PIECE)
+    return _table(name, "const char *", [f'"{escaped(each)}"' for each in names], _NAMES_IN_PIECE)
 
 
-def harmless(text: str, longest: int = LONGEST_NAME) -> str:
+def escaped(text: str, longest: int = LONGEST_NAME) -> str:
     """Percent-encoded, so that it can end neither a C string, nor a comment, nor SPIN's block."""
     encoded = quote(text, safe=" !&()+,:;<=>[]|")
     return encoded if len(encoded) <= longest else encoded[: longest - 3] + "..."

@@ -23,7 +23,7 @@ _OWN_LIMITS = (DEPTH_REACHED, "aborting", "VECTORSZ", "too many processes", "too
 @dataclass(frozen=True)
 class Search:
     error: str | None
-    """pan's words for what is wrong with the model."""
+    """The error that pan found in the model, as pan words it."""
     cut_short: str | None
     """Why the search neither found an error nor covered every state."""
     statistics: Statistics | None = None
@@ -46,7 +46,7 @@ def model_error(output: str) -> str | None:
 
 
 def refusal(output: str) -> tuple[str, int | None] | None:
-    """What pan finds wrong with the model's shape before it searches, and the line if it names one."""
+    """Why pan rejects the model before searching, and the line if it names one."""
     match = re.search(r"^error: (proctype '.*?')(?: line (\d+),)? state \d+[,:] (.*)", output, re.MULTILINE)
     return None if match is None else (f"{match[1]} {match[3]}", int(match[2]) if match[2] else None)
 
@@ -82,8 +82,8 @@ def statistics(output: str, cpu_seconds: float) -> Statistics | None:
     return Statistics(int(states), int(transitions), int(depth), memory, round(cpu_seconds, 2))
 
 
-def unreached(output: str) -> list[tuple[str, int, str]]:
-    """Process, line and text. The end of a process that loops forever is not code."""
+def unreached_statements(output: str) -> list[tuple[str, int, str]]:
+    """Process, line and text of each. pan also lists the end of an endless process, which is no statement."""
     found = [
         (process, int(line), text)
         for process, block in _UNREACHED_BLOCK.findall(output)

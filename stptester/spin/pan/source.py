@@ -20,7 +20,7 @@ _LTL_ERROR = re.compile(r"^tl_spin: (.*)", re.MULTILINE)
 _TOKEN_NUMBER = re.compile(r"\b3\d\d\b")
 _FORMULA = re.compile(r"^ltl (\w+): (.*)", re.MULTILINE)
 _ACCEPT_LABEL = re.compile(r"^\taccpstate\[(\d+)\]\[\d+\] = 1;$", re.MULTILINE)
-# With these, pan only warns that partial-order reduction may miss errors, or does not compile.
+# Features that make partial-order reduction unsound. pan would only warn of it, or fail to compile.
 _IRREDUCIBLE = re.compile(
     r"^#define (REM_VARS|HAS_(PRIORITY|ENABLED|PCVALUE|BADELSE|LAST|UNLESS|PROVIDED))\s+[1-9]", re.MULTILINE
 )
@@ -97,7 +97,7 @@ def _switch_accept_labels(main: str, claim_names: dict[int, str]) -> str:
 def _model_error(messages: str, source: Source, folder: Path) -> InputError:
     error = _ERROR.search(messages)
     if error is None:
-        return _placeless_error(messages, source)
+        return _error_without_line(messages, source)
     cause = " ".join(error[3].split())
     line = int(error[2])
     if error[1] == _TRANSLATED_CLAIMS:
@@ -107,7 +107,7 @@ def _model_error(messages: str, source: Source, folder: Path) -> InputError:
     return source.error(cause, line)
 
 
-def _placeless_error(messages: str, source: Source) -> InputError:
+def _error_without_line(messages: str, source: Source) -> InputError:
     error, formulas = _LTL_ERROR.search(messages), _FORMULA.findall(messages)
     if error and formulas:
         cause = "SPIN has no next-state operator X" if "saw 'X'" in error[1] else error[1]

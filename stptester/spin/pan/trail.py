@@ -18,7 +18,7 @@ _STEP = re.compile(rf" *{_PROCESS}\(state \d+\)\t\[((?s:.*?))\](?:\t<merge.*>)?\
 _MESSAGE = re.compile(rf"{_PROCESS}(Sen[dt]|Recv) (.*?)\s*(?:->|<-) queue")
 _POSITION = re.compile(rf"{_PROCESS}\(state +\d+\)( \(invalid end state\))?$", re.MULTILINE)
 _VALUE = re.compile(r"^\t\t(\S+) = (.*)$", re.MULTILINE)
-_NOT_THE_MODELS = re.compile(
+_SPINS_OWN_OUTPUT = re.compile(
     r"\t\t|ltl \w+: |[Ss]tarting (claim|\S+ with pid) |Never claim moves|using statement merging"
     r"|spin: |pan:|MSC: ~|\s*<<<<<|\s*\d+:\s+proc "
 )
@@ -33,7 +33,7 @@ def replay_with_spin(trail: str, source: Source, folder: Path) -> Counterexample
 def replay_with_pan(
     trail: str, source: Source, folder: Path, program: str, with_claim: bool
 ) -> Counterexample | None:
-    """Only pan can run embedded C. It shows no values, and stumbles over the non-progress claim's moves."""
+    """Only pan can run embedded C. It shows no values, and cannot replay the non-progress claim's moves."""
     moves = re.sub(r"^\d+:0:\d+\n", "", trail, flags=re.MULTILINE) if with_claim else trail
     return _replay([program, "-w10", "-r"], trail, moves, source, folder, first_pid=int(with_claim))
 
@@ -82,7 +82,7 @@ def _messages(gap: str) -> list[str]:
 
 
 def _changes(gap: str, values: dict[str, str]) -> list[str]:
-    """SPIN lists a whole array when one element is written, so an element's first zero is no news."""
+    """SPIN lists a whole array when one element is written, so an element first seen as 0 is unchanged."""
     written = dict(_VALUE.findall(gap))
     changed = [name for name, value in written.items() if values.get(name, _unwritten(name)) != value]
     values.update(written)
@@ -95,7 +95,7 @@ def _unwritten(name: str) -> str | None:
 
 def _printed(gap: str) -> str:
     return " ".join(
-        line.strip() for line in gap.split("\n") if line.strip() and not _NOT_THE_MODELS.match(line)
+        line.strip() for line in gap.split("\n") if line.strip() and not _SPINS_OWN_OUTPUT.match(line)
     )
 
 

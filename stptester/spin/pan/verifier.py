@@ -1,4 +1,4 @@
-"""Compiles SPIN's verifier and runs a search with it, growing the search until it is complete."""
+"""Compiles SPIN's verifier and runs a search with it, raising its bounds until the search is complete."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from stptester.errors import BenchError, InputError
 from stptester.spin.model_source import Source
-from stptester.spin.pan import output as pan_output
+from stptester.spin.pan import output
 from stptester.spin.pan.output import Search
 from stptester.spin.pan.source import MODEL
 from stptester.spin.tools import run, run_build_step
@@ -30,7 +30,7 @@ _HASH_TABLE = "-w20"
 
 @dataclass(frozen=True)
 class Limits:
-    """Of one search."""
+    """The most that one search may use."""
 
     depth: int = 10_000_000
     vector_bytes: int = 65_536
@@ -45,7 +45,7 @@ class Mode:
 
 
 class Pan:
-    """The verifier of one model. What one search learns about its size, the next starts from."""
+    """The verifier of one model. Each search starts with the depth and vector size that the last needed."""
 
     def __init__(self, source: Source, folder: Path, limits: Limits) -> None:
         self._source = source
@@ -59,7 +59,7 @@ class Pan:
     def search(self, mode: Mode) -> Search:
         while True:
             quick = not self._optimised and self._limits.seconds > UNOPTIMISED_S
-            # -b stops at the depth limit at once. At the last depth, an error may yet be found elsewhere.
+            # -b stops as soon as a path is too deep. With no deeper retry left, search the other paths too.
             stop_early = ["-b"] if self._depth < self._limits.depth else []
             try:
                 found = self._run(
@@ -74,7 +74,7 @@ class Pan:
                 return found
 
     def shorten(self, mode: Mode, found: Search) -> Search:
-        """The same error by a shorter path, if shallow searches soon find one: depth-first paths wander."""
+        """Depth-first trails are long, so look briefly for the same error at smaller depths."""
         deadline = time.monotonic() + SHORTENING_S
         with suppress(subprocess.TimeoutExpired):
             for depth in SHORTENING_DEPTHS:
@@ -98,7 +98,7 @@ class Pan:
 
     def _compile(self, flags: tuple[str, ...], name: str) -> str:
         beside_model = ["-iquote", str(self._source.path.parent.absolute())]
-        # Without the -f options, an optimised search could compute something else than a quick one.
+        # Without the -f options, an optimised search could differ from an unoptimised one.
         command = ["gcc", "-std=gnu99", "-w", "-pipe", "-fwrapv", "-fno-strict-aliasing", *beside_model]
         done = run_build_step([*command, *flags, "-o", name, "pan.c"], self._folder)
         if done.returncode:
@@ -111,35 +111,35 @@ class Pan:
         trail.unlink(missing_ok=True)
         before = _children_cpu_seconds()
         done = run(command, self._folder, seconds)
-        if refusal := pan_output.refusal(done.stdout):
+        if refusal := output.refusal(done.stdout):
             raise self._source.error(*refusal)
-        figures = pan_output.statistics(done.stdout, _children_cpu_seconds() - before)
-        if error := pan_output.model_error(done.stdout):
+        figures = output.statistics(done.stdout, _children_cpu_seconds() - before)
+        if error := output.model_error(done.stdout):
             steps = trail.read_text(encoding="ascii") if trail.exists() else ""
             return Search(error, None, figures, done.stdout, steps)
         return Search(None, self._why_cut_short(done), figures, done.stdout)
 
     def _why_cut_short(self, done: subprocess.CompletedProcess[str]) -> str | None:
-        if done.returncode == 0 and pan_output.covered_every_state(done.stdout):
+        if done.returncode == 0 and output.covered_every_state(done.stdout):
             return None
-        if pan_output.out_of_memory(done.stdout):
+        if output.out_of_memory(done.stdout):
             return f"the search ran out of memory (the limit is {self._limits.memory_mb:,} MB)"
-        if pan_output.vector_too_small(done.stdout):
+        if output.vector_too_small(done.stdout):
             return f"a state is larger than the limit of {self._limits.vector_bytes:,} bytes"
-        if pan_output.too_shallow(done.stdout):
+        if output.too_shallow(done.stdout):
             return f"some paths are longer than the depth limit of {self._limits.depth:,} steps"
         if done.returncode < 0:
             return (
                 f"the verifier was ended by signal {-done.returncode} ({signal.strsignal(-done.returncode)})"
             )
         first_words = (done.stdout + done.stderr).strip().partition("\n\n")[0][:500]
-        return f"the verifier stopped: {pan_output.reported_error(done.stdout) or first_words}"
+        return f"the verifier stopped: {output.reported_error(done.stdout) or first_words}"
 
-    def _grow(self, output: str) -> bool:
-        if pan_output.vector_too_small(output) and self._vector_bytes < self._limits.vector_bytes:
+    def _grow(self, stdout: str) -> bool:
+        if output.vector_too_small(stdout) and self._vector_bytes < self._limits.vector_bytes:
             self._vector_bytes = min(self._vector_bytes * 8, self._limits.vector_bytes)
             return True
-        if pan_output.too_shallow(output) and self._depth < self._limits.depth:
+        if output.too_shallow(stdout) and self._depth < self._limits.depth:
             self._depth = min(self._depth * 10, self._limits.depth)
             return True
         return False

@@ -10,13 +10,13 @@ from stptester.stpiss.wire.packet import Kind
 Side = Literal["tester", "iut"]
 SIDES: tuple[Side, ...] = get_args(Side)
 
-#: A timer of more than this many longest lifetimes never runs out, so that it shows as a loop or a deadlock.
-NEVER_LIFETIMES = 10
+#: A timer beyond this multiple of the longest lifetime counts as infinite, and shows as a loop or a deadlock.
+INFINITE_TIMER_FACTOR = 10
 
 
 @dataclass(frozen=True)
 class Bounds:
-    #: The requests in one run. All of them may be in flight together.
+    #: The number of send requests in one run. All of them may be in flight together.
     packets: int = 1
     kinds: tuple[Kind, ...] = DATA_KINDS
     guarantees: tuple[bool, ...] = (True, False)
@@ -34,7 +34,7 @@ class Bounds:
 
     @property
     def timing(self) -> Timing:
-        """Only the order matters: the lifetimes end in turn, between the last resend and the next."""
+        """Only the order of timers matters: the three lifetimes end in turn, just after the last resend."""
         resend = Timing().resend
         command, urgent, general = (Duration(resend * self.resends + resend * n // 4) for n in (1, 2, 3))
         return Timing(lifetime_command=command, lifetime_urgent=urgent, lifetime_general=general)
@@ -46,8 +46,8 @@ class Bounds:
     def describe(self) -> str:
         packets = "1 packet" if self.packets == 1 else f"{self.packets} packets in flight"
         guarantees = " or ".join("guaranteed" if each else "non-guaranteed" for each in self.guarantees)
-        troubles = [name for name, chosen in self._troubles().items() if chosen]
-        link = f"a link with {', '.join(troubles)}" if troubles else "a reliable link"
+        impairments = [name for name, chosen in self._impairments().items() if chosen]
+        link = f"a link with {', '.join(impairments)}" if impairments else "a reliable link"
         return (
             f"{packets} ({', '.join(self.kinds)}; {guarantees}) from {' or '.join(self.senders)};"
             f" up to {self.resends} {'resend' if self.resends == 1 else 'resends'}; {link}"
@@ -55,7 +55,7 @@ class Bounds:
 
     def left_out(self) -> list[str]:
         chosen = {
-            **self._troubles(),
+            **self._impairments(),
             "several packets at once": self.packets > 1,
             **{f"{kind} packets": kind in self.kinds for kind in DATA_KINDS},
             "guaranteed packets": True in self.guarantees,
@@ -73,7 +73,7 @@ class Bounds:
             "foreign packets, forged acks, and faults other than a wrong CRC or EEP",
         ]
 
-    def _troubles(self) -> dict[str, bool]:
+    def _impairments(self) -> dict[str, bool]:
         return {"loss": self.loss, "corruption": self.corruption, "delay": self.delay}
 
 

@@ -18,21 +18,23 @@ class Claim(NamedTuple):
 class _Template(NamedTuple):
     name: str
     applies: Callable[[Bounds], bool]
-    #: With `{p}`, it is claimed of each packet in turn.
+    #: A formula that contains `{p}` is claimed once for each packet.
     formula: str
 
 
-def _paper(trigger: str, consequence: str) -> str:
+def _paper_formula(trigger: str, consequence: str) -> str:
     return f"EF({trigger}) & AG({trigger} -> {consequence})"
 
 
 def _acknowledged(kind_atom: str) -> str:
-    return _paper(
+    return _paper_formula(
         f"tester & snd & {kind_atom} & qos_g & !err_snd", f"AF(tester & rcv & ack & {kind_atom} & qos_g)"
     )
 
 
-def _reliably(sender: Side, kind: Kind, guaranteed: bool, alone: bool = False) -> Callable[[Bounds], bool]:
+def _on_reliable_link(
+    sender: Side, kind: Kind, guaranteed: bool, alone: bool = False
+) -> Callable[[Bounds], bool]:
     """`alone` is for formulas with AX, which another packet's step would break."""
     return lambda bounds: (
         bounds.reliable
@@ -59,7 +61,7 @@ def _device_sends(bounds: Bounds) -> bool:
     return "iut" in bounds.senders
 
 
-def _spoils(bounds: Bounds) -> bool:
+def _faulty_packets_occur(bounds: Bounds) -> bool:
     return "tester" in bounds.senders or bounds.corruption
 
 
@@ -70,12 +72,12 @@ def _resent_unless_acked(bounds: Bounds) -> bool:
 _CORRECT = "rcv & !ack & !faulty & !err_rcv"
 
 _TEMPLATES = (
-    _Template("paper-11", _reliably("tester", Kind.GENERAL, True), _acknowledged("gm")),
-    _Template("paper-12", _reliably("tester", Kind.COMMAND, True), _acknowledged("cc")),
+    _Template("paper-11", _on_reliable_link("tester", Kind.GENERAL, True), _acknowledged("gm")),
+    _Template("paper-12", _on_reliable_link("tester", Kind.COMMAND, True), _acknowledged("cc")),
     _Template(
         "paper-13",
-        _reliably("iut", Kind.URGENT, True, alone=True),
-        _paper(
+        _on_reliable_link("iut", Kind.URGENT, True, alone=True),
+        _paper_formula(
             "tester & wait & um & qos_g",
             "EF(tester & rcv & um & qos_g & !msg_err & !msg_crc_dpd & !err_rcv"
             " & AX(tester & snd_ack & um & qos_g & AX(iut & qos_g & rcv & ack & um & ub_del)))",
@@ -83,8 +85,8 @@ _TEMPLATES = (
     ),
     _Template(
         "paper-14",
-        _reliably("tester", Kind.COMMAND, False, alone=True),
-        _paper("tester & snd & cc & qos_ng & err_snd", "AX(iut & rcv & cc & qos_ng & cc_err & disc)"),
+        _on_reliable_link("tester", Kind.COMMAND, False, alone=True),
+        _paper_formula("tester & snd & cc & qos_ng & err_snd", "AX(iut & rcv & cc & qos_ng & cc_err & disc)"),
     ),
     _Template("ends", _always, "AF end"),
     _Template(
@@ -107,12 +109,14 @@ _TEMPLATES = (
     _Template("deliver", _always, f"AG({_CORRECT} -> delivered & !marked)"),
     _Template(
         "deliver-faulty",
-        lambda bounds: _spoils(bounds) and _plain(bounds) and bounds.kinds != (Kind.COMMAND,),
+        lambda bounds: _faulty_packets_occur(bounds) and _plain(bounds) and bounds.kinds != (Kind.COMMAND,),
         "AG(rcv & faulty & qos_ng & !cc -> delivered & marked)",
     ),
     _Template(
         "discard",
-        lambda bounds: _spoils(bounds) and (_guaranteed(bounds) or Kind.COMMAND in bounds.kinds),
+        lambda bounds: (
+            _faulty_packets_occur(bounds) and (_guaranteed(bounds) or Kind.COMMAND in bounds.kinds)
+        ),
         "AG(rcv & faulty & (qos_g | cc | ack) -> disc & !delivered)",
     ),
     _Template("send", _device_sends, "AG({p} & wait -> AF({p} & iut & (snd | lt)))"),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from stptester.errors import InputError
+from stptester.files import replacing
 from stptester.logic.graphs.kripke import Kripke
 from stptester.stpiss.explore.bounds import Bounds
 from stptester.stpiss.explore.claims import claims_for
@@ -16,7 +16,7 @@ from stptester.stpiss.explore.world.labels import OWN_ATOMS, PAPER_ATOMS, Label
 
 
 def as_kripke(exploration: Exploration, bounds: Bounds) -> Kripke:
-    """With the claims as its formulas. Raises InputError if there is a deadlock."""
+    """The structure carries the claims as its formulas. Raises InputError if there is a deadlock."""
     distinct: dict[Label, int] = {}
     label_numbers = np.array([distinct.setdefault(label, len(distinct)) for label in exploration.labels])
     columns = {
@@ -35,7 +35,7 @@ def as_kripke(exploration: Exploration, bounds: Bounds) -> Kripke:
 
 
 def require_destination(path: Path, suffixes: Sequence[str]) -> None:
-    """Asked before a long search. The suffix keeps a slip from replacing another kind of file."""
+    """Refuses a bad path before the long search. The suffix keeps a typo from overwriting another file."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"the name must end in {' or '.join(suffixes)}", path)
     if not path.parent.is_dir():
@@ -43,11 +43,10 @@ def require_destination(path: Path, suffixes: Sequence[str]) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft's path to write to. An earlier file stays as it is until the new one is whole."""
+def writing(path: Path) -> Iterator[Path]:
+    """As `replacing`, but a failure to write is an InputError, since the user chose the path."""
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".stptester-") as folder:
-            yield Path(folder, path.name)
-            Path(folder, path.name).replace(path)
+        with replacing(path) as draft:
+            yield draft
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", path) from error

@@ -17,7 +17,7 @@ class Exploration:
 
     labels: list[Label]
     successors: list[list[int]]
-    #: The state before each one on a shortest path to it.
+    #: Each state's predecessor on a shortest path from the initial state.
     parents: list[int]
 
     @property
@@ -55,7 +55,7 @@ def explore(bounds: Bounds, device: Node, max_states: int) -> Exploration:
 
 
 class _Search:
-    """A state is what remains of a move, and is labelled with the first of the remaining labels."""
+    """A move with n labels is a chain of n states. Each is stored as the part of the move still to come."""
 
     def __init__(self, environment: Environment, max_states: int) -> None:
         self._environment = environment
@@ -64,7 +64,7 @@ class _Search:
         self._numbers = {environment.start: 0}
         self._parents = [0]
         self._successors_of: dict[World, list[int]] = {}
-        # There are few distinct labels, and a set for each state would take most of the memory.
+        # Equal labels are stored once: a separate set for each state would take most of the memory.
         self._shared: dict[tuple[Label, ...], tuple[Label, ...]] = {}
 
     def run(self) -> Exploration:

@@ -52,7 +52,7 @@ def claims_row(count: int, file: Path | None) -> str:
     )
 
 
-def deadlock_story(exploration: Exploration) -> Iterator[str]:
+def deadlock_lines(exploration: Exploration) -> Iterator[str]:
     yield row(
         "DEADLOCK",
         "A packet is still in a buffer, and nothing can happen any more. A Kripke structure needs a successor"

@@ -3,7 +3,7 @@ import pytest
 
 from stptester.logic.parser import FormulaError, parse
 from stptester.logic.traces.check import Evidence, check_trace
-from stptester.logic.traces.evidence import MAX_STORY_ROWS
+from stptester.logic.traces.evidence import MAX_EVIDENCE_ROWS
 from stptester.logic.traces.table import StateTable
 
 
@@ -95,10 +95,10 @@ def test_evidence(text, expected):
     assert check(text, "10:9:p 20:2:p 30:2:r 40:9:q").evidence == expected
 
 
-def test_a_long_story_keeps_its_beginning_trigger_and_culprit():
+def test_long_evidence_keeps_its_beginning_trigger_and_culprit():
     trace = " ".join(f"{row}:1:{ {300: 'p', 700: 'r'}.get(row, 'x') }" for row in range(1000))
     states = check("AG(p -> AG !r)", trace, 1000).evidence.states
-    assert len(states) <= MAX_STORY_ROWS
+    assert len(states) <= MAX_EVIDENCE_ROWS
     assert (states[0], 300 in states, states[-1]) == (0, True, 700)
 
 

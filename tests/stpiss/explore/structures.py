@@ -10,10 +10,10 @@ from stptester.stpiss.explore.search import build_device, explore
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.wire.packet import Kind
 
-ROOM = 100_000
+MAX_STATES = 100_000
 DEFAULT = Bounds()
-HOSTILE = Bounds(loss=True, corruption=True, delay=True)
-BUSY = Bounds(packets=2, kinds=(Kind.GENERAL,), guarantees=(True,), resends=1, loss=True)
+UNRELIABLE = Bounds(loss=True, corruption=True, delay=True)
+TWO_PACKETS = Bounds(packets=2, kinds=(Kind.GENERAL,), guarantees=(True,), resends=1, loss=True)
 
 
 class Stuck(DEFECTS["immortal"].firmware, DEFECTS["no-resend"].firmware):
@@ -22,12 +22,12 @@ class Stuck(DEFECTS["immortal"].firmware, DEFECTS["no-resend"].firmware):
 
 @cache
 def structure(bounds, defect=None):
-    return as_kripke(explore(bounds, build_device(bounds, defect), ROOM), bounds)
+    return as_kripke(explore(bounds, build_device(bounds, defect), MAX_STATES), bounds)
 
 
 def explored_with(firmware, bounds):
     device = build_device(bounds)
-    return explore(bounds, firmware(device.codec, device.address, device.peer, device.timing, 8), ROOM)
+    return explore(bounds, firmware(device.codec, device.address, device.peer, device.timing, 8), MAX_STATES)
 
 
 def holds(formula, kripke):

@@ -11,7 +11,7 @@ from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.defects.sending import SendsPlainTwice
 from stptester.stpiss.wire.packet import Kind
-from tests.stpiss.explore.structures import BUSY, DEFAULT, HOSTILE, explored_with, structure
+from tests.stpiss.explore.structures import DEFAULT, TWO_PACKETS, UNRELIABLE, explored_with, structure
 
 NARROW = [
     Bounds(kinds=(kind,), guarantees=(guaranteed,), senders=(sender,), corruption=corruption, resends=1)
@@ -21,28 +21,28 @@ NARROW = [
 ]
 WIDE = [
     DEFAULT,
-    HOSTILE,
+    UNRELIABLE,
     Bounds(packets=2, resends=1),
     Bounds(packets=2, loss=True, corruption=True),
     Bounds(packets=2, kinds=(Kind.URGENT,), resends=1, loss=True, corruption=True, delay=True),
     Bounds(packets=3, kinds=(Kind.GENERAL,), guarantees=(True,), resends=1, loss=True),
 ]
-BREAKERS = {
+BREAKING_DEFECTS = {
     "paper-11": (DEFAULT, "no-ack"),
     "paper-12": (DEFAULT, "no-ack-command"),
     "paper-13": (DEFAULT, "ignores-acks"),
     "paper-14": (DEFAULT, "delivers-faulty-command"),
-    "ends": (BUSY, "immortal"),
-    "acked-or-expired": (BUSY, "immortal"),
-    "never-overdue": (BUSY, "immortal"),
-    "acked-means-delivered": (BUSY, "constant-id"),
-    "ack": (HOSTILE, "no-ack-repeat"),
+    "ends": (TWO_PACKETS, "immortal"),
+    "acked-or-expired": (TWO_PACKETS, "immortal"),
+    "never-overdue": (TWO_PACKETS, "immortal"),
+    "acked-means-delivered": (TWO_PACKETS, "constant-id"),
+    "ack": (UNRELIABLE, "no-ack-repeat"),
     "ack-only-if-correct": (DEFAULT, "ack-faulty"),
     "ack-only-if-guaranteed": (DEFAULT, "ack-plain"),
     "ack-frees": (DEFAULT, "ignores-ack-of-resend"),
     "deliver": (DEFAULT, "no-delivery"),
     "deliver-faulty": (DEFAULT, "unmarked-faulty-message"),
-    "discard": (HOSTILE, "accepts-faulty-ack"),
+    "discard": (UNRELIABLE, "accepts-faulty-ack"),
     "send": (DEFAULT, "never-sends"),
     "well-formed": (DEFAULT, "sends-with-eep"),
     "send-once": (DEFAULT, "sends-plain-twice"),
@@ -60,9 +60,9 @@ def test_on_the_reference_node_every_claim_holds_and_none_vacuously(bounds):
         assert not outcome.vacuous, claim
 
 
-@pytest.mark.parametrize("name", BREAKERS)
+@pytest.mark.parametrize("name", BREAKING_DEFECTS)
 def test_a_fitting_defect_breaks_the_claim(name):
-    bounds, defect = BREAKERS[name]
+    bounds, defect = BREAKING_DEFECTS[name]
     assert name in broken_claims(structure(bounds, defect), bounds)
 
 
@@ -72,15 +72,17 @@ def test_a_packet_sent_after_it_was_freed_breaks_the_claim(name):
         def repeats(self, entry, outcome):
             return outcome is SENT_AFTER[name]
 
-    assert name in broken_claims(as_kripke(explored_with(SendsOnceMore, BUSY), BUSY), BUSY)
+    assert name in broken_claims(
+        as_kripke(explored_with(SendsOnceMore, TWO_PACKETS), TWO_PACKETS), TWO_PACKETS
+    )
 
 
 def test_every_claim_is_shown_to_be_breakable():
-    assert {claim.name for claim in claims_for(DEFAULT)} == {*BREAKERS, *SENT_AFTER}
+    assert {claim.name for claim in claims_for(DEFAULT)} == {*BREAKING_DEFECTS, *SENT_AFTER}
 
 
 def test_one_packets_ack_does_not_answer_for_another():
-    assert "acked-means-delivered" in broken_claims(structure(BUSY, "ack-frees-all"), BUSY)
+    assert "acked-means-delivered" in broken_claims(structure(TWO_PACKETS, "ack-frees-all"), TWO_PACKETS)
 
 
 def test_every_defect_can_be_explored_and_those_outside_the_bounds_change_nothing():

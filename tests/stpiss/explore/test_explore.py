@@ -7,13 +7,13 @@ from stptester.errors import InputError
 from stptester.stpiss.explore.bounds import Bounds
 from stptester.stpiss.explore.search import build_device, explore
 from stptester.stpiss.explore.world.labels import OWN_ATOMS, PAPER_ATOMS
-from stptester.stpiss.explore.world.node_states import Album
+from stptester.stpiss.explore.world.node_states import SnapshotCache
 from stptester.stpiss.wire.packet import Kind
 from tests.stpiss.explore.structures import (
-    BUSY,
     DEFAULT,
-    HOSTILE,
-    ROOM,
+    MAX_STATES,
+    TWO_PACKETS,
+    UNRELIABLE,
     Stuck,
     explored_with,
     holds,
@@ -22,7 +22,7 @@ from tests.stpiss.explore.structures import (
 
 
 def explored(bounds, defect=None):
-    return explore(bounds, build_device(bounds, defect), ROOM)
+    return explore(bounds, build_device(bounds, defect), MAX_STATES)
 
 
 def behaviour(exploration, classes):
@@ -39,15 +39,15 @@ def behaviour(exploration, classes):
 @pytest.mark.parametrize(
     ("bounds", "defect"),
     [
-        (replace(HOSTILE, kinds=(Kind.URGENT,), resends=1), None),
-        (replace(BUSY, senders=("iut",), kinds=(Kind.COMMAND, Kind.GENERAL), loss=False), None),
+        (replace(UNRELIABLE, kinds=(Kind.URGENT,), resends=1), None),
+        (replace(TWO_PACKETS, senders=("iut",), kinds=(Kind.COMMAND, Kind.GENERAL), loss=False), None),
         (DEFAULT, "deaf-after-eep"),
         (DEFAULT, "resends-once"),
     ],
 )
 def test_merging_equal_nodes_changes_no_behaviour(monkeypatch, bounds, defect):
     merged = explored(bounds, defect)
-    monkeypatch.setattr(Album, "_fingerprint", lambda *_: object())
+    monkeypatch.setattr(SnapshotCache, "_fingerprint", lambda *_: object())
     unmerged, classes = explored(bounds, defect), {}
     assert len(unmerged.labels) > len(merged.labels)
     assert behaviour(unmerged, classes) == behaviour(merged, classes)
@@ -56,7 +56,7 @@ def test_merging_equal_nodes_changes_no_behaviour(monkeypatch, bounds, defect):
 def test_every_atom_of_the_paper_labels_a_state_and_no_atom_is_undeclared():
     used = set().union(*explored(DEFAULT).labels)
     assert set(PAPER_ATOMS) <= used
-    assert used.union(*explored(HOSTILE, "immortal").labels) <= {*PAPER_ATOMS, *OWN_ATOMS, "p1"}
+    assert used.union(*explored(UNRELIABLE, "immortal").labels) <= {*PAPER_ATOMS, *OWN_ATOMS, "p1"}
 
 
 def test_one_guaranteed_message_takes_the_papers_path():
@@ -87,7 +87,7 @@ def test_the_link_misbehaves_only_on_request(option, sign):
 
 
 def test_packets_are_in_flight_together_in_both_directions():
-    assert holds("EF(p1 & tester & snd & EF(p2 & iut & snd & EF(p1 & status_acked)))", structure(BUSY))
+    assert holds("EF(p1 & tester & snd & EF(p2 & iut & snd & EF(p1 & status_acked)))", structure(TWO_PACKETS))
 
 
 @pytest.mark.parametrize("resends", [1, 3])
@@ -110,7 +110,7 @@ def test_a_deadlock_has_no_successor_and_only_the_end_loops():
 
 def test_the_device_given_is_untouched_so_a_second_search_finds_the_same():
     device = build_device(DEFAULT, "deaf-after-eep")
-    assert explore(DEFAULT, device, ROOM) == explore(DEFAULT, device, ROOM)
+    assert explore(DEFAULT, device, MAX_STATES) == explore(DEFAULT, device, MAX_STATES)
 
 
 def test_the_limit_is_exact():

@@ -5,11 +5,13 @@ from stptester.logic.parser import parse
 from stptester.spin.check import check_promela
 from stptester.spin.export.promela import export_promela
 from stptester.spin.results import Result
-from tests.stpiss.explore.structures import BUSY, DEFAULT, structure
+from tests.stpiss.explore.structures import DEFAULT, TWO_PACKETS, structure
 
 
 @pytest.mark.needs("spin", "gcc")
-@pytest.mark.parametrize(("bounds", "defect"), [(DEFAULT, None), (DEFAULT, "no-ack"), (BUSY, "immortal")])
+@pytest.mark.parametrize(
+    ("bounds", "defect"), [(DEFAULT, None), (DEFAULT, "no-ack"), (TWO_PACKETS, "immortal")]
+)
 def test_spin_and_our_checker_agree_on_the_explored_model(tmp_path, bounds, defect):
     kripke = structure(bounds, defect)
     export = export_promela(kripke, [parse(text) for text in kripke.formulas])

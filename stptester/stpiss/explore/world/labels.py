@@ -26,27 +26,27 @@ OWN_ATOMS = (
 # fmt: on
 
 
-class Parcel(NamedTuple):
+class LinkPacket(NamedTuple):
     """A packet on the link."""
 
     data: bytes
     eep: bool
     faulty: bool
-    #: Its kind and guarantee; for an ack, `ack` and those of the packet answered.
+    #: Its kind and guarantee; for an ack, `ack` and those of the packet that it acknowledges.
     atoms: Label
-    #: The atom of the request that it serves, if there is one.
-    packet: Label
+    #: `p1`, `p2`, ...: the request that it belongs to. Empty if that cannot be told.
+    request_atom: Label
 
-    def with_wrong_crc(self) -> "Parcel":
+    def with_wrong_crc(self) -> "LinkPacket":
         return self._replace(data=self.data[:-1] + bytes([self.data[-1] ^ 1]), faulty=True)
 
-    def with_eep(self) -> "Parcel":
+    def with_eep(self) -> "LinkPacket":
         return self._replace(eep=True, faulty=True)
 
 
 @cache
 def in_order(label: Label) -> tuple[str, ...]:
-    """Who, what happened, and to which kind of packet; the packet's own atom comes last."""
+    """The atoms in reading order: the node, the event, the kind of packet, and last the request's atom."""
     known = [atom for atom in PAPER_ATOMS + OWN_ATOMS if atom in label]
     return (*known, *sorted(label.difference(known)))
 
@@ -56,36 +56,39 @@ def payload_of(number: int) -> bytes:
     return bytes([number, number])
 
 
-def parcel_of(sender: Node, data: bytes, answered: Packet | None) -> Parcel:
+def link_packet_of(sender: Node, data: bytes, acknowledged: Packet | None) -> LinkPacket:
     eep = isinstance(sender, Firmware) and sender.ends_with_eep(data)
     decoded = sender.codec.decode(data, eep, sender.peer)
-    subject = answered or decoded.packet
+    subject = acknowledged or decoded.packet
     atoms = packet_atoms(subject.kind, subject.guaranteed) if subject else ()
     faulty = decoded.status is not Status.CORRECT
-    return Parcel(data, eep, faulty, Label((*atoms, "ack") if answered else atoms), _request_of(subject))
+    return LinkPacket(
+        data, eep, faulty, Label((*atoms, "ack") if acknowledged else atoms), _request_atom_of(subject)
+    )
 
 
 def labels_of(
     side: str,
     codec: Codec,
     events: list[NodeEvent],
-    sent: Parcel | None = None,
-    arrived: Parcel | None = None,
+    sent: LinkPacket | None = None,
+    arrived: LinkPacket | None = None,
 ) -> tuple[Label, ...]:
     """One label for each `Step`; an indication belongs to the step before it."""
     if sent and not events:
-        # A defective node may send without a step of its own, and the link still sees it.
+        # A defective node may send without reporting a step, but the packet is still on the link.
         events = [Step(("snd_ack" if "ack" in sent.atoms else "snd", *sent.atoms), sent.data)]
-    parcel = sent or arrived
+    packet = sent or arrived
     common = {side}
-    if parcel and parcel.faulty:
+    if packet and packet.faulty:
         common.add("err_snd" if sent else "faulty")
+    request_on_link = packet.request_atom if packet else Label()
     labels: list[Label] = []
     for event in events:
         match event:
             case Step():
-                packet = _request_of(codec.decode(event.data).packet) or (parcel.packet if parcel else ())
-                labels.append(Label((*common, *event.atoms, *packet)))
+                request = _request_atom_of(codec.decode(event.data).packet) or request_on_link
+                labels.append(Label((*common, *event.atoms, *request)))
             case Indication():
                 labels[-1] |= {"delivered", "marked"} if event.faulty else {"delivered"}
             case StatusIndication():
@@ -93,7 +96,7 @@ def labels_of(
     return tuple(labels)
 
 
-def _request_of(packet: Packet | None) -> Label:
+def _request_atom_of(packet: Packet | None) -> Label:
     if packet is None or packet.kind is Kind.ACK or not packet.payload:
         return Label()
     return Label({packet_atom(packet.payload[0])})
