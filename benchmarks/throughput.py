@@ -18,7 +18,7 @@ from stptester.records import FORMAT, ScenarioHeader, Start
 from stptester.station.station import Station
 from stptester.stpiss.settings import Bench, DeviceSettings
 from stptester.stpiss.tester.carryover import Carryover
-from stptester.stpiss.tester.lower_tester import Tester
+from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.stimuli import Stimuli, Wire
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind, Packet
@@ -58,7 +58,7 @@ class _ReadyLink(spwlink.Link):
         self.arriving.clear()
 
 
-Work = Callable[[Tester, _ReadyLink], None]
+Work = Callable[[LowerTester, _ReadyLink], None]
 
 
 def _messages(destination: int, source: int, application: int) -> list[Packet]:
@@ -72,7 +72,7 @@ def _messages(destination: int, source: int, application: int) -> list[Packet]:
 def _receiving() -> Work:
     arrivals = [spwlink.Packet(_CODEC.encode(each)) for each in _messages(_TESTER, _DEVICE, _TELEMETRY)]
 
-    def work(tester: Tester, link: _ReadyLink) -> None:
+    def work(tester: LowerTester, link: _ReadyLink) -> None:
         link.arriving.extend(arrivals)
         tester.wait(_LONGEST_WAIT_NS, link.is_drained)
 
@@ -83,7 +83,7 @@ def _sending() -> Work:
     messages = _messages(_DEVICE, _TESTER, 1)
     acks = [spwlink.Packet(_CODEC.encode(Packet(Kind.ACK, _TESTER, _DEVICE, 1, n))) for n in range(MESSAGES)]
 
-    def work(tester: Tester, link: _ReadyLink) -> None:
+    def work(tester: LowerTester, link: _ReadyLink) -> None:
         for message, ack in zip(messages, acks, strict=True):
             tester.send(Wire(_CODEC.encode(message)))
             link.arriving.append(ack)
@@ -94,11 +94,11 @@ def _sending() -> Work:
 
 def _seconds(work: Work) -> float:
     start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
-    link, memory = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1)), Event())
+    link, carryover = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1), simulated=False))
     with TemporaryDirectory() as folder:
         path = Path(folder, "trace.jsonl")
         with recording(path, start) as recorder:
-            tester = Tester(Station(_BENCH, link), memory, start, recorder.write)
+            tester = LowerTester(Station(_BENCH, link), carryover, start, recorder.write, Event())
             began = time.perf_counter()
             work(tester, link)
             seconds = time.perf_counter() - began

@@ -1,4 +1,4 @@
-"""The two kinds of trouble that are not the device's fault."""
+"""The kinds of trouble that are not the device's fault."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -23,6 +23,22 @@ class InputError(Exception):
 
 class BenchError(Exception):
     """Trouble with the bench or the host (adapter, console, disk, a missing tool): exit code 3."""
+
+
+class BenchLostError(BenchError):
+    """The link or the console has to be opened again."""
+
+
+class Interrupted(Exception):
+    """The user asked the run to stop."""
+
+
+class Unsupported(Exception):
+    """The bench cannot do a step after all, so the scenario is skipped."""
+
+
+class Disturbed(Exception):
+    """A step went wrong through no fault of the device, so the scenario is inconclusive."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft's path to write to. The draft takes the place of `path` only if the block ends well."""
     with TemporaryDirectory(dir=path.parent, prefix=".stptester-") as folder:
         # Under another ending, a draft that a killed run leaves behind is not taken for a trace.
-        draft = Path(folder, "draft")
+        draft = Path(folder, f"{path.name}.draft")
         yield draft
         draft.replace(path)
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stptester.stpiss.settings import Bench, Driver
+from stptester.settings import DEFAULT_PROTOCOL, Bench, Driver
 
 FORMAT = 1
 
@@ -13,7 +13,8 @@ Over = Literal["packets", "timeline"]
 #: As the tester sees it: "out" goes to the device.
 Direction = Literal["out", "in", "inside"]
 #: Why the tester did something, where the bytes alone cannot tell.
-Role = Literal["opening", "closing", "lost", "stale", "request", "fixed-id", "reused-id", "priming", "burst"]
+#: Every protocol has "opening" and "closing", for the probes, and "stale".
+Role = str
 
 
 class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -69,6 +70,7 @@ class Start(Struct, frozen=True, omit_defaults=True):
     #: What the link takes for each byte, and for each packet beyond that.
     byte_ns: int = 0
     latency_ns: int = 0
+    protocol: str = DEFAULT_PROTOCOL
 
 
 class Measured(Struct, frozen=True, array_like=True):

@@ -1,6 +1,8 @@
 """Values as people type them, and as they are shown: durations, hex, and untrusted text."""
 
+import io
 import re
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -42,6 +44,10 @@ def format_ms(nanoseconds: int) -> str:
     return f"{nanoseconds / MILLISECOND:.2f} ms"
 
 
+def count_bytes(count: int) -> str:
+    return "1 byte" if count == 1 else f"{count} bytes"
+
+
 def parse_hex(text: str) -> bytes:
     """Hex as it is pasted: spaces, commas, colons, dashes, `0x`, either case. Raises ValueError."""
     data = bytearray()
@@ -62,6 +68,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def escape_unencodable_output() -> None:
+    """Standard output then spells out what its encoding lacks, and does not raise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:

@@ -1,6 +1,6 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
-from stptester.bench.scenario import common_checks
+from stptester.bench.checks import common_checks
 from stptester.stpiss.node.lifecycle import TRANSITIONS
 from stptester.stpiss.observer.atoms import ATOMS
 from stptester.stpiss.rules import RULES
@@ -47,7 +47,7 @@ TABLES = {
     "scenarios.md": [
         table(
             ["`like`", "rule", "says"],
-            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks().items()],
+            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks("stp-iss").items()],
         )
     ],
     "simulator.md": [

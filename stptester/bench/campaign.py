@@ -1,31 +1,19 @@
-"""The work of `stptester run`: the schedule, live progress, and reports however the run ends."""
+"""A test campaign: scenarios run by a schedule, until it ends or going on is pointless."""
 
-import gc
-import secrets
 import time
-from collections.abc import Iterator, Sequence
+import typing
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
-from pathlib import Path
-from random import Random
-from threading import Event
+from itertools import count
 from typing import Self
 
-from stptester.bench.bench_file import file_hash, load_bench
-from stptester.bench.runner import Runner, RunOptions
+from stptester.bench.runner import Runner
 from stptester.bench.scenario import Scenario
-from stptester.bench.suite import select
-from stptester.cli.interrupts import stop_on_signal
 from stptester.errors import BenchError, InputError, suggest
-from stptester.judge.results import RunResult, Verdict
+from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.judge.scenario import NO_SIGN_OF_LIFE
 from stptester.judge.tally import Tally
-from stptester.report.files import new_run_folder, write_reports
-from stptester.report.terminal import Progress, banner, print_summary
-from stptester.station.station import Abilities
-from stptester.stpiss.rules import RULES
-from stptester.stpiss.settings import Bench
-from stptester.stpiss.tester.planner import Planner
+from stptester.protocol import Plan, Protocol
 from stptester.text import SECOND, parse_duration
 
 LIFELESS_SCENARIOS_IN_A_ROW = 3
@@ -48,87 +36,72 @@ class Schedule:
         except ValueError as error:
             raise InputError(f"--duration: {error}") from error
 
-    def of(self, scenarios: Sequence[Scenario]) -> Iterator[Scenario]:
-        ends = time.monotonic() + (self.seconds or 0)
-        for scenario in chain.from_iterable(
-            repeat(scenarios, self.rounds) if self.rounds else repeat(scenarios)
-        ):
-            yield scenario
-            if self.seconds is not None and time.monotonic() >= ends:
-                return
+
+class Watcher(typing.Protocol):
+    def begin(self, scenario_id: str) -> None: ...
+
+    def finish(self, result: ScenarioResult) -> None: ...
 
 
-def run_and_report(
-    selectors: list[str],
-    bench_file: Path | None,
-    link: str | None,
-    out: Path | None,
-    seed: int | None,
-    schedule: Schedule,
-    require: list[str],
-) -> int:
-    bench, scenarios, required = load_bench(bench_file, link), select(selectors), _rules_in(require)
-    planner = Planner(bench, Abilities.foreseen(bench))
-    runnable = [not planner.plan(scenario, Random(0)).skip for scenario in scenarios]
-    if schedule.seconds is not None and not any(runnable):
-        schedule = Schedule(1, None, schedule.fail_fast)
-    planned = len(scenarios) * (schedule.rounds or 0) if schedule.seconds is None else 0
-    seed = seed if seed is not None else 1 if bench.simulated else secrets.randbelow(10**9)
-    folder = new_run_folder(out)
-    # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
-    gc.freeze()
-    with stop_on_signal() as stop:
-        with Progress(folder, planned or None, quiet_passes=not planned) as progress:
-            progress.say(
-                banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, seed)
-            )
-            options = RunOptions(seed, folder, file_hash(bench_file), required, planned, progress.say, stop)
-            run, trouble = _run(bench, options, schedule, scenarios, progress)
+class Campaign:
+    """Plans the first round at once, so that a scenario past a limit is refused before anything is sent."""
+
+    def __init__(self, runner: Runner, scenarios: Sequence[Scenario], schedule: Schedule) -> None:
+        self._runner = runner
+        self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
+        if schedule.seconds is not None and all(plan.skip for _, plan in self._first_round):
+            schedule = Schedule(1, None, schedule.fail_fast)
+        self._schedule = schedule
+        self._soak = schedule.seconds is not None
+        #: How many scenarios are to run; 0 against the clock.
+        self.planned = 0 if self._soak else len(scenarios) * (schedule.rounds or 0)
+
+    def run(
+        self, watcher: Watcher, report_so_far: Callable[[RunResult], None]
+    ) -> tuple[RunResult, BenchError | InputError | None]:
+        """The result, and the trouble that ended the run, if any."""
+        runner, tally = self._runner, Tally(self._runner.protocol.name)
+        lifeless, reported = 0, time.monotonic()
         try:
-            write_reports(run, folder)
-        except BenchError as error:
-            print_summary(run, folder, wrote_reports=False)
-            raise trouble or error from None
-        print_summary(run, folder)
-    if trouble:
-        raise trouble
-    return run.exit_code
+            with runner:
+                for scenario, plan in self._scheduled():
+                    watcher.begin(scenario.id)
+                    start, result = runner.run(scenario, plan)
+                    tally.add(start, result)
+                    watcher.finish(result)
+                    if result.verdict is not Verdict.SKIPPED:
+                        lifeless = lifeless + 1 if result.reason == NO_SIGN_OF_LIFE else 0
+                    if self._ends_after(result, lifeless):
+                        break
+                    if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
+                        report_so_far(tally.result(still_running=True))
+                        reported = time.monotonic()
+        except (BenchError, InputError) as trouble:
+            return tally.result(trouble=str(trouble)), trouble
+        return tally.result(interrupted=runner.options.stop.is_set(), whole_run=True), None
+
+    def _scheduled(self) -> Iterator[tuple[Scenario, Plan | None]]:
+        """Later rounds are planned anew, so that their random steps differ."""
+        rounds, ends = self._schedule.rounds, time.monotonic() + (self._schedule.seconds or 0)
+        for number in range(rounds) if rounds else count():
+            for scenario, plan in self._first_round:
+                yield scenario, None if number else plan
+                if self._soak and time.monotonic() >= ends:
+                    return
+
+    def _ends_after(self, result: ScenarioResult, lifeless: int) -> bool:
+        lost = self._runner.lost
+        hopeless = not self._soak and (lost or lifeless >= LIFELESS_SCENARIOS_IN_A_ROW)
+        if hopeless or (self._schedule.fail_fast and result.verdict in (Verdict.FAIL, Verdict.ERROR)):
+            return True
+        if lost:
+            time.sleep(_RECONNECT_AFTER_S)
+        return self._runner.options.stop.is_set()
 
 
-def _run(
-    bench: Bench, options: RunOptions, schedule: Schedule, scenarios: list[Scenario], progress: Progress
-) -> tuple[RunResult, BenchError | InputError | None]:
-    tally, soak, lifeless, reported = Tally(), schedule.seconds is not None, 0, time.monotonic()
-    try:
-        with Runner(bench, options) as runner:
-            for scenario in schedule.of(scenarios):
-                progress.begin(scenario.id)
-                start, result = runner.run(scenario)
-                tally.add(start, result)
-                progress.finish(result)
-                if result.verdict is not Verdict.SKIPPED:
-                    lifeless = lifeless + 1 if result.reason == NO_SIGN_OF_LIFE else 0
-                hopeless = not soak and (runner.lost or lifeless >= LIFELESS_SCENARIOS_IN_A_ROW)
-                failed = result.verdict in (Verdict.FAIL, Verdict.ERROR)
-                if hopeless or (schedule.fail_fast and failed) or _stopped(options.stop, runner.lost):
-                    break
-                if options.folder and time.monotonic() - reported >= _REPORT_EVERY_S and soak:
-                    write_reports(tally.result(still_running=True), options.folder)
-                    reported = time.monotonic()
-    except (BenchError, InputError) as trouble:
-        return tally.result(trouble=str(trouble)), trouble
-    return tally.result(interrupted=options.stop.is_set(), whole_run=True), None
-
-
-def _stopped(stop: Event, lost: bool) -> bool:
-    if lost:
-        time.sleep(_RECONNECT_AFTER_S)
-    return stop.is_set()
-
-
-def _rules_in(require: list[str]) -> tuple[str, ...]:
+def required_rules(require: list[str], protocol: Protocol) -> tuple[str, ...]:
     names = [name.strip().lower() for text in require for name in text.split(",") if name.strip()]
     for name in names:
-        if name != "all" and name not in RULES:
-            raise InputError(f"--require: unknown rule '{name}'{suggest(name, RULES)}")
-    return tuple(RULES) if "all" in names else tuple(names)
+        if name != "all" and name not in protocol.rules:
+            raise InputError(f"--require: unknown rule '{name}'{suggest(name, protocol.rules)}")
+    return tuple(protocol.rules) if "all" in names else tuple(names)

@@ -1,65 +1,23 @@
 """Overhearing a link: its traffic as records, and where that traffic disagrees with the bench file."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Event
 
 from msgspec.structs import replace
 
 import spwlink
+from stptester.errors import BenchLostError
+from stptester.protocol import protocol_named
 from stptester.records import Record
-from stptester.station.station import BenchLostError, Line, Stall, Station
-from stptester.stpiss.settings import Bench
-from stptester.stpiss.wire.codec import codec_for, count_bytes
-from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
-from stptester.stpiss.wire.packet import Fault
+from stptester.settings import Bench
+from stptester.station.station import Line, Stall, Station
 from stptester.text import MILLISECOND, SECOND
 
 #: Simulated time costs nothing, so without `--duration` only this much of it is heard.
 SIMULATED_NS = SECOND
 
 _LOOK_FOR_STOP_NS = 50 * MILLISECOND
-
-
-def open_bare_link(bench: Bench) -> spwlink.Link:
-    """Leaves the console closed: opening a serial port raises DTR, which resets some boards."""
-    return Station.open(replace(bench, device=replace(bench.device, console=None))).link
-
-
-def without_strip(bench: Bench) -> Bench:
-    """For a station that gives packets whole, so that a wrong `strip` can be recognised."""
-    return replace(bench, link=replace(bench.link, strip=0))
-
-
-class Disagreements:
-    """Explains each kind of disagreement once: a diagnosis tries the whole CRC catalogue."""
-
-    def __init__(self, bench: Bench) -> None:
-        self._codec = codec_for(bench.layout)
-        self._strip = bench.link.strip
-        self._addresses = bench.tester.address, bench.device.address
-        self._explained: set[Hashable] = set()
-
-    def explain(self, whole: spwlink.Packet) -> list[str]:
-        """`whole` is the packet before `strip`. One that was cut off by EEP says nothing of the layout."""
-        data = whole.data[self._strip :]
-        faults = decode_for_any(self._codec, data, self._addresses).faults
-        kind = self._codec.kind_of(data)
-        disagreement = kind and self._codec.shape(kind).name, faults
-        if whole.eep or not faults or disagreement in self._explained:
-            return []
-        self._explained.add(disagreement)
-        if faults == (Fault.DESTINATION,):
-            hint = "If the packet is meant for the tester, write its destination under [tester] as address."
-            return [*diagnose(self._codec, data, self._addresses), hint]
-        return self._better_strip(whole.data) or diagnose(self._codec, data, self._addresses)
-
-    def _better_strip(self, whole: bytes) -> list[str]:
-        for strip in range(self._strip + MAX_PATH_BYTES + 1):
-            if not self._codec.decode(whole[strip:]).faults:
-                found = f"The packet is correct after {count_bytes(strip)} of path address, not {self._strip}"
-                return [f"{found}. Write under [link]: strip = {strip}"]
-        return []
 
 
 @dataclass(frozen=True)
@@ -74,8 +32,9 @@ class Listener:
     def __init__(self, bench: Bench, link: spwlink.Link, duration_ns: int | None, count: int | None) -> None:
         self.packets = 0
         self._bench = bench
-        self._station = Station(without_strip(bench), link)
-        self._disagreements = Disagreements(bench)
+        # Packets come whole, so that a wrong `strip` can be recognised.
+        self._station = Station(replace(bench, link=replace(bench.link, strip=0)), link)
+        self._describer = protocol_named(bench.protocol).describer(bench)
         self._duration_ns, self._count = duration_ns, count
         self._began_ns = self._last_packet_ns = link.now_ns()
 
@@ -111,7 +70,7 @@ class Listener:
                 self.packets, self._last_packet_ns = self.packets + 1, self._began_ns + t
                 data = arrival.data[self._bench.link.strip :]
                 record = Record("log", t, dir="in", bytes=data.hex(), eep=arrival.eep)
-                return Heard(record, self._disagreements.explain(arrival))
+                return Heard(record, self._describer.diagnose_once(arrival))
             case spwlink.ControlCode():
                 return Heard(Record("log", t, dir="in", code=arrival.value), [])
             case spwlink.LinkState():
@@ -119,6 +78,6 @@ class Listener:
             case spwlink.Disturbance():
                 return Heard(Record("disturbance", t, note=arrival.cause), [])
             # Shorter stalls are so common that a day of them would pass the limit of a trace's reader.
-            case Stall() if arrival.ns > self._bench.timing.tolerance:
+            case Stall() if arrival.ns > self._bench.tolerance_ns:
                 return Heard(Record("stall", t, ns=arrival.ns), [])
         return None

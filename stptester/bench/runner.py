@@ -2,32 +2,31 @@
 
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from threading import Event
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.bench.scenario import Scenario
+from stptester.bench.sink import Sink
+from stptester.errors import BenchLostError, InputError, Interrupted
+from stptester.judge.checks import why_skipped
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
+from stptester.protocol import Conductor, Plan, RunContext, Tester, protocol_named
 from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
-from stptester.station.station import Abilities, BenchLostError, Station
-from stptester.stpiss.settings import Bench
-from stptester.stpiss.tester.carryover import Carryover
-from stptester.stpiss.tester.conductor import Conductor
-from stptester.stpiss.tester.lower_tester import Interrupted, Tester
-from stptester.stpiss.tester.planner import Plan, Planner
-from stptester.stpiss.tester.stimuli import Stimuli
-from stptester.trace.reader.traces import read_trace
-from stptester.trace.recorder import recording
+from stptester.settings import Bench
+from stptester.station.connection import Connection, OpenStation
+from stptester.station.station import Station
 from stptester.trace.trace import Trace
 
 MAX_TRIES = 3
@@ -36,7 +35,6 @@ _LONGEST_NAME = 120
 
 @dataclass(frozen=True)
 class RunOptions:
-    seed: int
     #: Where traces go. With None they stay in memory, and results carry no illustrations.
     folder: Path | None = None
     bench_sha256: str = ""
@@ -46,59 +44,63 @@ class RunOptions:
     stop: Event = field(default_factory=Event)
 
 
-class Sink:
-    """Takes the records of one trace, and gives the trace back once it is closed."""
-
-    def __init__(self, start: Start, name: str, folder: Path | None) -> None:
-        self.start = start
-        self._folder = folder
-        self._path = (folder or Path()) / name
-        self._records: list[Record] = []
-
-    @contextmanager
-    def writing(self) -> Iterator[Callable[[Record], None]]:
-        if self._folder is None:
-            yield self._records.append
-        else:
-            with recording(self._path, self.start) as recorder:
-                yield recorder.write
-
-    def trace(self) -> Trace:
-        if self._folder is None:
-            return Trace.from_records(self.start, self._records, self._path)
-        return read_trace(self._path)
-
-
 class Runner:
-    """Opens the bench when a scenario first needs it, and again after it was lost."""
+    """Touches neither the disk nor hardware until a scenario needs them. Raises InputError for a bad URL."""
 
     def __init__(
-        self, bench: Bench, options: RunOptions, open_station: Callable[[Bench], Station] = Station.open
-    ):
+        self, bench: Bench, seed: int | None = None, open_station: OpenStation = Station.open
+    ) -> None:
         self.bench = bench
-        self.abilities = Abilities.foreseen(bench)
-        self.planner = Planner(bench, self.abilities)
+        self.protocol = protocol_named(bench.protocol)
+        self._connection = Connection(bench, open_station)
+        self.abilities = self._connection.abilities
+        self.seed = seed if seed is not None else 1 if self.abilities.simulated else secrets.randbelow(10**9)
         self.lost = False
-        self._options = options
-        self._open_station = open_station
-        self._random = Random(options.seed)
-        # A real device remembers the ids of the last run, which the same seed would use again.
-        id_seed = options.seed if bench.simulated else secrets.randbits(64)
-        self.memory = Carryover(Stimuli(bench, Random(id_seed)), options.stop)
-        self._station: Station | None = None
-        self._greeted = False
-        self._run = RunHeader(
-            __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
-        )
+        self._planner = self.protocol.planner(bench, self.abilities)
+        self._random = Random(self.seed)
+        self._greeted: Station | None = None
+        self.begin(RunOptions())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._disconnect()
+        self._connection.close()
 
-    def run(self, scenario: Scenario) -> tuple[Start, ScenarioResult]:
-        plan = self.planner.plan(scenario, self._random)
+    def begin(self, options: RunOptions) -> None:
+        """Before the first scenario. Plans can be made earlier, and so can decide the options."""
+        self.options = options
+        self._run = RunHeader(
+            __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
+        )
+
+    @cached_property
+    def tester(self) -> Tester:
+        # A real device remembers the ids of the last run, which the same seed would use again.
+        random = Random(self.seed if self.abilities.simulated else secrets.randbits(64))
+        return self.protocol.tester(
+            self.bench, RunContext(self.abilities, random, self.options.stop, self.options.prompt)
+        )
+
+    def why_unjudged(self, scenario: Scenario) -> str:
+        """Empty if this bench can judge any of its checks."""
+        observable = self.abilities.observable
+        reasons = [
+            why_skipped(check, self.protocol.name, self.bench, observable) for check in scenario.header.checks
+        ]
+        return reasons[0] if all(reasons) else ""
+
+    def plan(self, scenario: Scenario, earlier: Sequence[Any] = ()) -> Plan:
+        """Raises InputError for a scenario that is past a limit."""
+        if reason := self.why_unjudged(scenario):
+            return Plan(skip=reason)
+        try:
+            return self._planner.plan(scenario.steps, self._random, earlier)
+        except InputError as error:
+            raise InputError(f"{scenario.id}: {error.cause}") from error
+
+    def run(self, scenario: Scenario, plan: Plan | None = None) -> tuple[Start, ScenarioResult]:
+        plan = plan or self.plan(scenario)
         earlier: list[str] = []
         for attempt in range(1, MAX_TRIES + 1):
             trace = self._try(scenario.header, plan, attempt)
@@ -106,73 +108,78 @@ class Runner:
             if attempt == MAX_TRIES or not self._worth_another_try(trace, result):
                 break
             earlier.append(result.trace)
-        if self._options.folder is not None:
+        if self.options.folder is not None:
             result = illustrate(result, trace)
         return trace.start, replace(result, earlier_tries=tuple(earlier))
 
     def connect(self) -> Station:
-        if self._station is None:
-            self._station, self._greeted = self._open_station(self.bench), False
-        return self._station
+        return self._connection.open()
 
     def new_sink(self, header: ScenarioHeader, attempt: int = 1) -> Sink:
         self._run = run = replace(self._run, number=self._run.number + (attempt == 1), attempt=attempt)
-        link = self._station.link if self._station else None
+        link = self._connection.station.link if self._connection.station else None
         start = Start(
             FORMAT,
             header,
             self.bench,
             run,
-            self._options.seed,
+            self.seed,
             self.abilities.observable,
             self.abilities.driven_by,
-            simulated=self.bench.simulated,
+            simulated=self.abilities.simulated,
             clock="virtual" if link and link.virtual else "host, monotonic",
             utc=_utc_now(),
             byte_ns=link.byte_ns if link else 0,
             latency_ns=link.latency_ns if link else 0,
+            protocol=self.protocol.name,
         )
         digits = max(len(str(run.planned)), 3) if run.planned else 8
         name = re.sub(r"[^A-Za-z0-9_+-]+", "-", header.id)[:_LONGEST_NAME]
         again = f".try{attempt}" if attempt > 1 else ""
-        return Sink(start, f"{run.number:0{digits}}-{name}{again}.jsonl", self._options.folder)
+        return Sink(start, f"{run.number:0{digits}}-{name}{again}.jsonl", self.options.folder)
 
     @contextmanager
     def conducting(self, start: Start, write: Callable[[Record], None]) -> Iterator[tuple[Conductor, bool]]:
         """A scenario under way, and whether the device is alive. A lost bench is closed."""
-        conductor = Conductor(Tester(self.connect(), self.memory, start, write), self._options.prompt)
-        greet, self._greeted = not self._greeted, True
+        station = self.connect()
+        conductor = self.tester.conductor(station, start, write)
+        greet, self._greeted = self._greeted is not station, station
         try:
             with conductor.scenario(greet=greet) as alive:
                 yield conductor, alive
         except BenchLostError:
             self.lost = True
-            self._disconnect()
+            self._connection.close()
             raise
 
-    def _try(self, header: ScenarioHeader, plan: Plan, attempt: int) -> Trace:
-        self.lost, trouble = False, ""
-        try:
-            if not plan.skip:
-                self.connect()
-        except BenchLostError as error:
-            self.lost, trouble = True, str(error)
+    def record_unplayed(self, header: ScenarioHeader, event: str, why: str, attempt: int = 1) -> Trace:
+        """The trace of a scenario that a `skip` or an `error` kept from starting."""
         sink = self.new_sink(header, attempt)
         with sink.writing() as write:
-            if plan.skip:
-                write(Record("skip", 0, note=plan.skip))
+            write(Record(event, 0, note=why))
+            if event == "skip":
                 write(Record("end", 0))
-            elif trouble:
-                write(Record("error", 0, note=trouble))
-            else:
-                for omission in plan.omitted:
-                    write(Record("omitted", 0, note=omission))
-                # Both are in the trace by now.
-                with (
-                    suppress(Interrupted, BenchLostError),
-                    self.conducting(sink.start, write) as (conductor, alive),
-                ):
-                    conductor.perform(plan.steps if alive else [])
+        return sink.trace()
+
+    def _try(self, header: ScenarioHeader, plan: Plan, attempt: int) -> Trace:
+        self.lost = False
+        if plan.skip:
+            return self.record_unplayed(header, "skip", plan.skip, attempt)
+        try:
+            self.connect()
+        except BenchLostError as error:
+            self.lost = True
+            return self.record_unplayed(header, "error", str(error), attempt)
+        sink = self.new_sink(header, attempt)
+        with sink.writing() as write:
+            for omission in plan.omitted:
+                write(Record("omitted", 0, note=omission))
+            # The conductor has recorded either of these before it raises it.
+            with (
+                suppress(Interrupted, BenchLostError),
+                self.conducting(sink.start, write) as (conductor, alive),
+            ):
+                conductor.perform(plan.steps if alive else [])
         return sink.trace()
 
     def _worth_another_try(self, trace: Trace, result: ScenarioResult) -> bool:
@@ -183,12 +190,7 @@ class Runner:
         doubtful = result.verdict is Verdict.INCONCLUSIVE or (
             result.verdict is Verdict.ERROR and not trace.table.cut
         )
-        return spoilt and doubtful and not self._options.stop.is_set()
-
-    def _disconnect(self) -> None:
-        if self._station is not None:
-            self._station.close()
-            self._station = None
+        return spoilt and doubtful and not self.options.stop.is_set()
 
 
 def _utc_now() -> str:

@@ -6,9 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from stptester.bench.scenario import Scenario, load_scenarios
+from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
-from stptester.stpiss.rules import RULES
-from stptester.stpiss.tester.steps import Console, Queue, Set
+from stptester.protocol import protocol_named
+from stptester.settings import DEFAULT_PROTOCOL
 
 
 def shipped_folder() -> Path:
@@ -18,64 +19,70 @@ def shipped_folder() -> Path:
 
 
 @cache
-def shipped() -> tuple[Scenario, ...]:
-    return tuple(sorted(_in_folder(shipped_folder()), key=_turn_of))
+def shipped(protocol: str = DEFAULT_PROTOCOL) -> tuple[Scenario, ...]:
+    return tuple(_in_folder(shipped_folder(), protocol))
 
 
-def select(selectors: Sequence[str]) -> list[Scenario]:
+def select(selectors: Sequence[str], protocol: str = DEFAULT_PROTOCOL) -> list[Scenario]:
     """Each selector is an id, an id prefix, a glob, a rule, a file or a folder, and must match something."""
     if not selectors:
-        return list(shipped())
-    chosen = {(each.id, each.header.sha256): each for selector in selectors for each in _select_one(selector)}
-    return list(chosen.values())
+        return list(shipped(protocol))
+    found = (each for selector in selectors for each in _select_one(selector, protocol))
+    return list({(each.id, each.header.sha256): each for each in found}.values())
 
 
-def load_file(path: Path, folder: Path | None = None) -> list[Scenario]:
-    """Ids are paths below `folder`; a shipped file keeps its usual id however it is reached."""
+def load_file(path: Path, folder: Path | None = None, protocol: str = DEFAULT_PROTOCOL) -> list[Scenario]:
+    """Ids are paths below `folder`; a shipped file keeps its usual id however it is reached.
+
+    A file of another protocol is passed over in a folder, and refused by itself.
+    """
+    file = TomlFile.read(path)
+    if (its_own := (file.protocol() or protocol_named()).name) != protocol:
+        if folder is not None:
+            return []
+        cause = f"a scenario for {its_own}, but the bench is for {protocol}"
+        raise InputError(
+            f"{cause}; each file names its own with `protocol`, and --protocol the bench's", path
+        )
     path_in_full = path.resolve()
     if path_in_full.is_relative_to(shipped_folder()):
         name = path_in_full.relative_to(shipped_folder())
     else:
         name = path.relative_to(folder or path.parent)
-    return load_scenarios(path, name.with_suffix("").as_posix())
+    return load_scenarios(file, name.with_suffix("").as_posix())
 
 
-def _select_one(selector: str) -> list[Scenario]:
+def _select_one(selector: str, protocol: str) -> list[Scenario]:
     path = Path(selector)
     if path.is_file():
-        return load_file(path)
-    found = _in_folder(path) if path.is_dir() and selector else []
-    found = sorted(found, key=_turn_of) or _shipped_matching(selector.lower().replace("\\", "/"))
-    if found:
+        return load_file(path, None, protocol)
+    found = _in_folder(path, protocol) if path.is_dir() and selector else []
+    if found := found or _shipped_matching(selector.lower().replace("\\", "/"), protocol):
         return found
     if path.suffix.lower() == ".toml":
         raise InputError("no such file", path)
-    names = {*RULES, *(each.id for each in shipped()), *(each.id.rpartition("/")[0] for each in shipped())}
+    ids = [each.id for each in shipped(protocol)]
+    names = {*protocol_named(protocol).rules, *ids, *(each.rpartition("/")[0] for each in ids)}
     raise InputError(f"no scenario matches '{selector}'{suggest(selector, names)}")
 
 
-def _shipped_matching(selector: str) -> list[Scenario]:
+def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
     def matches(scenario: Scenario) -> bool:
-        if selector in RULES:
+        if selector in protocol_named(protocol).rules:
             return any(check.rule == selector for check in scenario.header.checks)
         return fnmatchcase(scenario.id, selector) or (scenario.id + "/").startswith(
             selector.rstrip("/") + "/"
         )
 
-    whole_words = [each for each in shipped() if matches(each)]
-    return whole_words or [each for each in shipped() if selector and each.id.startswith(selector)]
+    whole_words = [each for each in shipped(protocol) if matches(each)]
+    return whole_words or [each for each in shipped(protocol) if selector and each.id.startswith(selector)]
 
 
-def _in_folder(folder: Path) -> list[Scenario]:
-    tomls = [path for path in folder.rglob("*") if path.suffix.lower() == ".toml"]
+def _in_folder(folder: Path, protocol: str) -> list[Scenario]:
+    tomls = [
+        path for path in folder.rglob("*") if path.suffix.lower() == ".toml" and not path.name.startswith(".")
+    ]
     paths = sorted(tomls, key=lambda path: path.with_suffix(""))
-    return [each for path in paths if not path.name.startswith(".") for each in load_file(path, folder)]
-
-
-def disturbs_settings(scenario: Scenario) -> tuple[bool, bool]:
-    """A sort key. Undoing `set` writes the bench's values, which hide wrong defaults until a reset."""
-    return Console("reset") in scenario.steps, any(isinstance(step, Set | Queue) for step in scenario.steps)
-
-
-def _turn_of(scenario: Scenario) -> tuple[bool, bool, int]:
-    return *disturbs_settings(scenario), list(RULES).index(scenario.header.rule)
+    rules, turn = list(protocol_named(protocol).rules), protocol_named(protocol).turn
+    found = [each for path in paths for each in load_file(path, folder, protocol)]
+    return sorted(found, key=lambda scenario: (turn(scenario.steps), rules.index(scenario.header.rule)))

@@ -1,18 +1,18 @@
 """A new bench file: every key, with its default and a comment."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 
 from stptester.bench.bench_file import load_bench
 from stptester.errors import InputError
-from stptester.station.station import Abilities
+from stptester.protocol import protocol_named
+from stptester.station.connection import Connection
 
 
-def write_template(path: Path, link_url: str | None, overwrite: bool) -> None:
-    bench = load_bench(None, link_url)
-    Abilities.foreseen(bench)  # Refuses a bad URL before anything is written.
-    template = files("stptester.stpiss").joinpath("bench_template.toml").read_text("utf-8")
+def write_template(path: Path, link_url: str | None, protocol: str | None, overwrite: bool) -> None:
+    bench = load_bench(None, link_url, protocol)
+    Connection(bench).close()  # Refuses a bad URL before anything is written.
+    template = (protocol_named(bench.protocol).folder / "bench_template.toml").read_text("utf-8")
     # A JSON string is a TOML string too.
     url = json.dumps(bench.link.url.strip(), ensure_ascii=False)
     if path.is_dir():

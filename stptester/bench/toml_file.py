@@ -12,13 +12,13 @@ import msgspec
 from msgspec import inspect
 
 from stptester.errors import InputError, suggest
-from stptester.stpiss.settings import decode_custom
+from stptester.protocol import Protocol, protocol_named
+from stptester.settings import Place, decode_custom
 from stptester.text import read_text
 
 MAX_TOML_BYTES = 1 << 20
 
 Record = TypeVar("Record")
-Place = tuple[str | int, ...]
 
 _type_info: Callable[[type], inspect.Type] = cache(inspect.type_info)
 
@@ -40,6 +40,16 @@ class TomlFile:
             raise InputError(f"not valid TOML: {error}", path, number) from error
         except RecursionError as error:
             raise InputError("not valid TOML: nested too deeply", path) from error
+
+    def protocol(self) -> Protocol | None:
+        """The one that the file names."""
+        for key, value in self.table.items():
+            if key.lower() == "protocol":
+                try:
+                    return protocol_named(str(value))
+                except InputError as error:
+                    raise self.error(error.cause, (key,)) from None
+        return None
 
     def convert(self, value: Any, wanted: type[Record], place: Place = ()) -> Record:
         """The value, which stands at `place` in the file, as the wanted type."""

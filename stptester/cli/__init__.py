@@ -1,6 +1,5 @@
 """The command line. Each command is `command` in a module of its own, and imports its work lazily."""
 
-import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from stptester import __version__
 from stptester.errors import BenchError, InputError
-from stptester.text import printable
+from stptester.text import escape_unencodable_output, printable
 
 COMMANDS = {
     "run": "run",
@@ -54,8 +53,7 @@ def _options(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_unencodable_output()
     try:
         app(prog_name="stptester")
     except (InputError, BenchError, OSError) as error:

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from stptester.cli.options import ProtocolName
+
 
 def command(
     packets: Annotated[
@@ -11,6 +13,7 @@ def command(
     bench: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The bench file with the layout and the addresses.")
     ] = None,
+    protocol: ProtocolName = None,
     eep: Annotated[bool, typer.Option("--eep", help="The packets were ended by EEP.")] = False,
 ) -> None:
     """Show a packet's fields, and what is wrong with it.
@@ -19,15 +22,17 @@ def command(
     would fit. Exits 0 if every packet is correct, and 1 if not.
     """
     from stptester.bench.bench_file import load_bench
-    from stptester.stpiss.wire.codec import codec_for
-    from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
-    from stptester.stpiss.wire.diagnosis import decode_for_any
+    from stptester.errors import InputError
+    from stptester.protocol import protocol_named
+    from stptester.text import parse_hex
 
-    settings = load_bench(bench)
-    codec = codec_for(settings.layout)
-    nodes = {settings.tester.address: "tester", settings.device.address: "device"}
-    given = split_packets(codec, packets)
-    paragraphs = [PROVISIONAL_NOTE] if settings.layout.provisional else []
-    paragraphs += ["\n".join(explain(codec, data, eep, nodes)) for data in given]
+    settings = load_bench(bench, None, protocol)
+    try:
+        pieces = [piece for piece in map(parse_hex, packets) if piece]
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if not pieces:
+        raise InputError("no bytes to decode; give a packet in hex")
+    paragraphs, correct = protocol_named(settings.protocol).describer(settings).decode(pieces, eep)
     print("\n\n".join(paragraphs))
-    raise typer.Exit(1 if any(decode_for_any(codec, data, nodes, eep).faults for data in given) else 0)
+    raise typer.Exit(0 if correct else 1)

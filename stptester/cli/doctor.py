@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stptester.cli.options import LinkUrl
+from stptester.cli.options import LinkUrl, ProtocolName
 from stptester.text import printable
 
 if TYPE_CHECKING:
-    from stptester.bench.doctor.findings import Finding
+    from stptester.findings import Finding
 
 _EXIT_NOT_READY = 3
 
@@ -16,6 +16,7 @@ _EXIT_NOT_READY = 3
 def command(
     bench: Annotated[Path | None, typer.Option(metavar="FILE", help="The bench file to check.")] = None,
     link: LinkUrl = None,
+    protocol: ProtocolName = None,
     loopback: Annotated[
         bool,
         typer.Option(
@@ -44,8 +45,8 @@ def command(
             print("\nNext: `stptester init --link URL`, then `stptester doctor --bench bench.toml`.")
             return
         link = only_brick_url()
-    settings = load_bench(bench, link)
-    provisional = settings.layout.provisional and not loopback
+    settings = load_bench(bench, link, protocol)
+    provisional = settings.provisional and not loopback
     print(banner(settings.device.name, settings.link.url, settings.simulated, provisional, None), end="\n\n")
     gc.freeze()  # As in a run, whose stalls are to be foretold.
     faults = _print_findings(check_loopback(settings) if loopback else examine(settings))
@@ -58,7 +59,7 @@ def command(
 
 def _print_findings(findings: Iterable["Finding"]) -> int:
     """Gives how many need a fix."""
-    from stptester.bench.doctor.findings import Grade
+    from stptester.findings import Grade
 
     faults = 0
     for finding in findings:

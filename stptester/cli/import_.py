@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from stptester.cli.options import ProtocolName
+
 
 def command(
     file: Annotated[
@@ -13,6 +15,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="The bench file with the layout, addresses and timings."),
     ] = None,
+    protocol: ProtocolName = None,
     swap_directions: Annotated[
         bool, typer.Option("--swap-directions", help="The recording calls what the device sent 'out'.")
     ] = False,
@@ -36,7 +39,7 @@ def command(
 
     if out.suffix.lower() != ".jsonl":
         raise InputError("the trace's name must end in .jsonl", out)
-    settings = load_bench(bench)
+    settings = load_bench(bench, None, protocol)
     with new_file(out) as draft:
         capture = read_pcapng(file) if is_binary_capture(file) else read_text_log(file)
         if swap_directions:

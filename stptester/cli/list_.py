@@ -1,19 +1,19 @@
-from stptester.cli.options import BenchFile, LinkUrl, Selectors
+from stptester.cli.options import BenchFile, LinkUrl, ProtocolName, Selectors
 
 
-def command(selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl = None) -> None:
+def command(
+    selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl = None, protocol: ProtocolName = None
+) -> None:
     """List what would run, and what would be skipped and why. Sends nothing."""
-    from random import Random
-
     from stptester.bench.bench_file import load_bench
+    from stptester.bench.runner import Runner
     from stptester.bench.suite import select
-    from stptester.station.station import Abilities
-    from stptester.stpiss.tester.planner import Planner
     from stptester.text import printable
 
-    settings, scenarios = load_bench(bench, link), select(selectors or [])
-    planner = Planner(settings, Abilities.foreseen(settings))
-    plans = [planner.plan(scenario, Random(0)) for scenario in scenarios]
+    settings = load_bench(bench, link, protocol)
+    scenarios = select(selectors or [], settings.protocol)
+    with Runner(settings) as runner:
+        plans = [runner.plan(scenario) for scenario in scenarios]
     width = max(len(scenario.id) for scenario in scenarios)
     for scenario, plan in zip(scenarios, plans, strict=True):
         words = f"skipped: {plan.skip}" if plan.skip else scenario.header.title

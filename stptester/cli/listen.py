@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stptester.cli.options import BenchFile, LinkUrl
+from stptester.cli.options import BenchFile, LinkUrl, ProtocolName
 from stptester.errors import InputError
 from stptester.text import parse_duration, printable
 
 if TYPE_CHECKING:
     from stptester.bench.listening import Heard
     from stptester.records import Record
-    from stptester.stpiss.settings import Bench
+    from stptester.settings import Bench
 
 MAX_PRINTED_BYTES = 4096
 
@@ -27,6 +27,7 @@ _SILENT_LINK = "A device with no telemetry speaks only when spoken to: `stpteste
 def command(
     bench: BenchFile = None,
     link: LinkUrl = None,
+    protocol: ProtocolName = None,
     duration: Annotated[
         str | None, typer.Option(metavar="TIME", help="Stop after this long, such as 10s.")
     ] = None,
@@ -43,20 +44,21 @@ def command(
     from datetime import UTC, datetime
 
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.listening import Listener, open_bare_link
+    from stptester.bench.listening import Listener
     from stptester.cli.interrupts import stop_on_signal
     from stptester.judge.passive import record_capture
     from stptester.judge.results import EXIT_INTERRUPTED
     from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
     from stptester.report.wording import show_command
+    from stptester.station.station import open_link
 
-    settings, duration_ns = load_bench(bench, link), _duration_ns(duration)
+    settings, duration_ns = load_bench(bench, link, protocol), _duration_ns(duration)
     if out is not None:
         _check_new_trace(out)
-    with open_bare_link(settings) as opened, stop_on_signal() as stop:
+    with open_link(settings) as opened, stop_on_signal() as stop:
         path = out or new_run_folder(None) / "listen.jsonl"
-        marks = settings.simulated, settings.layout.provisional
+        marks = settings.simulated, settings.provisional
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
         _say([f"Listening, and recording to {path}"], stop)
         listener = Listener(settings, opened, duration_ns, count)
@@ -102,12 +104,12 @@ def _check_new_trace(path: Path) -> None:
 def _printed(traffic: Iterable["Heard"], bench: "Bench", stop: Event) -> Iterator["Record"]:
     """Each record is printed once it is on the disk, so a blocked terminal cannot lose it."""
     from stptester.judge.timeline import entry_of
+    from stptester.protocol import protocol_named
     from stptester.report.wording import format_entry
-    from stptester.stpiss.wire.codec import codec_for
 
-    codec = codec_for(bench.layout)
+    describer = protocol_named(bench.protocol).describer(bench)
     for heard in traffic:
-        line, digits = format_entry(entry_of(heard.record, codec)), heard.record.bytes or ""
+        line, digits = format_entry(entry_of(heard.record, describer)), heard.record.bytes or ""
         if len(digits) > 2 * MAX_PRINTED_BYTES:
             digits = f"{digits[: 2 * MAX_PRINTED_BYTES]}... (the trace has the rest)"
         yield heard.record

@@ -20,4 +20,8 @@ BenchFile = Annotated[
 LinkUrl = Annotated[
     str | None, typer.Option("--link", metavar="URL", help="A link in place of the bench file's.")
 ]
+ProtocolName = Annotated[
+    str | None,
+    typer.Option("--protocol", metavar="NAME", help="With no bench file: the protocol. Default: stp-iss."),
+]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Default: logs/<UTC time>/.")]

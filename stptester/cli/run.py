@@ -2,13 +2,14 @@ from typing import Annotated
 
 import typer
 
-from stptester.cli.options import BenchFile, LinkUrl, Out, Selectors
+from stptester.cli.options import BenchFile, LinkUrl, Out, ProtocolName, Selectors
 
 
 def command(
     selectors: Selectors = None,
     bench: BenchFile = None,
     link: LinkUrl = None,
+    protocol: ProtocolName = None,
     out: Out = None,
     seed: Annotated[
         int | None,
@@ -31,7 +32,33 @@ def command(
     ] = None,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
-    from stptester.bench.campaign import Schedule, run_and_report
+    import gc
 
-    schedule = Schedule.parse(repeat, duration, fail_fast)
-    raise typer.Exit(run_and_report(selectors or [], bench, link, out, seed, schedule, require or []))
+    from stptester.bench.bench_file import file_hash, load_bench
+    from stptester.bench.campaign import Campaign, Schedule, required_rules
+    from stptester.bench.runner import Runner, RunOptions
+    from stptester.bench.suite import select
+    from stptester.cli.interrupts import stop_on_signal
+    from stptester.errors import BenchError
+    from stptester.report.files import new_run_folder, write_reports
+    from stptester.report.terminal import Progress, banner, print_summary
+
+    schedule, settings = Schedule.parse(repeat, duration, fail_fast), load_bench(bench, link, protocol)
+    scenarios = select(selectors or [], settings.protocol)
+    with Runner(settings, seed) as runner, stop_on_signal() as stop:
+        required = required_rules(require or [], runner.protocol)
+        campaign, folder = Campaign(runner, scenarios, schedule), new_run_folder(out)
+        # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
+        gc.freeze()
+        with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
+            marks = runner.abilities.simulated, settings.provisional
+            progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))
+            runner.begin(RunOptions(folder, file_hash(bench), required, campaign.planned, progress.say, stop))
+            run, trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder))
+        try:
+            write_reports(run, folder)
+        except BenchError as error:
+            print_summary(run, folder, wrote_reports=False)
+            raise trouble or error from None
+        print_summary(run, folder)
+    raise trouble or typer.Exit(run.exit_code)

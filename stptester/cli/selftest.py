@@ -1,6 +1,15 @@
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from stptester.cli.options import ProtocolName
+
+if TYPE_CHECKING:
+    from stptester.bench.selftest import DefectOutcome, DeviceOutcome
+    from stptester.protocol import Simulator
+
+_MOST_COMPLAINTS_SHOWN = 8
 
 
 def command(
@@ -8,6 +17,7 @@ def command(
         list[str] | None,
         typer.Argument(metavar="[NAME]...", help="Defects and devices. Default: all.", show_default=False),
     ] = None,
+    protocol: ProtocolName = None,
     list_only: Annotated[bool, typer.Option("--list", help="Describe the defects and devices.")] = False,
     seeds: Annotated[
         int, typer.Option(min=1, max=100_000, help="Also run each conforming device under seeds 2 to this.")
@@ -17,9 +27,61 @@ def command(
     ] = None,
 ) -> None:
     """Measure the suite: it must fail each defective simulated device, and pass each conforming one."""
-    from stptester.bench.selftest import describe, run_selftest
+    from stptester.bench.selftest import try_defects, try_devices, workers
+    from stptester.errors import InputError, suggest
+    from stptester.protocol import protocol_named
+    from stptester.settings import DEFAULT_PROTOCOL
 
+    chosen = protocol_named(protocol or DEFAULT_PROTOCOL)
+    simulator, wanted = chosen.simulator, [name.lower() for name in names or []]
     if list_only:
-        describe()
-    elif not run_selftest([name.lower() for name in names or []], seeds, jobs):
-        raise typer.Exit(1)
+        _describe(simulator)
+        return
+    known = [*simulator.defects, *simulator.devices]
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"unknown defect or device '{name}'{suggest(name, known)}")
+    defects = [name for name in simulator.defects if not wanted or name in wanted]
+    devices = [name for name in simulator.devices if not wanted or name in wanted]
+    with workers(jobs) as pool:
+        missed = _print_defects(try_defects(pool, chosen, defects), simulator) if defects else 0
+        wronged = _print_devices(try_devices(pool, chosen, devices, seeds)) if devices else 0
+    subtle = sum(simulator.defects[name].subtle for name in defects)
+    rules = {rule for name in defects for rule in simulator.defects[name].breaks}
+    print(f"\nCaught {len(defects) - missed} of {len(defects)} defects ({subtle} subtle), ", end="")
+    print(f"which break {len(rules)} of the {len(chosen.rules)} rules.")
+    print(f"Passed {len(devices) - wronged} of {len(devices)} conforming devices.")
+    print("FAIL" if missed or wronged else "PASS")
+    raise typer.Exit(1 if missed or wronged else 0)
+
+
+def _describe(simulator: "Simulator") -> None:
+    print("Defects, for sim://?defect=NAME:")
+    for name, defect in simulator.defects.items():
+        print(f"  {name:27} {', '.join(defect.breaks):19} {defect.description}")
+    print("\nConforming devices, for sim://?device=NAME:")
+    for name, description in simulator.devices.items():
+        print(f"  {name:27} {description}")
+
+
+def _print_defects(outcomes: Iterable["DefectOutcome"], simulator: "Simulator") -> int:
+    """Gives how many were missed."""
+    print(f"{'':8}{'Defect':28}{'':8}{'Breaks':20}Failed, on every bench tried")
+    missed = 0
+    for name, caught, failed in outcomes:
+        defect, missed = simulator.defects[name], missed + (not caught)
+        marks = f"{'caught' if caught else 'MISSED':8}{name:27} {'subtle' * defect.subtle:8}"
+        print(f"{marks}{', '.join(defect.breaks):19} {', '.join(failed) or 'nothing'}", flush=True)
+    return missed
+
+
+def _print_devices(outcomes: Iterable["DeviceOutcome"]) -> int:
+    """Gives how many did not pass."""
+    print(f"\n{'':8}{'Conforming device':28}Runs of the whole suite")
+    wronged = 0
+    for name, runs, complaints in outcomes:
+        wronged += bool(complaints)
+        print(f"{'WRONGED' if complaints else 'passed':8}{name:28}{runs}", flush=True)
+        for complaint in complaints[:_MOST_COMPLAINTS_SHOWN]:
+            print(f"{'':8}{complaint}")
+    return wronged

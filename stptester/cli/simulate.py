@@ -3,12 +3,15 @@ from typing import Annotated
 
 import typer
 
+from stptester.cli.options import ProtocolName
+
 
 def command(
     bench: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Take the layout, addresses and timings from this file."),
     ] = None,
+    protocol: ProtocolName = None,
     defect: Annotated[
         str | None, typer.Option(metavar="NAME", help="One that `selftest --list` names.")
     ] = None,
@@ -29,14 +32,14 @@ def command(
     from spwlink import LinkError
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
+    from stptester.bench.simulation import build_device
     from stptester.errors import BenchError
-    from stptester.stpiss.simulator.build import build_firmware
-    from stptester.stpiss.simulator.device import SimulatedDevice
-    from stptester.stpiss.simulator.served import StallReporter
+    from stptester.protocol import protocol_named
 
-    settings = load_bench(bench)
-    firmware = build_firmware(settings, device.lower(), defect and defect.lower())
-    far_end = StallReporter(SimulatedDevice(firmware, settings, "console" if console else "link"))
+    settings = load_bench(bench, None, protocol)
+    simulator = protocol_named(settings.protocol).simulator
+    console = console and "console" in simulator.views
+    far_end = simulator.served(build_device(settings, device, defect, "console" if console else "link"))
     if console_port is None:
         console_port = (port + 1) % 65536 if port else 0
     try:
@@ -50,7 +53,8 @@ def command(
     gc.freeze()
     with server, suppress(KeyboardInterrupt):
         about = f"the defect '{defect}'" if defect else "no defect"
-        print(f'# SIMULATED device with {about}. Its bench file says:\n[link]\nurl = "{server.link_url}"')
+        print(f'# SIMULATED device with {about}. Its bench file says:\nprotocol = "{settings.protocol}"')
+        print(f'[link]\nurl = "{server.link_url}"')
         print("[device]" + (f'\nconsole = "{server.console_url}"' if server.console_url else ""))
-        print('allow = ["commands", "codes", "foreign"]', flush=True)
+        print(simulator.served_settings(settings), flush=True)
         server.serve_forever()

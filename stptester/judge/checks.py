@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from stptester.logic.formula import atoms_of
 from stptester.logic.parser import parse
-from stptester.records import Check, Record, ScenarioHeader, View
-from stptester.stpiss.observer.atoms import views_needed
-from stptester.stpiss.settings import Bench
+from stptester.protocol import protocol_named
+from stptester.records import Check, Record, ScenarioHeader, Start, View
+from stptester.settings import Bench
 
 NOTHING_UNEXPECTED = "AG !unexpected"
 
@@ -26,31 +26,28 @@ def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
     return (*scenario.checks, Check(scenario.rule, says, NOTHING_UNEXPECTED))
 
 
-def why_skipped(check: Check, bench: Bench | None, observable: Collection[View] | None) -> str:
+def why_skipped(check: Check, protocol: str, bench: Bench | None, observable: Collection[View] | None) -> str:
     """Empty if the check can be judged. With no `observable`, everything counts as observed."""
     if bench and check.rule in bench.device.waive:
         return "waived by the bench file"
-    if bench and bench.device.driven_by in ("echo", "operator") and _needs_a_tag(check.formula):
-        return "only a request made on the console has a status"
+    if bench and (reason := bench.why_unjudged(atoms_of(parse(check.formula)))):
+        return reason
     if observable is None:
         return ""
-    missing = _views_of(check.formula).difference(observable)
+    missing = _views_of(check.formula, protocol).difference(observable)
     return next((reason for view, reason in _MISSING_VIEW.items() if view in missing), "")
 
 
-def durations_for(bench: Bench | None, events: list[Record]) -> Mapping[str, int]:
+def durations_for(start: Start, events: list[Record]) -> Mapping[str, int]:
     """The bench's timings by name, allowing for the longest that bytes may have taken."""
     delays = [event for event in events if event.event == "delay"]
     link_ns = max((delay.ns for delay in delays), default=0)
     console_ns = max((delay.console_ns for delay in delays), default=0)
-    return (bench or Bench()).timing.by_name(link_ns, console_ns)
+    return (start.bench or protocol_named(start.protocol).settings()).durations(link_ns, console_ns)
 
 
 @lru_cache(maxsize=1024)
-def _needs_a_tag(formula: str) -> bool:
-    return any(atom.startswith("status_") for atom in atoms_of(parse(formula)))
-
-
-@lru_cache(maxsize=1024)
-def _views_of(formula: str) -> frozenset[View]:
-    return frozenset(views_needed(parse(formula)))
+def _views_of(text: str, protocol: str) -> frozenset[View]:
+    formula, vocabulary = parse(text), protocol_named(protocol).vocabulary
+    views = {vocabulary.atoms[atom].view for atom in atoms_of(formula) if atom in vocabulary.atoms}
+    return frozenset(views.union(vocabulary.further_views(formula)))

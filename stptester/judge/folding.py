@@ -1,5 +1,7 @@
 """A trace's per-packet tree with equal labels folded together. Folding adds paths, so it is only drawn."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,13 +12,11 @@ from stptester.logic.traces.table import StateTable
 MOST_NODES = 36
 
 _NOT_DRAWN = frozenset({"probe", "background", "stale"})
-#: A label reads: who, what happened, to what kind of packet.
-_PLACE_IN_LABEL = {"tester": -1, "iut": -1, "cc": 1, "um": 1, "gm": 1, "qos_g": 2, "qos_ng": 2}
 _START = 0
 _LEFT_OUT = MOST_NODES
 
 
-def fold(table: StateTable) -> Structure:
+def fold(table: StateTable, places: Mapping[str, int]) -> Structure:
     """Node 0 is `start`, and the last node is `end` or, in a cut trace, `unknown`.
 
     Past the limit, the labels that were seen first are kept, so every node can be reached from `start`.
@@ -29,7 +29,11 @@ def fold(table: StateTable) -> Structure:
     sink = len(node_of) + 1
     nodes = np.array([node_of.get(labels, _LEFT_OUT) for labels in table.label_sets], np.int8).take(label_ids)
     return Structure(
-        labels=(("start",), *map(_in_reading_order, node_of), ("unknown" if table.cut else "end",)),
+        labels=(
+            ("start",),
+            *(_in_reading_order(labels, places) for labels in node_of),
+            ("unknown" if table.cut else "end",),
+        ),
         counts=(1, *np.bincount(nodes)[1:sink].tolist(), 1),
         edges=_edges(nodes, table.packets[rows], sink, table.cut),
         nodes_left_out=len(seen) - len(node_of),
@@ -43,8 +47,8 @@ def _in_order_seen(label_ids: NDArray[np.int32], how_many: int) -> list[int]:
     return [int(i) for i in label_ids.take(np.sort(first_rows[first_rows < never]))]
 
 
-def _in_reading_order(labels: frozenset[str]) -> tuple[str, ...]:
-    return tuple(sorted(labels, key=lambda atom: (_PLACE_IN_LABEL.get(atom, 0), atom)))
+def _in_reading_order(labels: frozenset[str], places: Mapping[str, int]) -> tuple[str, ...]:
+    return tuple(sorted(labels, key=lambda atom: (places.get(atom, 0), atom)))
 
 
 def _edges(

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from stptester.judge.folding import fold
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
-from stptester.judge.timeline import entry_of
+from stptester.judge.timeline import describer_of, entry_of
+from stptester.protocol import protocol_named
 from stptester.records import Record
-from stptester.stpiss.wire.codec import codec_for
 from stptester.text import MILLISECOND, SECOND
 from stptester.trace.trace import Trace
 
-MOMENTS_BEFORE_A_FAILURE = 16
-MOMENTS_OF_A_FAILURE = 48
-MOMENTS_OF_A_PASS = 24
+ENTRIES_BEFORE_A_FAILURE = 16
+ENTRIES_OF_A_FAILURE = 48
+ENTRIES_OF_A_PASS = 24
 
 _STALL_NOTICED_WITHIN_NS = MILLISECOND
 
@@ -23,13 +23,13 @@ _STALL_NOTICED_WITHIN_NS = MILLISECOND
 def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     if result.verdict is Verdict.SKIPPED:
         return result
-    story = next(
+    counterexample = next(
         (c.counterexample for c in result.checks if c.verdict is result.verdict and c.counterexample), ()
     )
-    marked = {(moment.t, moment.packet, moment.atoms) for moment in story}
-    focus_ns = next((moment.t for moment in story if moment.marked), 0)
-    room = MOMENTS_OF_A_PASS if result.verdict is Verdict.PASS else MOMENTS_OF_A_FAILURE
-    lead: deque[Record] = deque(maxlen=MOMENTS_BEFORE_A_FAILURE)
+    marked = {(entry.t, entry.packet, entry.atoms) for entry in counterexample}
+    focus_ns = next((entry.t for entry in counterexample if entry.marked), 0)
+    room = ENTRIES_OF_A_PASS if result.verdict is Verdict.PASS else ENTRIES_OF_A_FAILURE
+    lead: deque[Record] = deque(maxlen=ENTRIES_BEFORE_A_FAILURE)
     shown: list[Record] = []
     earlier = later = 0
     stalled_ns = -SECOND
@@ -50,14 +50,14 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
             shown.append(record)
         else:
             later += 1
-    codec = codec_for(trace.start.bench.layout) if trace.start.bench else None
+    describer = describer_of(trace.start)
     return replace(
         result,
         measurements=measurements.all(),
-        timeline=tuple(entry_of(record, codec, _is_marked(record, marked)) for record in (*lead, *shown)),
-        moments_before=earlier - len(lead),
-        moments_after=later,
-        structure=fold(trace.table),
+        timeline=tuple(entry_of(record, describer, _is_marked(record, marked)) for record in (*lead, *shown)),
+        entries_before=earlier - len(lead),
+        entries_after=later,
+        structure=fold(trace.table, protocol_named(trace.start.protocol).vocabulary.places),
     )
 
 

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from stptester.errors import InputError
 from stptester.judge.illustration import illustrate
+from stptester.judge.relabelling import label_anew
 from stptester.judge.results import ScenarioResult
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
-from stptester.stpiss.observer.observer import label_anew
-from stptester.stpiss.settings import Bench
+from stptester.settings import Bench
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
 
@@ -64,12 +64,14 @@ class Replay:
         start = trace.start
         if start.bench is None:
             # A list of states has no traffic to label: only the timings apply.
-            trace.start = replace(start, bench=bench)
+            trace.start = replace(start, bench=bench, protocol=bench.protocol)
             return trace
+        if bench.protocol != start.protocol:
+            raise InputError(
+                f"a trace of {start.protocol}, but the bench file is for {bench.protocol}", trace.path
+            )
         run = start.run and replace(start.run, bench_sha256=self._bench_sha256)
-        # The link and the console are facts of the recording.
-        device = replace(bench.device, console=start.bench.device.console)
-        start = replace(start, bench=replace(bench, link=start.bench.link, device=device), run=run)
+        start = replace(start, bench=bench.on_link_of(start.bench), run=run)
         try:
             anew = Trace.from_records(start, list(label_anew(start, trace.records())), trace.path)
         except ValueError as error:

@@ -5,8 +5,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from stptester.protocol import Basis
 from stptester.records import Direction, Over
-from stptester.stpiss.rules import Basis
+from stptester.settings import DEFAULT_PROTOCOL
 
 FORMAT = 1
 EXIT_INTERRUPTED = 130
@@ -102,9 +103,10 @@ class ScenarioResult(Struct, frozen=True):
     measurements: tuple[Measurement, ...] = ()
     #: A bounded part of the trace: around the first failure, or else from the start.
     timeline: tuple[TimelineEntry, ...] = ()
-    moments_before: int = 0
-    moments_after: int = 0
+    entries_before: int = 0
+    entries_after: int = 0
     structure: Structure | None = None
+    protocol: str = DEFAULT_PROTOCOL
 
 
 class RuleResult(Struct, frozen=True):
@@ -119,6 +121,7 @@ class RuleResult(Struct, frozen=True):
 
 class RunResult(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
+    protocol: str = DEFAULT_PROTOCOL
     #: Never `skipped`: a run that judged nothing is inconclusive.
     verdict: Verdict
     reason: str = ""

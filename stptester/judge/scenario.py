@@ -24,8 +24,8 @@ _STILL_ALIVE = Check(
 )
 
 
-class _Trouble(NamedTuple):
-    """What the bench or the file does to the verdict of every check."""
+class _Override(NamedTuple):
+    """A verdict that a fault of the bench or of the file puts in place of each check's own."""
 
     verdict: Verdict
     reason: str
@@ -43,7 +43,9 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
     checks = tuple(formulas) or checks_of(scenario)
     skip = _note(trace, "skip")
     if skip and not trace.damage:
-        reasons = [why_skipped(check, trace.start.bench, None) or skip for check in checks]
+        reasons = [
+            why_skipped(check, trace.start.protocol, trace.start.bench, None) or skip for check in checks
+        ]
         results = [_unjudged(check, Verdict.SKIPPED, why) for check, why in zip(checks, reasons, strict=True)]
         verdict, reason = Verdict.SKIPPED, skip
     else:
@@ -62,6 +64,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         trace.table.end_ns,
         notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
+        protocol=trace.start.protocol,
     )
 
 
@@ -69,57 +72,59 @@ def _judge_checks(
     trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check]
 ) -> tuple[list[CheckResult], Verdict, str]:
     examiner = Examiner(trace)
-    results = _without_idle_credit([examiner.examine(check) for check in checks])
+    results = _without_empty_pass([examiner.examine(check) for check in checks])
     whole = scenario.probed and not (trace.table.cut or trace.damage)
     lifeless = whole and not _occurs(trace, "alive", "opening")
     if whole and not lifeless and not _occurs(trace, "alive", "closing"):
         # A waiver of `recover` must not let a dead device pass.
         results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
-    trouble = _trouble(trace, examiner, lifeless)
-    if trouble is None and checks[0].rule:
-        trouble = _too_little_seen(trace, scenario)
-    if trouble is None:
+    override = _bench_override(trace, examiner, lifeless)
+    if override is None and checks[0].rule:
+        override = _too_little_seen(trace, scenario)
+    if override is None:
         verdict = worst(result.verdict for result in results)
     else:
-        results = [trouble.overrule(result) for result in results]
-        verdict = worst([trouble.verdict, *(result.verdict for result in results)])
-        if verdict is trouble.verdict:
-            return results, verdict, trouble.reason
+        results = [override.overrule(result) for result in results]
+        verdict = worst([override.verdict, *(result.verdict for result in results)])
+        if verdict is override.verdict:
+            return results, verdict, override.reason
     reason = next(result.reason for result in results if result.verdict is verdict)
     return results, verdict, "" if verdict is Verdict.PASS else reason
 
 
-def _trouble(trace: Trace, examiner: Examiner, lifeless: bool) -> _Trouble | None:
+def _bench_override(trace: Trace, examiner: Examiner, lifeless: bool) -> _Override | None:
     if error := _note(trace, "error"):
-        return _Trouble(Verdict.ERROR, error)
+        return _Override(Verdict.ERROR, error)
     if lifeless:
-        return _Trouble(Verdict.ERROR, NO_SIGN_OF_LIFE)
+        return _Override(Verdict.ERROR, NO_SIGN_OF_LIFE)
     if trace.damage:
         line, cause = trace.damage[0]
-        return _Trouble(Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.")
+        return _Override(Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.")
     if disturbance := _note(trace, "disturbance"):
-        return _Trouble(Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.")
-    if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench.timing):
+        return _Override(Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.")
+    if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench):
         longest = format_ms(examiner.stalls.longest_ns)
-        return _Trouble(Verdict.INCONCLUSIVE, f"The tester's host stalled for {longest}.")
+        return _Override(Verdict.INCONCLUSIVE, f"The tester's host stalled for {longest}.")
     return None
 
 
-def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Trouble | None:
+def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Override | None:
     """A rule is passed only on a whole observation of a living device."""
     if scenario.probed and trace.table.cut:
         interrupted = any(event.event == "interrupted" for event in trace.events)
         cause = "The run was interrupted" if interrupted else "The trace is cut"
-        return _Trouble(
+        return _Override(
             Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", failures_stand=True
         )
     if not scenario.probed and not _occurs(trace, "rcv"):
-        return _Trouble(Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device.")
+        return _Override(
+            Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device."
+        )
     return None
 
 
-def _without_idle_credit(results: list[CheckResult]) -> list[CheckResult]:
-    """That nothing was unexpected earns no pass for a rule whose own checks were all skipped."""
+def _without_empty_pass(results: list[CheckResult]) -> list[CheckResult]:
+    """Every scenario ends with the check `AG !unexpected`. A rule must not pass on that check alone."""
     if results and results[-1].formula == NOTHING_UNEXPECTED and results[-1].verdict is Verdict.PASS:
         own = [result for result in results[:-1] if result.rule and result.rule == results[-1].rule]
         if own and all(result.verdict is Verdict.SKIPPED for result in own):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 from stptester.records import Record
-from stptester.stpiss.timing import Timing
+from stptester.settings import Bench
 
 # A measured time has a sending, the device's wake-up, its answer and a reception: a stall can hit each.
 _STALLS_PER_MEASUREMENT = 4
@@ -20,7 +20,5 @@ class Stalls:
         lengths = nlargest(_STALLS_PER_MEASUREMENT, (event.ns for event in events if event.event == "stall"))
         return cls(max(lengths, default=0), sum(lengths))
 
-    def spoil_the_scenario(self, timing: Timing) -> bool:
-        """Whether packets may have expired unseen, so that the scenario did not run as written."""
-        shortest_ns = min(timing.lifetime_command, timing.lifetime_urgent, timing.lifetime_general)
-        return self.longest_ns >= shortest_ns // 2
+    def spoil_the_scenario(self, bench: Bench) -> bool:
+        return bench.spoiling_stall_ns is not None and self.longest_ns >= bench.spoiling_stall_ns

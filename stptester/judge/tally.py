@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from stptester import __version__
+from stptester.errors import InputError
 from stptester.judge.illustration import Measurements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.protocol import Rule, protocol_named
 from stptester.records import RunHeader, Start
-from stptester.stpiss.rules import RULES, Rule
+from stptester.settings import DEFAULT_PROTOCOL
 
 #: A scenario's first result of each verdict is always listed, and so many further ones.
 LISTED_REPEATS = 500
@@ -17,7 +19,9 @@ LISTED_REPEATED_FAILURES = 50
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, protocol: str = DEFAULT_PROTOCOL) -> None:
+        #: Whose rules a run with no scenario lists.
+        self._protocol = protocol
         self._starts: list[Start] = []
         self._scenarios: list[ScenarioResult] = []
         self._listed: set[tuple[str, Verdict]] = set()
@@ -28,6 +32,9 @@ class Tally:
         self._measurements = Measurements()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
+        if self._starts and start.protocol != self._starts[0].protocol:
+            both = f"{self._starts[0].protocol} and {start.protocol}"
+            raise InputError(f"one report cannot hold both {both}; replay each by itself", result.trace)
         if not any(_same_bench(start, known) for known in self._starts):
             self._starts.append(start)
         self._counts[result.verdict] += 1
@@ -50,10 +57,11 @@ class Tally:
 
         `trouble` is a bench error that no trace could record, such as a full disk.
         """
-        start = self._starts[0] if self._starts else Start(0)
+        start = self._starts[0] if self._starts else Start(0, protocol=self._protocol)
         run, bench = start.run or RunHeader(), start.bench
         waived = bench.device.waive if bench else ()
-        rules = tuple(self._rule_result(rule, rule.name in waived) for rule in RULES.values())
+        known = protocol_named(start.protocol).rules.values()
+        rules = tuple(self._rule_result(rule, rule.name in waived) for rule in known)
         doubts = [trouble] if trouble else []
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
@@ -61,11 +69,12 @@ class Tally:
             doubts.append("The run was still going when this was written.")
         benches = [each.bench for each in self._starts if each.bench]
         return RunResult(
+            protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
             reason=" ".join(doubts),
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
-            provisional_layout=any(each.layout.provisional for each in benches),
+            provisional_layout=any(each.provisional for each in benches),
             unit=_each_once([each.device.name for each in benches]),
             firmware=_each_once([each.device.firmware for each in benches]),
             operator=_each_once([each.tester.operator for each in benches]),

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from stptester.judge.results import TimelineEntry
-from stptester.records import Record, Role
-from stptester.stpiss.wire.codec import Codec
+from stptester.protocol import Describer, protocol_named
+from stptester.records import Record, Role, Start
 from stptester.text import format_ms
 
 HEAD_BYTES = 32
@@ -13,13 +13,7 @@ SHOWN_CHARACTERS = 100
 _ROLE_WORDS: dict[Role, str] = {
     "opening": "opening sign of life",
     "closing": "closing sign of life",
-    "lost": "treated as lost",
     "stale": "left over from earlier",
-    "request": "asks the device to send",
-    "fixed-id": "id chosen on purpose",
-    "reused-id": "id used again on purpose",
-    "priming": "prepares the device",
-    "burst": "part of a burst",
 }
 _LINK_WORDS = {"restart": "link restarted", "down": "link down", "up": "link up"}
 _EVENT_WORDS = {
@@ -32,15 +26,22 @@ _EVENT_WORDS = {
 }
 
 
-def entry_of(record: Record, codec: Codec | None, marked: bool = False) -> TimelineEntry:
-    data = _packet_in(record) if codec and record.dir else None
-    if codec and data is not None:
-        text, fields = codec.describe(data, record.eep), tuple(codec.fields(data))
+def describer_of(start: Start) -> Describer | None:
+    """None for a trace that only lists states."""
+    return protocol_named(start.protocol).describer(start.bench) if start.bench else None
+
+
+def entry_of(record: Record, describer: Describer | None, marked: bool = False) -> TimelineEntry:
+    data = _packet_in(record) if describer and record.dir else None
+    if describer and record.dir and data is not None:
+        text = describer.describe(data, record.eep, record.dir)
+        fields = tuple(describer.fields(data, record.dir))
     else:
-        text, fields, data = _words(record, decoded=codec is not None), (), b""
+        text, fields, data = _words(record, decoded=describer is not None), (), b""
+    role = record.role and (_ROLE_WORDS.get(record.role) or (describer and describer.roles.get(record.role)))
     return TimelineEntry(
         t=record.t,
-        text=f"{text} ({_ROLE_WORDS[record.role]})" if record.role else text,
+        text=f"{text} ({role})" if role else text,
         direction=record.dir,
         on_console=record.dir is not None and record.line is not None,
         packet=record.packet,

@@ -1,5 +1,6 @@
 """One check on one trace."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -9,17 +10,16 @@ from numpy.typing import NDArray
 
 from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
-from stptester.judge.explanation import Explanation, tell
+from stptester.judge.explanation import Explanation, explain
+from stptester.judge.relabelling import label_anew
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
 from stptester.logic.formula import Formula, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
+from stptester.protocol import protocol_named
 from stptester.records import Check
-from stptester.stpiss.observer.atoms import ASIDES, ATOMS
-from stptester.stpiss.observer.observer import label_anew
-from stptester.stpiss.settings import Bench
 from stptester.text import MILLISECOND, format_ms
 from stptester.trace.trace import Trace
 
@@ -31,9 +31,10 @@ class Examiner:
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns
-        self._durations: Mapping[str, int] = durations_for(trace.start.bench, trace.events)
+        self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
-        self._known_atoms = self._occurring.union(ATOMS)
+        self._vocabulary = protocol_named(trace.start.protocol).vocabulary
+        self._known_atoms = self._occurring.union(self._vocabulary.atoms)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
 
     def examine(self, check: Check, *, waivable: bool = True) -> CheckResult:
@@ -42,18 +43,18 @@ class Examiner:
         require_known(formula, self._known_atoms, self._durations)
         self._refuse_other_case(formula)
         check = replace(check, says=self._with_values(check.says))
-        if reason := why_skipped(check, start.bench if waivable else None, start.observable):
+        if reason := why_skipped(check, start.protocol, start.bench if waivable else None, start.observable):
             return _result(check, Verdict.SKIPPED, reason)
-        outcome, story = self._evaluate(check, formula)
+        outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:
             triggers = " or ".join(map(str, triggers_of(formula)))
             verdict = Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE
             return _result(check, verdict, f"Its trigger never occurred: {triggers}.")
-        if story is None:
+        if explanation is None:
             return _result(check, Verdict.PASS, _held(outcome.triggers))
         if outcome.holds is None:
-            return _result(check, Verdict.INCONCLUSIVE, story.reason, story)
-        return self._weigh_failure(check, formula, story)
+            return _result(check, Verdict.INCONCLUSIVE, explanation.reason, explanation)
+        return self._weigh_failure(check, formula, explanation)
 
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
@@ -63,32 +64,39 @@ class Examiner:
                     raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
 
     def _with_values(self, says: str) -> str:
-        timing = (self.trace.start.bench or Bench()).timing
-        return says.replace("within ack_within", f"within {timing.ack_within / MILLISECOND:g} ms")
+        """A check says "within ack_within", and a report "within 20 ms"."""
+        stated = durations_for(self.trace.start, [])
 
-    def _weigh_failure(self, check: Check, formula: Formula, story: Explanation) -> CheckResult:
-        doubt = "The observer cannot be sure what this belongs to." if story.ambiguous else check.doubt
+        def with_value(found: re.Match[str]) -> str:
+            return f"within {stated[found[1]] / MILLISECOND:g} ms" if found[1] in stated else found[0]
+
+        return re.sub(r"within (\w+_within)", with_value, says)
+
+    def _weigh_failure(self, check: Check, formula: Formula, explanation: Explanation) -> CheckResult:
+        doubt = "The observer cannot be sure what this belongs to." if explanation.ambiguous else check.doubt
         if not doubt and self.stalls.slack_ns:
-            outcome, lenient_story = self._lenient._evaluate(check, formula)
-            if outcome.holds is False and not outcome.vacuous and lenient_story:
-                story = lenient_story
+            outcome, lenient = self._lenient._evaluate(check, formula)
+            if outcome.holds is False and not outcome.vacuous and lenient:
+                explanation = lenient
             else:
                 doubt = (
                     f"The tester's host stalled for {format_ms(self.stalls.slack_ns)}, which may explain it."
                 )
         if doubt:
-            return _result(check, Verdict.INCONCLUSIVE, f"{story.reason} {doubt}", story)
-        return _result(check, Verdict.FAIL, story.reason, story)
+            return _result(check, Verdict.INCONCLUSIVE, f"{explanation.reason} {doubt}", explanation)
+        return _result(check, Verdict.FAIL, explanation.reason, explanation)
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
-        table, rows = self._without(ASIDES - atoms_of(formula) if check.rule else frozenset())
+        table, rows = self._without(
+            self._vocabulary.asides - atoms_of(formula) if check.rule else frozenset()
+        )
         outcome = check_trace(
             formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns
         )
         if outcome.evidence is None or outcome.vacuous:
             return outcome, None
         states = [row if rows is None else int(rows[row]) for row in outcome.evidence.states]
-        return outcome, tell(self.trace, states, outcome.evidence, settled=outcome.holds is False)
+        return outcome, explain(self.trace, states, outcome.evidence, settled=outcome.holds is False)
 
     def _without(self, atoms: frozenset[str]) -> tuple[StateTable, Rows | None]:
         """The table less the states that have one of these atoms, and the rows that are left."""
@@ -117,6 +125,8 @@ def _held(triggers: int) -> str:
     return f"Held for {triggers:,} trigger{'s' * (triggers != 1)}." if triggers else "Held."
 
 
-def _result(check: Check, verdict: Verdict, reason: str, story: Explanation | None = None) -> CheckResult:
-    packet, moments = (story.packet, story.moments) if story else (None, ())
-    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, packet, moments)
+def _result(
+    check: Check, verdict: Verdict, reason: str, explanation: Explanation | None = None
+) -> CheckResult:
+    packet, entries = (explanation.packet, explanation.entries) if explanation else (None, ())
+    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, packet, entries)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import pytest
 
 from stptester.bench.scenario import Scenario
-from stptester.bench.suite import disturbs_settings, load_file
+from stptester.bench.suite import load_file
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
+from stptester.protocol import protocol_named
 from stptester.pytest_plugin.outcomes import raise_unless_passed
 from stptester.pytest_plugin.run import Run
 from stptester.text import printable
@@ -38,11 +38,12 @@ class ScenarioFile(pytest.File):
             return
         folder = next(filter(self.session.isinitpath, reversed(self.path.parents)), None)
         try:
-            scenarios = load_file(self.path, folder)
+            runner = self._run.runner
+            scenarios = load_file(self.path, folder, runner.protocol.name)
             for scenario in scenarios:
-                self._run.planner.plan(scenario, Random(0))
+                runner.plan(scenario)  # Refuses one that is past a limit.
             # An id depends on the folder named. A test's name must not, or --last-failed would miss it.
-            names = [scenario.id for scenario in load_file(self.path)]
+            names = [scenario.id for scenario in load_file(self.path, self.path.parent, runner.protocol.name)]
         except InputError as error:
             raise self.CollectError("\n".join(map(printable, str(error).split("\n")))) from error
         for name, scenario in zip(names, scenarios, strict=True):
@@ -64,7 +65,7 @@ class ScenarioItem(pytest.Item):
 
     def runtest(self) -> None:
         with self._run.minding_the_host():
-            start, result = self._run.runner.run(self.scenario)
+            start, result = self._run.begun().run(self.scenario)
         self._run.tally.add(start, result)
         raise_unless_passed(result, self._run.shown_folder)
 
@@ -75,8 +76,8 @@ class ScenarioItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def turn_of(item: pytest.Item) -> tuple[bool, bool, bool]:
+def turn_of(item: pytest.Item) -> tuple[int, bool]:
     """Python tests may change the timers too, so they follow the scenarios that do not."""
-    return (
-        (*disturbs_settings(item.scenario), False) if isinstance(item, ScenarioItem) else (False, False, True)
-    )
+    if isinstance(item, ScenarioItem):
+        return protocol_named(item.scenario.protocol).turn(item.scenario.steps), False
+    return 0, True

@@ -1,21 +1,13 @@
 """What the `stp` fixture offers: the steps of a scenario file as methods, and `check`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from msgspec.structs import asdict, replace
-
-from stptester.bench.scenario import common_checks
+from stptester.bench.checks import parse_check
 from stptester.bench.toml_file import TomlFile
-from stptester.errors import InputError, suggest
-from stptester.logic.parser import parse, require_known
+from stptester.errors import InputError
 from stptester.pytest_plugin.live import OWN_RULE, LiveScenario
-from stptester.records import Check
-from stptester.stpiss.observer.atoms import ATOMS
-from stptester.stpiss.rules import RULES
-from stptester.stpiss.tester.steps import STEPS
-from stptester.stpiss.timing import Timing
 
 __tracebackhide__ = True
 
@@ -117,37 +109,30 @@ class Stp:
         optional: bool | None = None,
     ) -> None:
         """Ends the scenario, and asserts a formula, or the common check named by `like`, on its trace."""
-        table = {"formula": formula, "rule": rule, "says": says, "over": over, "doubt": doubt}
-        given = {key: value for key, value in {**table, "optional": optional}.items() if value is not None}
-        self._scenario.check(_known(_convert({**_defaults(like), **given}, Check)))
+        table: dict[str, Any] = {
+            "formula": formula,
+            "like": like,
+            "rule": rule,
+            "says": says,
+            "over": over,
+            "doubt": doubt,
+        }
+        table |= {"optional": optional}
+        self._scenario.check(
+            _read(lambda file: parse_check(file, table, (), self._scenario.protocol, OWN_RULE))
+        )
 
     def _step(self, **table: Any) -> None:
         lists = {key: list(value) if isinstance(value, tuple) else value for key, value in table.items()}
-        self._scenario.perform(_convert(lists, STEPS[next(iter(table))]))
+        protocol, name = self._scenario.protocol, next(iter(table))
+        if name not in protocol.steps:
+            raise ValueError(f"{protocol.title} has no step '{name}'")
+        self._scenario.perform(_read(lambda file: file.convert(lists, protocol.steps[name])))
 
 
-def _convert(table: dict[str, Any], wanted: type[_Record]) -> _Record:
-    """Through the reader of scenario files, so that both take and refuse the same."""
+def _read(convert: Callable[[TomlFile], _Record]) -> _Record:
+    """Arguments go through the reader of scenario files, so that both take and refuse the same."""
     try:
-        return TomlFile(Path(), "", table).convert(table, wanted)
+        return convert(TomlFile(Path(), "", {}))
     except InputError as error:
-        raise ValueError(error.cause) from None
-
-
-def _defaults(like: str | None) -> dict[str, Any]:
-    if like is None:
-        return {"rule": OWN_RULE, "says": ""}
-    if like.lower() not in common_checks():
-        raise ValueError(f"unknown check '{like}'{suggest(like, common_checks())}")
-    return asdict(common_checks()[like.lower()])
-
-
-def _known(check: Check) -> Check:
-    rule = check.rule.strip().lower()
-    if rule != OWN_RULE and rule not in RULES:
-        raise ValueError(f"unknown rule '{rule}'{suggest(rule, RULES)}")
-    try:
-        require_known(parse(check.formula), ATOMS, list(Timing().by_name()))
-    except InputError as error:
-        raise ValueError(error.cause) from None
-    return replace(check, rule=rule)
+        raise ValueError(error.cause.removeprefix("rule: ").removeprefix("like: ")) from None

@@ -40,7 +40,7 @@ class Hooks:
 
     def pytest_sessionstart(self) -> None:
         self._asked, out = True, self._config.getoption("stp_out")
-        if self._distributes() and not self._run.bench.simulated:
+        if self._distributes() and not self._run.runner.abilities.simulated:
             raise pytest.UsageError(
                 "pytest-xdist's workers cannot share a real link and its device; run with -n 0"
             )
@@ -145,7 +145,7 @@ class Hooks:
         elif isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
             header = item.scenario.header if isinstance(item, ScenarioItem) else header_for(item)
             with self._run.minding_the_host():
-                trace = self._run.record_unplayed(header, "skip", raised.msg or "skipped by pytest")
+                trace = self._run.begun().record_unplayed(header, "skip", raised.msg or "skipped by pytest")
             self._run.tally.add(trace.start, judge(trace))
 
 

@@ -2,25 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from random import Random
 
 import pytest
 from msgspec.structs import replace
 
-from stptester.bench.runner import Sink
 from stptester.bench.scenario import MAX_STEPS, Scenario
-from stptester.errors import BenchError, InputError
+from stptester.bench.sink import Sink
+from stptester.errors import BenchError, BenchLostError, InputError, Unsupported
+from stptester.files import replacing
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
+from stptester.protocol import Conductor, Plan, Step
 from stptester.pytest_plugin.outcomes import NoVerdict, raise_unless_passed
 from stptester.pytest_plugin.run import Run
 from stptester.records import Check, Record, ScenarioHeader
-from stptester.station.station import BenchLostError
-from stptester.stpiss.tester.conductor import Conductor
-from stptester.stpiss.tester.lower_tester import Unsupported
-from stptester.stpiss.tester.planner import Plan
-from stptester.stpiss.tester.steps import Request, Step
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import recording
 from stptester.trace.trace import Trace
@@ -47,9 +43,9 @@ class LiveScenario:
     def __init__(self, run: Run, header: ScenarioHeader) -> None:
         self._run = run
         self._header = header
-        self._random = Random(run.seed)
+        self.protocol = run.runner.protocol
         self._step_count = 0
-        self._requests: list[Step] = []
+        self._planned: list[Step] = []
         self._checks: list[Check] = []
         self._skip = ""
         self._under_way: tuple[Callable[[Record], None], Conductor] | None = None
@@ -109,14 +105,11 @@ class LiveScenario:
         self._step_count += 1
         if self._step_count > MAX_STEPS:
             raise ValueError(f"a scenario has at most {MAX_STEPS} steps; count= repeats one")
-        # Whether a request is possible depends on those before it.
-        scenario = Scenario(self._header, (*self._requests, step))
         try:
-            plan = self._run.planner.plan(scenario, self._random)
+            plan = self._run.runner.plan(Scenario(self._header, (step,), self.protocol.name), self._planned)
         except InputError as error:
             raise ValueError(error.cause) from None
-        del plan.steps[: len(self._requests)]
-        self._requests += [each for each in plan.steps if isinstance(each, Request)]
+        self._planned += plan.steps
         return plan
 
     def _advance(self, plan: Plan) -> None:
@@ -132,18 +125,18 @@ class LiveScenario:
                 self._open = opened.pop_all()
 
     def _begin(self) -> None:
-        runner = self._run.runner
+        runner = self._run.begun()
         try:
             runner.connect()
         except BenchLostError as error:
             self._over = True
-            self._trace = self._run.record_unplayed(self._header, "error", str(error))
+            self._trace = self._run.begun().record_unplayed(self._header, "error", str(error))
             return
         sink = runner.new_sink(self._header)
         with ExitStack() as opened:
             opened.callback(self._ended, sink)
             write = opened.enter_context(sink.writing())
-            opened.enter_context(suppress(BenchLostError))  # it is in the trace by then
+            opened.enter_context(suppress(BenchLostError))  # The conductor has recorded it.
             conductor, alive = opened.enter_context(runner.conducting(sink.start, write))
             if alive:
                 self._under_way, self._open = (write, conductor), opened.pop_all()
@@ -152,7 +145,7 @@ class LiveScenario:
         if self._under_way:
             self._open.__exit__(type(cause) if cause else None, cause, None)
         elif not self._over and isinstance(cause, Unsupported):
-            self._trace = self._run.record_unplayed(self._header, "skip", str(cause))
+            self._trace = self._run.begun().record_unplayed(self._header, "skip", str(cause))
         self._over = True
 
     def _ended(self, sink: Sink) -> None:
@@ -189,16 +182,12 @@ class LiveScenario:
     def _keep(self, checks: list[Check]) -> ScenarioResult:
         """Writes the checks into the trace's first record, where a replay looks for them."""
         trace = self._trace_with(checks)
-        draft = trace.path.with_suffix(".draft")
         try:
-            with recording(draft, trace.start) as recorder:
+            with replacing(trace.path) as draft, recording(draft, trace.start) as recorder:
                 for record in trace.records():
                     recorder.write(record)
-            draft.replace(trace.path)
         except OSError as error:
             raise BenchError(f"cannot write {trace.path}: {error.strerror}") from error
-        finally:
-            draft.unlink(missing_ok=True)
         trace = read_trace(trace.path)
         result = illustrate(judge(trace), trace)
         self._run.tally.add(trace.start, result)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from stptester.judge.results import ScenarioResult, Verdict
-from stptester.report.terminal import failure_text
+from stptester.report.wording import failure_text
 from stptester.text import printable
 
 

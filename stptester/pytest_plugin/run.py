@@ -1,12 +1,10 @@
 """The one run of a pytest session: its bench, its folder, its runner and its reports."""
 
 import gc
-import secrets
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager, nullcontext
-from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -18,13 +16,9 @@ from stptester.judge.replay import Replay
 from stptester.judge.results import RunResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.pytest_plugin.outcomes import NoVerdict
-from stptester.records import Record, ScenarioHeader
 from stptester.report.files import new_run_folder, write_reports
 from stptester.report.terminal import banner
-from stptester.station.station import Abilities
-from stptester.stpiss.tester.planner import Planner
 from stptester.text import printable
-from stptester.trace.trace import Trace
 
 MAX_SEED = 2**63 - 1
 
@@ -39,18 +33,24 @@ class Run:
         self.bench_file: Path | None = config.getoption("stp_bench")
         self.bench = load_bench(self.bench_file, config.getoption("stp_link"))
         self._bench_sha256 = file_hash(self.bench_file)
-        self.planner = Planner(self.bench, Abilities.foreseen(self.bench))
-        self.seed = self._choose_seed(config.getoption("stp_seed"))
-        self.tally = Tally()
+        self._opened = ExitStack()
+        self.runner = self._opened.enter_context(Runner(self.bench, _checked(config.getoption("stp_seed"))))
+        self._begun = False
+        self.tally = Tally(self.bench.protocol)
         self.planned = 0
         self.folder: Path | None = None
         self._trouble = ""
-        self._opened = ExitStack()
 
     @property
     def banner(self) -> str:
         bench = self.bench
-        return banner(bench.device.name, bench.link.url, bench.simulated, bench.layout.provisional, self.seed)
+        return banner(
+            bench.device.name,
+            bench.link.url,
+            self.runner.abilities.simulated,
+            bench.provisional,
+            self.runner.seed,
+        )
 
     @property
     def shown_folder(self) -> Path:
@@ -66,13 +66,17 @@ class Run:
             raise InputError(error.cause.replace("--out", "--stp-out"), error.file) from error
         return self.folder
 
-    @cached_property
-    def runner(self) -> Runner:
-        folder = self.folder or self.make_folder(None)
-        if not self.bench.simulated:
-            self._prepare_for_real_time()
-        options = RunOptions(self.seed, folder, self._bench_sha256, planned=self.planned, prompt=self._prompt)
-        return self._opened.enter_context(Runner(self.bench, options))
+    def begun(self) -> Runner:
+        """The runner, with a folder for its traces."""
+        if not self._begun:
+            folder = self.folder or self.make_folder(None)
+            if not self.runner.abilities.simulated:
+                self._prepare_for_real_time()
+            self.runner.begin(
+                RunOptions(folder, self._bench_sha256, planned=self.planned, prompt=self._prompt)
+            )
+            self._begun = True
+        return self.runner
 
     @contextmanager
     def minding_the_host(self) -> Iterator[None]:
@@ -82,14 +86,6 @@ class Run:
         except (BenchError, InputError) as trouble:
             self._trouble = str(trouble)
             raise NoVerdict(Verdict.ERROR, printable(f"ERROR {trouble}")) from None
-
-    def record_unplayed(self, header: ScenarioHeader, event: str, why: str) -> Trace:
-        """The trace of a scenario that a `skip` or an `error` kept from starting."""
-        sink = self.runner.new_sink(header)
-        with sink.writing() as write:
-            write(Record(event, 0, note=why))
-            write(Record("end", 0))
-        return sink.trace()
 
     def gather_from_workers(self) -> None:
         if self.folder is not None:
@@ -107,13 +103,6 @@ class Run:
             write_reports(result, self.shown_folder)
         return result
 
-    def _choose_seed(self, seed: int | None) -> int:
-        if seed is None:
-            return 1 if self.bench.simulated else secrets.randbelow(10**9)
-        if not 0 <= seed <= MAX_SEED:
-            raise InputError(f"--stp-seed must lie between 0 and {MAX_SEED}")
-        return seed
-
     def _prepare_for_real_time(self) -> None:
         # A full collection of all that pytest has loaded would stall the tester.
         gc.freeze()
@@ -128,3 +117,9 @@ class Run:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             print("", *map(printable, text.split("\n")), sep="\n", flush=True)
+
+
+def _checked(seed: int | None) -> int | None:
+    if seed is not None and not 0 <= seed <= MAX_SEED:
+        raise InputError(f"--stp-seed must lie between 0 and {MAX_SEED}")
+    return seed

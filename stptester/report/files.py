@@ -2,7 +2,7 @@
 
 import errno
 import json
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from stptester.errors import BenchError, InputError
+from stptester.files import replacing
 from stptester.judge.results import RunResult
 from stptester.report.junit import junit_xml
 
@@ -17,7 +18,7 @@ LOGS = Path("logs")
 
 _REPORTS = ("report.html", "junit.xml", "report.json")
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
-_ONLY_FOR_HTML = ("timeline", "moments_before", "moments_after", "structure")
+_ONLY_FOR_HTML = ("timeline", "entries_before", "entries_after", "structure")
 
 
 def new_run_folder(out: Path | None) -> Path:
@@ -63,21 +64,15 @@ def write_reports(run: RunResult, folder: Path) -> None:
         "junit.xml": junit_xml(run, folder),
         "report.json": _report_json(run),
     }
-    drafts = {name: folder / f".{name}.draft" for name in contents}
     try:
-        for name, draft in drafts.items():
-            draft.write_bytes(contents[name])
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
+        with ExitStack() as drafts:
+            for name, content in contents.items():
+                drafts.enter_context(replacing(folder / name)).write_bytes(content)
     except OSError as error:
         raise BenchError(
             f"cannot write the reports in {folder}: {error.strerror}; "
             "`stptester replay` can make them later from the traces"
         ) from error
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
 
 
 def _report_json(run: RunResult) -> bytes:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
+from stptester.protocol import protocol_named
 from stptester.report import sequence, structure, wording
 from stptester.text import format_ms, printable
 
@@ -39,6 +40,7 @@ def report_html(run: RunResult) -> str:
     template = _environment().get_template("report.html.j2")
     return template.render(
         run=run,
+        protocol=protocol_named(run.protocol),
         marks=wording.marks(run.simulated, run.provisional_layout),
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=entries[: len(troubled)],

@@ -79,7 +79,7 @@ def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed
     subject = " on ".join(filter(None, (unit, link)))
     facts = ", ".join(filter(None, (subject, "" if seed is None else f"seed {seed}")))
     title = f"stptester {__version__}: {facts}".removesuffix(": ")
-    return _encodable("\n".join([printable(title), *_mark_lines(simulated, provisional_layout)]))
+    return "\n".join([printable(title), *_mark_lines(simulated, provisional_layout)])
 
 
 def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> None:
@@ -157,7 +157,7 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<<
 
 
 def _print(lines: Iterable[str]) -> None:
-    safe = [_encodable(printable(line)) for line in lines]
+    safe = [printable(line) for line in lines]
     if sys.stdout.isatty():
         _print_in_colour(safe)
     else:
@@ -172,11 +172,6 @@ def _print_in_colour(lines: Iterable[str]) -> None:
     for line in lines:
         word = next(filter(line.startswith, _STYLES), "")
         console.print(Text.assemble((word, _STYLES.get(word, "")), line.removeprefix(word)))
-
-
-def _encodable(text: str) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _write(text: str) -> None:

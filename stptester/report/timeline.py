@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stptester.errors import InputError, suggest
-from stptester.judge.timeline import entry_of
+from stptester.judge.timeline import describer_of, entry_of
+from stptester.protocol import protocol_named
 from stptester.records import Record, Start
 from stptester.report.wording import format_entry, marks
-from stptester.stpiss.observer.atoms import ATOMS
-from stptester.stpiss.wire.codec import codec_for
 from stptester.text import parse_duration, parse_hex, printable
 from stptester.trace.reader.lines import MAX_TIME_NS
 from stptester.trace.trace import Trace
@@ -35,7 +34,7 @@ class Selection:
         return cls(frozenset(packets), frozenset(atoms), *span)
 
     def check_against(self, trace: Trace) -> None:
-        known = set(ATOMS).union(*trace.table.label_sets)
+        known = set(protocol_named(trace.start.protocol).vocabulary.atoms).union(*trace.table.label_sets)
         for atom in sorted(self.atoms - known):
             raise InputError(f"unknown atom '{atom}'{suggest(atom, known)}")
         for packet in sorted(self.packets):
@@ -62,11 +61,11 @@ def _time(option: str, text: str | None, default: int) -> int:
 
 def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterator[str]:
     yield from _heading(trace.start)
-    codec = codec_for(trace.start.bench.layout) if trace.start.bench else None
+    describer = describer_of(trace.start)
     matched = False
     for record in filter(selection.keeps, trace.records()):
         matched = True
-        moment = entry_of(record, codec)
+        moment = entry_of(record, describer)
         line, atoms = format_entry(moment), " ".join(record.atoms)
         if record.event == "state" and not moment.text.startswith(atoms):
             line = f"{line:<{_ATOMS_COLUMN}}  {printable(atoms)}"
@@ -80,7 +79,7 @@ def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterat
 
 def _heading(start: Start) -> Iterator[str]:
     parts = [start.scenario.id, start.scenario.title] if start.scenario else []
-    parts += marks(start.simulated, start.bench is not None and start.bench.layout.provisional)
+    parts += marks(start.simulated, start.bench is not None and start.bench.provisional)
     if parts:
         yield printable("    ".join(filter(None, parts)))
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from stptester.logic.formula import Formula, Op
-from stptester.logic.graphs.check import GraphOutcome, Lasso
+from stptester.logic.graphs.check import GraphOutcome
 from stptester.logic.graphs.kripke import Kripke, Mask
+from stptester.logic.graphs.paths import Lasso
 from stptester.text import printable
 
 MOST_STEPS_SHOWN = 200

@@ -15,7 +15,7 @@ from stptester.judge.results import (
     TimelineEntry,
     Verdict,
 )
-from stptester.stpiss.rules import RULES
+from stptester.protocol import protocol_named
 from stptester.text import format_ms, printable
 
 INDENT = " " * 6
@@ -132,7 +132,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
         yield headline(result.verdict, result.id)
         yield from _indented([result.reason, _hint(result, folder, None)])
     for checks in groups:
-        yield headline(checks[0].verdict, result.id, rules_named(checks))
+        yield headline(checks[0].verdict, result.id, rules_named(checks, result.protocol))
         yield from _indented(claims(checks))
         yield from _indented(dict.fromkeys(check.reason for check in checks))
         yield from _indented(counterexample_lines(checks[0]))
@@ -151,7 +151,8 @@ def claims(checks: Sequence[CheckResult]) -> list[str]:
     return list(dict.fromkeys(check.says or check.formula for check in checks))
 
 
-def rules_named(checks: Sequence[CheckResult]) -> str:
+def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
+    rules = protocol_named(protocol).rules
     names = dict.fromkeys(check.rule for check in checks if check.rule)
-    listed = ", ".join(f"{name} ({RULES[name].basis})" if name in RULES else name for name in names)
+    listed = ", ".join(f"{name} ({rules[name].basis})" if name in rules else name for name in names)
     return listed and f"rule{'s' * (len(names) > 1)} {listed}"

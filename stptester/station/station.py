@@ -1,26 +1,23 @@
 """The bench's link and console as one stream of arrivals, with the host's own stalls among them."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import spwlink
 from spwlink import Capability, Item, LinkError, Packet, Text, UrlError
-from stptester.errors import BenchError, InputError
+from stptester.errors import BenchLostError, InputError
 from stptester.records import View
+from stptester.settings import Bench, Driver
 from stptester.station.console_port import ConsolePort
-from stptester.stpiss.node.console import LineSplitter
-from stptester.stpiss.settings import Bench, Driver
+from stptester.station.lines import LineSplitter
 from stptester.text import MILLISECOND
 
 # Waiting in short slices keeps the console read, and shows up a host that stood still.
 _SLICE_NS = MILLISECOND
 _SHORTEST_STALL_NS = MILLISECOND
-
-
-class BenchLostError(BenchError):
-    """The link or the console has to be opened again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,36 +35,43 @@ class Abilities:
     capabilities: frozenset[Capability]
     observable: tuple[View, ...]
     driven_by: Driver
+    #: Whether no hardware can come to harm.
+    simulated: bool
 
     @classmethod
     def of(cls, bench: Bench, capabilities: frozenset[Capability]) -> Self:
         # A simulated device has a console of its own, so a bench file can be tried on it unchanged.
         has_console = Capability.CONSOLE in capabilities or (
-            bool(bench.device.console) and not bench.simulated
+            bench.console is not None and not bench.simulated
         )
         seen: dict[View, bool] = {
             "link": True,
             "console": has_console,
             "inside": Capability.INSIGHT in capabilities,
         }
-        driven_by = bench.device.driven_by or "console"
+        driven_by = bench.driven_by or "console"
         if driven_by == "console" and not has_console:
             driven_by = "nothing"
-        return cls(capabilities, tuple(view for view in seen if seen[view]), driven_by)
+        return cls(capabilities, tuple(view for view in seen if seen[view]), driven_by, bench.simulated)
 
-    @classmethod
-    def foreseen(cls, bench: Bench) -> Self:
-        """Without touching hardware. Raises InputError for a bad URL."""
-        try:
-            capabilities = spwlink.capabilities_of(bench.link.url)
-            if capabilities is None:
-                with spwlink.open_link(bench.link.url, bench) as link:
-                    capabilities = link.capabilities
-        except UrlError as error:
-            raise InputError(str(error)) from error
-        except LinkError:
-            capabilities = frozenset()
-        return cls.of(bench, capabilities)
+
+def open_link(bench: Bench) -> spwlink.Link:
+    """Leaves the console closed: opening a serial port raises DTR, which resets some boards."""
+    try:
+        return spwlink.open_link(bench.link.url, bench)
+    except UrlError as error:
+        raise InputError(str(error)) from error
+    except LinkError as error:
+        raise BenchLostError(f"cannot open the link: {error}") from error
+
+
+def open_console(bench: Bench) -> ConsolePort | None:
+    if bench.console is None or bench.simulated:
+        return None
+    try:
+        return ConsolePort(*bench.console)
+    except OSError as error:
+        raise BenchLostError(f"cannot open the console: {error}") from error
 
 
 class Station:
@@ -75,27 +79,23 @@ class Station:
         self.link = link
         self.now_ns = link.now_ns
         self.abilities = Abilities.of(bench, link.capabilities)
-        self._console = console
+        self.console = console
+        #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
+        self.tap: Callable[[Packet], None] | None = None
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
         self._lines = LineSplitter()
         self._ready: deque[Item | Line | Stall] = deque()
         self._looked_ns = self._console_read_ns = link.now_ns()
 
     @classmethod
-    def open(cls, bench: Bench) -> Self:
+    def open(cls, bench: Bench, link: spwlink.Link | None = None) -> Self:
+        """Opens the link too, unless it is given."""
+        link = link or open_link(bench)
         try:
-            link = spwlink.open_link(bench.link.url, bench)
-        except UrlError as error:
-            raise InputError(str(error)) from error
-        except LinkError as error:
-            raise BenchLostError(f"cannot open the link: {error}") from error
-        if not bench.device.console or bench.simulated:
-            return cls(bench, link)
-        try:
-            return cls(bench, link, ConsolePort(bench.device.console, bench.device.console_baud))
-        except OSError as error:
+            return cls(bench, link, open_console(bench))
+        except BaseException:
             link.close()
-            raise BenchLostError(f"cannot open the console: {error}") from error
+            raise
 
     def start_watching(self) -> None:
         """The time between two scenarios is no stall."""
@@ -119,11 +119,11 @@ class Station:
 
     def write_line(self, text: str) -> None:
         data = text.encode() + b"\n"
-        if self._console is None:
+        if self.console is None:
             self.send(Text(data))
             return
         try:
-            self._console.write(data)
+            self.console.write(data)
         except OSError as error:
             raise _lost("console", error) from error
 
@@ -139,8 +139,8 @@ class Station:
     def close(self) -> None:
         with suppress(LinkError):
             self.link.close()
-        if self._console is not None:
-            self._console.close()
+        if self.console is not None:
+            self.console.close()
 
     def _look(self, deadline_ns: int) -> bool:
         """One slice of real time. False once the deadline has come with nothing waiting."""
@@ -151,10 +151,10 @@ class Station:
         away_ns, self._looked_ns = now_ns - self._looked_ns, now_ns
         if away_ns - waited_ns > _SHORTEST_STALL_NS:
             self._ready.appendleft(Stall(away_ns))
-        if self._console is not None and (not took or now_ns - self._console_read_ns > _SLICE_NS):
+        if self.console is not None and (not took or now_ns - self._console_read_ns > _SLICE_NS):
             self._console_read_ns = now_ns
             try:
-                self._ready.extend(map(Line, self._lines.feed(self._console.read())))
+                self._ready.extend(map(Line, self._lines.feed(self.console.read())))
             except OSError as error:
                 raise _lost("console", error) from error
         return bool(self._ready) or now_ns < deadline_ns
@@ -164,6 +164,8 @@ class Station:
             item = self.link.receive(deadline_ns)
         except LinkError as error:
             raise _lost("link", error) from error
+        if self.tap and isinstance(item, Packet):
+            self.tap(item)
         if isinstance(item, Text):
             self._ready.extend(map(Line, self._lines.feed(item.data)))
         elif self._strip and isinstance(item, Packet):

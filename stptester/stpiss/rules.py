@@ -1,19 +1,6 @@
 """The rules that a device is judged by, and how well founded each one is."""
 
-from dataclasses import dataclass
-from typing import Literal
-
-Basis = Literal["published", "assumed"]
-
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    shall: str
-    basis: Basis
-    #: The part of a published rule that is our own reading.
-    caveat: str = ""
-
+from stptester.protocol import Rule
 
 _TIMER_START = "the timer's start is assumed"
 _SPLIT = "the split between flush and reset is assumed"

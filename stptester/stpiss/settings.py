@@ -1,50 +1,35 @@
-"""What a bench file says. A trace carries the same record, so that it can be judged alone."""
+"""STP-ISS's part of the bench file."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Collection, Iterator
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
-import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
+from msgspec.structs import replace
 
-from stptester.errors import suggest
+from stptester import settings
+from stptester.settings import ConsoleSettings, Driver, Hex, Number, Place
 from stptester.stpiss.rules import RULES
-from stptester.stpiss.timing import Duration, Timing
+from stptester.stpiss.timing import Timing
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.diagnosis import check_examples
 from stptester.stpiss.wire.layout import Layout
-from stptester.text import NANOSECONDS_IN, parse_duration, parse_hex
+from stptester.stpiss.wire.packet import Kind
 
 MAX_BUFFER_PACKETS = 4096
 
-Byte = Annotated[int, Meta(ge=0, le=255)]
-Number = Annotated[int, Meta(ge=0, lt=1 << 32)]
 Permission = Literal["commands", "codes", "foreign", "link-restart"]
-Driver = Literal["console", "echo", "operator", "nothing"]
 
 
-class Hex(bytes):
-    """Bytes, which files spell in hex."""
+class DeviceSettings(settings.DeviceSettings, frozen=True):
+    rules: ClassVar[Collection[str]] = RULES
+    permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
 
-
-class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    url: str = "sim://"
-    path: tuple[Byte, ...] = ()
-    strip: Byte = 0
-
-
-class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    address: Number = 0x20
-    operator: str = ""
-
-
-class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str = ""
-    firmware: str = ""
-    address: Number = 0x40
     application: Number = 1
     console: str | None = None
     console_baud: Annotated[int, Meta(ge=50)] = 115200
     driven_by: Driver | None = None
     buffer_packets: Annotated[int, Meta(ge=1, le=MAX_BUFFER_PACKETS)] = 8
     background_applications: tuple[Number, ...] = ()
-    waive: tuple[str, ...] = ()
     allow: tuple[Permission, ...] = ()
     safe_commands: tuple[Hex, ...] = ()
     message_prefix: Hex = Hex()
@@ -52,44 +37,80 @@ class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     foreign_protocol: Number = 0xF0
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "waive", tuple(rule.strip().lower() for rule in self.waive))
-        for rule in self.waive:
-            if rule not in RULES:
-                raise ValueError(f"waive names the unknown rule '{rule}'{suggest(rule, RULES)}")
+        super().__post_init__()
         if self.application in self.background_applications:
             raise ValueError(f"background_applications holds {self.application}, the application under test")
         if self.foreign_address == self.address:
             raise ValueError("foreign_address is the device's own address")
 
 
-class Bench(Struct, frozen=True, forbid_unknown_fields=True):
-    link: LinkSettings = field(default_factory=LinkSettings)
-    tester: TesterSettings = field(default_factory=TesterSettings)
+class Bench(settings.Bench, frozen=True):
     device: DeviceSettings = field(default_factory=DeviceSettings)
     timing: Timing = field(default_factory=Timing)
     layout: Layout = field(default_factory=Layout)
 
     @property
-    def simulated(self) -> bool:
-        return self.link.url.strip().lower().startswith("sim:")
+    def provisional(self) -> bool:
+        return self.layout.provisional
+
+    @property
+    def console(self) -> ConsoleSettings | None:
+        return ConsoleSettings(self.device.console, self.device.console_baud) if self.device.console else None
+
+    @property
+    def driven_by(self) -> Driver | None:
+        return self.device.driven_by
+
+    @property
+    def tolerance_ns(self) -> int:
+        return self.timing.tolerance
+
+    @property
+    def spoiling_stall_ns(self) -> int:
+        """Packets may have expired unseen."""
+        timing = self.timing
+        return min(timing.lifetime_command, timing.lifetime_urgent, timing.lifetime_general) // 2
+
+    def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
+        return self.timing.by_name(link_delay_ns, console_delay_ns)
+
+    def why_unjudged(self, atoms: Collection[str]) -> str:
+        if self.driven_by in ("echo", "operator") and any(atom.startswith("status_") for atom in atoms):
+            return "only a request made on the console has a status"
+        return ""
+
+    def on_link_of(self, recorded: settings.Bench) -> Self:
+        device = replace(self.device, console=Bench.of(recorded).device.console)
+        return replace(super().on_link_of(recorded), device=device)
+
+    def disagreements(self) -> Iterator[tuple[Place, str]]:
+        codec, device = codec_for(self.layout), self.device
+        try:
+            check_examples(codec)
+        except ValueError as error:
+            yield ("layout", "examples"), str(error)
+        yield from _too_wide(self)
+        yield from super().disagreements()
+        if device.foreign_protocol == self.layout.protocol_id:
+            yield ("device", "foreign_protocol"), "this is the layout's own protocol_id; choose another"
+        command, message = codec.shape(Kind.COMMAND), codec.shape(Kind.GENERAL)
+        for payload in device.safe_commands:
+            if not command.smallest <= len(payload) <= command.largest:
+                sizes = f"{command.smallest} to {command.largest} bytes"
+                yield ("device", "safe_commands"), f"'{payload.hex()}' is not a command payload of {sizes}"
+        if len(device.message_prefix) > message.largest:
+            yield ("device", "message_prefix"), f"longer than the largest payload, {message.largest} bytes"
 
 
-def decode_custom(wanted: type, value: Any) -> Any:
-    """msgspec's `dec_hook` for durations and hex."""
-    if wanted is Duration:
-        return Duration(parse_duration(str(value)))
-    if wanted is Hex:
-        if not isinstance(value, str):
-            raise ValueError('hex goes in quotes: "beef"')
-        return Hex(parse_hex(value))
-    raise NotImplementedError(wanted)
-
-
-def encode_custom(value: Any) -> str:
-    """msgspec's `enc_hook` for durations and hex."""
-    if isinstance(value, Duration):
-        unit = next(unit for unit in ("ms", "us", "ns") if value % NANOSECONDS_IN[unit] == 0)
-        return f"{value // NANOSECONDS_IN[unit]}{unit}"
-    if isinstance(value, Hex):
-        return value.hex()
-    raise NotImplementedError(type(value))
+def _too_wide(bench: Bench) -> Iterator[tuple[Place, str]]:
+    values = (
+        (("tester", "address"), bench.tester.address, ("source", "destination")),
+        (("device", "address"), bench.device.address, ("source", "destination")),
+        (("device", "application"), bench.device.application, ("application",)),
+    )
+    for place, value, fields in values:
+        for kind in Kind:
+            for name in fields:
+                width = codec_for(bench.layout).shape(kind).width(name)
+                if width and value >> width:
+                    yield place, f"{value} does not fit the {width} bits of the layout's {name} field"

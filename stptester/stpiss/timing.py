@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from stptester.settings import Duration
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import MILLISECOND
 
@@ -15,10 +16,6 @@ LIFETIME_OF: dict[Kind, TimerName] = {
     Kind.GENERAL: "lifetime_general",
 }
 DEADLINES = ("ack_within", "console_within", "operator_within")
-
-
-class Duration(int):
-    """Nanoseconds, which files spell with a unit."""
 
 
 class Timing(Struct, frozen=True, forbid_unknown_fields=True):

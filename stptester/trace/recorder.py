@@ -10,7 +10,7 @@ import structlog
 
 from stptester.errors import BenchError
 from stptester.records import Record, Start
-from stptester.stpiss.settings import encode_custom
+from stptester.settings import encode_custom
 
 _encode = msgspec.json.Encoder(enc_hook=encode_custom).encode
 

@@ -4,6 +4,7 @@ import pytest
 
 from stptester.bench.bench_file import load_bench
 from stptester.bench.scenario import load_scenarios
+from stptester.bench.toml_file import TomlFile
 
 CHECK = '\n[[check]]\nlike = "acked"\n'
 STEP = 'steps = [{ send = "general" }]\n'
@@ -87,5 +88,8 @@ def test_a_scenario_saved_on_windows_and_typed_loosely_is_the_same_scenario(tmp_
         b'\xef\xbb\xbfFor_Each.Kind = ["Urgent"]\r\nSteps = [{ Send = "{kind}", Fault = "EEP" }]\r\n'
         b'[[Check]]\r\nLike = "Acked"\r\n'
     )
-    (one,), (other,) = load_scenarios(clean, "mine"), load_scenarios(loose, "mine")
+    (one,), (other,) = (
+        load_scenarios(TomlFile.read(clean), "mine"),
+        load_scenarios(TomlFile.read(loose), "mine"),
+    )
     assert (one.id, one.steps, one.header.checks) == (other.id, other.steps, other.header.checks)

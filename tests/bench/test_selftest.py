@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stptester.bench import selftest as selftesting
-from stptester.bench.selftest import LAYOUTS, Trial
+from stptester.bench import selftest
+from stptester.bench.selftest import Trial
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.oddities import ODDITIES
+from stptester.stpiss.simulator.trials import LAYOUTS, trials
 
 
 def test_the_catalogue_covers_every_rule_and_half_of_it_is_subtle():
@@ -23,8 +24,8 @@ def test_selftest_prints_defects_against_rules(cli):
 
 
 def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
-    monkeypatch.setattr(selftesting, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
-    monkeypatch.setattr(selftesting, "select", lambda _, select=selftesting.select: select(["receive/ack"]))
+    monkeypatch.setattr(selftest, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
+    monkeypatch.setattr(selftest, "select", lambda *_, select=selftest.select: select(["receive/ack"]))
     done = cli("selftest", "slow-resend")
     assert (done.code, "MISSED  slow-resend" in done.out) == (1, True)
 
@@ -32,5 +33,6 @@ def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("device", ODDITIES)
 def test_random_traffic_fails_no_conforming_device(device, layout):
-    results = [result for seed in range(4) for result in Trial(device, layout, seed=seed).results(("soak",))]
+    bench = trials(device, None)[f"{layout} layout, console, driven by default"]
+    results = [result for seed in range(4) for result in Trial("", bench, seed, ("soak",)).results()]
     assert [(each.verdict, each.reason) for each in results] == [("pass", "")] * 4

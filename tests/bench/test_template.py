@@ -6,7 +6,8 @@ import msgspec
 import pytest
 
 from stptester.bench.bench_file import load_bench
-from stptester.stpiss.settings import Bench, decode_custom, encode_custom
+from stptester.settings import decode_custom, encode_custom
+from stptester.stpiss.settings import Bench
 
 ROOT = Path(__file__).parents[2]
 DEFAULTS = msgspec.to_builtins(Bench(), enc_hook=encode_custom)
@@ -64,10 +65,10 @@ def test_a_bad_place_is_bad_usage(cli, name, cause):
 def test_the_guide_gives_every_key_with_its_default():
     page = (ROOT / "docs/bench.md").read_text()
     documented = {}
-    for table, body in re.findall(r"(?ms)^### `\[(\w+)\]`$(.*?)(?=^#)", page):
+    for table, body in re.findall(r"(?ms)^(?:## The bench file|### `\[(\w+)\]`)$(.*?)(?=^#)", page):
         for key, default in re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", body):
             value = tomllib.loads(f"it = {default.strip('`')}")["it"] if default.startswith("`") else None
-            documented.setdefault(table, {})[key] = value
+            (documented.setdefault(table, {}) if table else documented)[key] = value
     assert set(keys_of(documented)) == {key for key in keys_of(DEFAULTS) if not key.startswith("layout.")}
     assert msgspec.convert(documented, Bench, dec_hook=decode_custom) == Bench()
 

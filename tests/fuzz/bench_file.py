@@ -10,8 +10,9 @@ from spwlink import Capability
 from stptester.bench.bench_file import load_bench
 from stptester.bench.suite import load_file, shipped_folder
 from stptester.errors import InputError
+from stptester.settings import decode_custom, encode_custom
 from stptester.station.station import Abilities
-from stptester.stpiss.settings import Bench, decode_custom, encode_custom
+from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.planner import Planner
 
 SEEDS: list[bytes] = [
@@ -58,4 +59,4 @@ def run_one(data: bytes) -> None:
     stored = msgspec.json.encode(bench, enc_hook=encode_custom)
     assert msgspec.json.decode(stored, type=Bench, dec_hook=decode_custom) == bench
     # No link is opened: the URL is the fuzzer's.
-    Planner(bench, Abilities.of(bench, frozenset(Capability))).plan(_SCENARIO, Random(1))
+    Planner(bench, Abilities.of(bench, frozenset(Capability))).plan(_SCENARIO.steps, Random(1))

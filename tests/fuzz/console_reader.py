@@ -1,6 +1,7 @@
 """Any stream gives the same lines however it is split; a line that parses can be written back."""
 
-from stptester.stpiss.node.console import LineSplitter, format_line, parse_device_line, parse_tester_line
+from stptester.station.lines import LineSplitter
+from stptester.stpiss.node.console import format_line, parse_device_line, parse_tester_line
 
 SEEDS: list[bytes] = [
     b"boot \xff\x1b[2J\r\nok\r\nfull\nunsupported\nerror no such kind\ncode 63\n",

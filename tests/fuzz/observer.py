@@ -5,11 +5,12 @@ time that has passed, a byte for the role and EEP, and the rest.
 """
 
 from itertools import product
-from typing import get_args
 
+from stptester.judge.relabelling import label_anew
 from stptester.records import Record, Role, ScenarioHeader, Start
+from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import ATOMS
-from stptester.stpiss.observer.observer import Observer, label_anew
+from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.settings import Bench, DeviceSettings
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
@@ -29,7 +30,7 @@ _STARTS = [
         (Layout(), ODD), (True, False), ("console", "echo", "operator", "nothing")
     )
 ]
-_ROLES = (None, *get_args(Role))
+_ROLES = (None, "opening", "closing", "stale", *Describer.roles)
 _KINDS = tuple(Kind)
 _LABELS = ("rcv", "snd", "snd_ack", "disc", "ack", "rt", "lt", "msg_req")
 

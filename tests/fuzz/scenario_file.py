@@ -21,5 +21,5 @@ def run_one(data: bytes) -> None:
     with TemporaryDirectory() as folder, suppress(InputError):
         path = Path(folder, "scenario.toml")
         path.write_bytes(data)
-        plan = _PLANNER.plan(load_file(path)[0], Random(1))
+        plan = _PLANNER.plan(load_file(path)[0].steps, Random(1))
         assert plan.steps or plan.skip

@@ -10,8 +10,9 @@ import msgspec
 
 from stptester.errors import InputError
 from stptester.judge.timeline import entry_of
-from stptester.stpiss.settings import Bench, encode_custom
-from stptester.stpiss.wire.codec import codec_for
+from stptester.protocol import protocol_named
+from stptester.settings import encode_custom
+from stptester.stpiss.settings import Bench
 from stptester.trace.captures.pcapng.writer import write_pcapng
 from stptester.trace.reader import chunks as reader_file
 from stptester.trace.reader.traces import read_trace
@@ -48,7 +49,8 @@ def _check(trace) -> None:
     assert all(state.t <= table.end_ns for state in states)
     assert table.cut == (not records or records[-1].event != "end")
     assert trace.states(range(len(states))) == states
-    codec = codec_for((trace.start.bench or Bench()).layout)
+    protocol = protocol_named(trace.start.protocol)
+    describer = protocol.describer(trace.start.bench or protocol.settings())
     for record in records:
-        entry_of(record, codec)
+        entry_of(record, describer)
     write_pcapng(trace, BytesIO())

@@ -5,10 +5,14 @@ from hypothesis import strategies as st
 
 from stptester.judge.folding import MOST_NODES, fold
 from stptester.logic.traces.table import StateTable
+from stptester.stpiss.observer.atoms import VOCABULARY
 
 
 def folded(states, cut=False):
-    return fold(StateTable.from_states([(0, packet, atoms.split()) for packet, atoms in states], 1, cut))
+    return fold(
+        StateTable.from_states([(0, packet, atoms.split()) for packet, atoms in states], 1, cut),
+        VOCABULARY.places,
+    )
 
 
 def named_edges(structure):

@@ -1,14 +1,17 @@
-from typing import get_args
-
 import pytest
 
 from stptester.judge.timeline import entry_of
-from stptester.records import Record, Role
-from tests.trace.traffic import CODEC, MESSAGE, RECORDS
+from stptester.records import Record
+from stptester.stpiss.describer import Describer
+from stptester.stpiss.settings import Bench
+from tests.trace.traffic import MESSAGE, RECORDS
+
+DESCRIBER = Describer(Bench())
+ROLES = ["opening", "closing", "lost", "stale", "request", "fixed-id", "reused-id", "priming", "burst"]
 
 
 def test_a_packet_is_decoded():
-    moment = entry_of(RECORDS[0], CODEC, marked=True)
+    moment = entry_of(RECORDS[0], DESCRIBER, marked=True)
     assert moment.text == "urgent, guaranteed, id 3, 40 bytes"
     assert (moment.direction, moment.packet, moment.marked) == ("out", 1, True)
     assert (moment.head, moment.size) == (MESSAGE[:32].hex(), len(MESSAGE))
@@ -36,10 +39,10 @@ def test_without_a_codec_a_state_is_its_atoms():
     ],
 )
 def test_other_records_in_words(record, text):
-    assert entry_of(record, CODEC).text == text
+    assert entry_of(record, DESCRIBER).text == text
 
 
 def test_every_role_has_words_of_its_own():
-    texts = {entry_of(Record("state", 0, role=role), CODEC).text for role in get_args(Role)}
-    assert len(texts) == len(get_args(Role))
+    texts = {entry_of(Record("state", 0, role=role), DESCRIBER).text for role in ROLES}
+    assert len(texts) == len(ROLES)
     assert "no atoms (opening sign of life)" in texts

@@ -109,7 +109,7 @@ def test_marks_appear_only_where_they_apply():
 
 
 def test_a_soak_draws_a_repeated_pass_once_and_says_what_it_leaves_out():
-    failed = scenario(moments_before=12_000, moments_after=7)
+    failed = scenario(entries_before=12_000, entries_after=7)
     counts = {Verdict.PASS: 5050, Verdict.FAIL: 1}
     page = report_html(run_of(*[scenario(Verdict.PASS)] * 50, failed, counts=counts))
     assert page.count('<figure class="sequence">') == 2

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from stptester.judge.results import Verdict
 from stptester.report.junit import junit_xml
-from stptester.report.terminal import failure_text
+from stptester.report.wording import failure_text
 from tests.report.runs import HOSTILE, hostile_run, run_of, scenario
 
 

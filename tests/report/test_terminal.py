@@ -8,15 +8,10 @@ from pathlib import Path
 import pytest
 
 from stptester.judge.results import Measurement, TimelineEntry, Verdict
-from stptester.report.terminal import (
-    MOST_FAILURES_IN_FULL,
-    Progress,
-    banner,
-    failure_text,
-    print_summary,
-)
-from stptester.report.wording import format_entry
+from stptester.report.terminal import MOST_FAILURES_IN_FULL, Progress, banner, print_summary
+from stptester.report.wording import failure_text, format_entry
 from stptester.stpiss.rules import RULES
+from stptester.text import escape_unencodable_output
 from tests.report.runs import END, HOSTILE, check, hostile_run, run_of, scenario
 
 FOLDER = Path("logs/2026-01-05T101500Z")
@@ -157,6 +152,7 @@ def test_formulas_take_the_place_of_the_rules(capsys):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "ascii"])
 def test_foreign_text_stays_text_on_any_pipe(monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), encoding, newline="\n"))
+    escape_unencodable_output()
     run = hostile_run()
     print(banner(HOSTILE, HOSTILE, True, True, 1))
     with Progress(Path(HOSTILE), None) as progress:

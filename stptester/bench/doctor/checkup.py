@@ -1,117 +1,107 @@
-"""`doctor` with a bench: the link, the console, an exchange and the timing, each with what to change."""
+"""`doctor` with a bench: the link, the protocol's own checks and the host, each with what to change."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from random import Random
-from typing import get_args
 
 from msgspec.structs import replace
 
-from stptester.bench.doctor.findings import Finding, Grade, fix, note, ok
-from stptester.bench.listening import open_bare_link
+from spwlink import Link, LinkError
+from stptester.bench.doctor.link_state import runs
+from stptester.bench.runner import Runner
 from stptester.bench.suite import select
-from stptester.station.station import Abilities, BenchLostError
-from stptester.stpiss.settings import Bench, Permission
-from stptester.stpiss.tester.doctor.console import TappedConsole, check_console, check_deliveries
-from stptester.stpiss.tester.doctor.notes import Visit
-from stptester.stpiss.tester.doctor.timing import check_round_trips, check_stalls
-from stptester.stpiss.tester.doctor.traffic import check_driver, check_exchange, check_traffic
-from stptester.stpiss.tester.planner import Planner
-from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND, SECOND
-
-ROUND_TRIPS = 20
-#: Long enough to overhear telemetry that comes once a second.
-OVERHEAR_NS = 1200 * MILLISECOND
-
-_LINK_START_NS = 2 * SECOND
-_PATIENCE_NS = SECOND
-# Keeps the messages from being a burst, and lets an echo and a console keep up.
-_PAUSE_NS = 20 * MILLISECOND
+from stptester.errors import BenchLostError
+from stptester.findings import Finding, fix, note, ok
+from stptester.judge.stalls import Stalls
+from stptester.records import Record, ScenarioHeader
+from stptester.settings import Bench
+from stptester.station.station import Station, open_console, open_link
+from stptester.text import format_ms
 
 
 def examine(bench: Bench) -> Iterator[Finding]:
-    """Sends only what every run sends: correct messages, acks, and `release` on the console."""
-    with ExitStack() as opened:
+    """Sends only what every run sends."""
+    console_trouble: list[Finding] = []
+
+    def open_station(bench: Bench, link: Link | None) -> Station:
+        """A missing console must not keep the link from being checked."""
+        link = link or open_link(bench)
         try:
-            link = opened.enter_context(open_bare_link(bench))
+            return Station(bench, link, open_console(bench))
+        except BenchLostError as error:
+            advice = "Check console under [device], or leave it out to test a black box."
+            console_trouble.append(fix("console", str(error), advice))
+            return Station(bench, link)
+
+    with Runner(bench, open_station=open_station) as runner:
+        try:
+            station = runner.connect()
         except BenchLostError as error:
             yield fix(
                 "link", str(error), "Check url under [link]. `stptester doctor` alone lists the adapters."
             )
             return
-        console, trouble = None, None
-        if bench.device.console and not bench.simulated:
-            try:
-                console = TappedConsole(bench.device.console, bench.device.console_baud)
-                opened.enter_context(closing(console))
-            except OSError as error:
-                advice = "Check console under [device], or leave it out to test a black box."
-                trouble = fix("console", f"cannot open the console: {error}", advice)
-        visit = Visit(bench, link, console)
         try:
-            yield from _look_over(visit, console, trouble)
-        except BenchLostError as error:
+            yield from _look_over(runner, station, console_trouble)
+        except (BenchLostError, LinkError) as error:
             yield fix("bench", str(error), "Check the cable, and that no other program has the adapter.")
             return
-    yield from _coverage(bench, visit.station.abilities)
+    yield _coverage(runner)
 
 
-def _look_over(visit: Visit, console: TappedConsole | None, trouble: Finding | None) -> Iterator[Finding]:
-    visit.wait(0)
-    visit.wait(_LINK_START_NS, lambda: visit.running)
-    if not visit.running:
+def check_stalls(bench: Bench, records: list[Record]) -> Finding:
+    tolerance, longest_ns = format_ms(bench.tolerance_ns), Stalls.among(records).longest_ns
+    if not longest_ns:
+        return ok("host", f"It never stood still; tolerance is {tolerance}.")
+    text = f"It stood still for up to {format_ms(longest_ns)}; tolerance is {tolerance}."
+    if longest_ns <= bench.tolerance_ns:
+        return ok("host", text)
+    return note(
+        "host",
+        text,
+        "A stall never fails the device, but it can make a scenario inconclusive.",
+        "Close other programs, or lengthen the device's timers and [timing] with them.",
+    )
+
+
+def _look_over(runner: Runner, station: Station, console_trouble: list[Finding]) -> Iterator[Finding]:
+    if not runs(station.link):
         advice = "Check the cable and the link number, and that the device is on and starts its link."
         yield fix("link", "The adapter is open, but the SpaceWire link does not run.", advice)
         return
-    yield ok("link", f"{visit.bench.link.url} is open.")
-    spoken_to = trouble or check_console(visit, console)
-    yield spoken_to
-    _exchange(visit)
-    yield from check_exchange(visit)
-    if any(probe.ack for probe in visit.probes):
-        yield check_round_trips(visit)
-        yield from check_driver(visit)
-        if spoken_to.grade is not Grade.FIX:
-            yield from check_deliveries(visit, console)
-    yield from check_traffic(visit)
-    if not visit.station.link.virtual:
-        yield check_stalls(visit)
+    yield ok("link", f"{runner.bench.link.url} is open.")
+    yield from console_trouble
+    records: list[Record] = []
+    start = runner.new_sink(ScenarioHeader("doctor", probed=True)).start
+    yield from runner.tester.conductor(station, start, records.append).examine(records)
+    yield from _disturbances(records)
+    if not station.link.virtual:
+        yield check_stalls(runner.bench, records)
 
 
-def _exchange(visit: Visit) -> None:
-    timing = visit.bench.timing
-    patience_ns = max(_PATIENCE_NS, 2 * timing.ack_within)
-    visit.station.start_watching()
-    visit.wait(_PAUSE_NS)
-    # A second try, as in a run: one packet may be lost, and one kind may be broken.
-    if visit.probe(patience_ns).ack or (not visit.mirrored and visit.probe(patience_ns, Kind.URGENT).ack):
-        for _ in range(ROUND_TRIPS - 1):
-            visit.wait(_PAUSE_NS)
-            if not visit.probe(patience_ns).ack:
-                break
-    visit.wait(max(OVERHEAR_NS, timing.console_within + timing.ack_within))
+def _disturbances(records: Sequence[Record]) -> Iterator[Finding]:
+    causes = Counter(each.note.rpartition(" at ")[0] for each in records if each.event == "disturbance")
+    causes.update("a packet was ended by EEP" for each in records if each.eep and each.dir == "in")
+    if causes:
+        listed = "; ".join(f"{cause} ({count})" for cause, count in causes.most_common(3))
+        yield note("link", f"It was disturbed: {listed}.", "Check the cable, or lower the link's rate.")
 
 
-def _coverage(bench: Bench, abilities: Abilities) -> Iterator[Finding]:
-    scenarios = select([])
+def _coverage(runner: Runner) -> Finding:
+    bench, scenarios = runner.bench, select([], runner.bench.protocol)
+    judged = [each for each in scenarios if not runner.why_unjudged(each)]
 
-    def runnable(*more: Permission) -> int:
+    def runnable(*more: str) -> int:
         allowing = replace(bench, device=replace(bench.device, allow=(*bench.device.allow, *more)))
-        planner = Planner(allowing, abilities)
-        return sum(not planner.plan(scenario, Random(0)).skip for scenario in scenarios)
+        planner = runner.protocol.planner(allowing, runner.abilities)
+        return sum(not planner.plan(scenario.steps, Random(0)).skip for scenario in judged)
 
     now = runnable()
     why_not = "" if now == len(scenarios) else "; `stptester list` says why the others would not"
     text = f"{now} of the {len(scenarios)} scenarios would run{why_not}."
-    withheld = (
-        [] if bench.simulated else [each for each in get_args(Permission) if each not in bench.device.allow]
-    )
-    gains = {permission: runnable(permission) - now for permission in withheld}
-    advice = [f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain]
+    withheld = [each for each in bench.device.permissions if each not in bench.device.allow]
+    gains = {} if runner.abilities.simulated else {each: runnable(each) - now for each in withheld}
+    advice = ", ".join(f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain)
     if advice:
-        yield note(
-            "scenarios", text, f"In allow under [device], if it cannot harm the device: {', '.join(advice)}."
-        )
-    else:
-        yield ok("scenarios", text)
+        return note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")
+    return ok("scenarios", text)

@@ -4,26 +4,22 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from random import Random
 from statistics import median_low
 
 from msgspec.structs import replace
 
-from spwlink import Capability, Disturbance, Link, LinkError, LinkState, Packet
-from stptester.bench.doctor.findings import Finding, fix, note, ok
-from stptester.bench.listening import open_bare_link
-from stptester.errors import BenchError
-from stptester.station.station import Abilities, BenchLostError
-from stptester.stpiss.settings import Bench
-from stptester.stpiss.tester.steps import Size
-from stptester.stpiss.tester.stimuli import Stimuli, Wire
-from stptester.stpiss.wire.codec import count_bytes
-from stptester.stpiss.wire.packet import Kind
-from stptester.text import SECOND, format_ms
+from spwlink import Capability, Disturbance, Link, LinkError, Packet
+from stptester.bench.doctor.link_state import runs
+from stptester.bench.runner import Runner
+from stptester.errors import BenchLostError
+from stptester.findings import Finding, fix, note, ok
+from stptester.protocol import Tester
+from stptester.settings import Bench
+from stptester.station.station import open_link
+from stptester.text import SECOND, count_bytes, format_ms
 
 PATIENCE_NS = 2 * SECOND
 
-_SIZES: tuple[Size, ...] = ("smallest", "odd", 64, 500, 1024, "nearly-largest", "largest")
 _TRIPS = 20
 _IN_A_ROW = 32
 _SHOWN_BYTES = 24
@@ -42,14 +38,14 @@ class _Way:
 
 def check_loopback(bench: Bench) -> Iterator[Finding]:
     """Stops at the first fault, so nothing but one correct message is sent until the loop is proven."""
-    Abilities.foreseen(bench)  # Refuses a bad URL before it is rewritten.
+    with Runner(bench) as runner:  # Refuses a bad URL before it is rewritten.
+        cable = _Cable(bench, runner.tester)
     is_brick = bench.link.url.strip().lower().startswith("star:")
     subject = "link"
     try:
         with ExitStack() as opened:
             ways = _open_ways(bench, is_brick, opened)
             yield ok("link", f"{bench.link.url} is open{', with links 1 and 2' if is_brick else ''}.")
-            cable = _Cable(bench)
             for way in ways:
                 subject = way.name
                 yield from cable.check(way)
@@ -66,9 +62,9 @@ def check_loopback(bench: Bench) -> Iterator[Finding]:
 
 def _open_ways(bench: Bench, is_brick: bool, opened: ExitStack) -> list[_Way]:
     if not is_brick:
-        link = opened.enter_context(open_bare_link(bench))
+        link = opened.enter_context(open_link(bench))
         return [_Way("loop", link, link)]
-    one, two = (opened.enter_context(open_bare_link(_on_link(bench, number))) for number in (1, 2))
+    one, two = (opened.enter_context(open_link(_on_link(bench, number))) for number in (1, 2))
     return [_Way("1 to 2", one, two), _Way("2 to 1", two, one)]
 
 
@@ -80,8 +76,8 @@ def _on_link(bench: Bench, number: int) -> Bench:
 
 
 class _Cable:
-    def __init__(self, bench: Bench) -> None:
-        self._stimuli = Stimuli(bench, Random())
+    def __init__(self, bench: Bench, tester: Tester) -> None:
+        self._tester = tester
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
 
     def check(self, way: _Way) -> Iterator[Finding]:
@@ -89,17 +85,15 @@ class _Cable:
         trips_ns = [self._cross(way, [self._message()]) for _ in range(_TRIPS)]
         times = f"median {format_ms(median_low(trips_ns))}, longest {format_ms(max(trips_ns))}"
         yield ok(way.name, f"{_TRIPS} small packets crossed: {times}.")
-        sized = [
-            self._message(size) for size in _SIZES if self._stimuli.size_of(Kind.GENERAL, size) is not None
-        ]
-        for wire in sized:
-            self._cross(way, [wire])
-        sizes = ", ".join(map(str, sorted({len(wire.data) for wire in sized})))
+        sized = [Packet(data) for data in self._tester.harmless_packets(every_size=True)]
+        for packet in sized:
+            self._cross(way, [packet])
+        sizes = ", ".join(map(str, sorted({len(packet.data) for packet in sized})))
         yield ok(way.name, f"Packets of {sizes} bytes crossed unchanged.")
         self._cross(way, [self._message() for _ in range(_IN_A_ROW)])
         yield ok(way.name, f"{_IN_A_ROW} packets in a row crossed in order.")
         if Capability.EEP in way.sender.capabilities:
-            self._cross(way, [self._message()._replace(eep=True), self._message()])
+            self._cross(way, [Packet(self._message().data, eep=True), self._message()])
             yield ok(way.name, "An EEP arrived as an EEP, and the next packet was whole.")
         if Capability.RESTART in way.sender.capabilities:
             way.sender.restart()
@@ -107,24 +101,19 @@ class _Cable:
             self._cross(way, [self._message()], restarted=True)
             yield ok(way.name, "After a link restart, a packet crossed again.")
 
-    def _message(self, size: Size = "usual") -> Wire:
-        stimuli = self._stimuli
-        packet = stimuli.packet(Kind.GENERAL, False, stimuli.size_of(Kind.GENERAL, size) or 0)
-        return Wire(stimuli.codec.encode(packet))
+    def _message(self) -> Packet:
+        return Packet(self._tester.harmless_packets(every_size=False)[0])
 
-    def _cross(self, way: _Way, wires: list[Wire], restarted: bool = False) -> int:
+    def _cross(self, way: _Way, packets: list[Packet], restarted: bool = False) -> int:
         """How long they took. Raises _Broken."""
-        for wire in wires:
-            if reason := self._stimuli.why_forbidden(wire):
-                raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
         began_ns = way.sender.now_ns()
-        for wire in wires:
-            way.sender.send(Packet(self._path + wire.data, wire.eep))
-        for wire in wires:
-            self._compare(wire, _next_packet(way.receiver, len(wire.data), restarted))
+        for packet in packets:
+            way.sender.send(Packet(self._path + packet.data, packet.eep))
+        for packet in packets:
+            self._compare(packet, _next_packet(way.receiver, len(packet.data), restarted))
         return way.sender.now_ns() - began_ns
 
-    def _compare(self, sent: Wire, got: Packet) -> None:
+    def _compare(self, sent: Packet, got: Packet) -> None:
         # A router takes the path off, and a plain cable leaves it on.
         if got.data[self._strip :] != sent.data and got.data != self._path + sent.data:
             raise _Broken(f"Sent {_shown(sent.data)}, but got {_shown(got.data)}.")
@@ -134,12 +123,7 @@ class _Cable:
 
 
 def _await_running(link: Link) -> None:
-    """A link reports only changes, so one that says nothing is running."""
-    deadline_ns, running = link.now_ns() + PATIENCE_NS, True
-    while link.now_ns() < deadline_ns and (item := link.receive(link.now_ns() if running else deadline_ns)):
-        if isinstance(item, LinkState):
-            running = item.running
-    if not running:
+    if not runs(link):
         raise _Broken("The SpaceWire link does not run.")
 
 

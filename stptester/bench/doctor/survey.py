@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from spwlink.discovery import BrickStatus, find_bricks, find_serial_ports
-from stptester.bench.doctor.findings import Finding, fix, note, ok
 from stptester.errors import BenchError, InputError
+from stptester.findings import Finding, fix, note, ok
 
 
 def survey() -> Iterator[Finding]:

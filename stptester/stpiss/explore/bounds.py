@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from stptester.settings import Duration
 from stptester.stpiss.node.semantics import DATA_KINDS
-from stptester.stpiss.timing import Duration, Timing
+from stptester.stpiss.timing import Timing
 from stptester.stpiss.wire.packet import Kind
 
 Side = Literal["tester", "iut"]

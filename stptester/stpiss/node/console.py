@@ -1,6 +1,5 @@
 """The console protocol: a device's application interface as lines of text."""
 
-from collections.abc import Iterator
 from enum import StrEnum
 from typing import Literal
 
@@ -8,10 +7,8 @@ from msgspec import Struct
 
 from stptester.stpiss.node.primitives import CodeIndication, Indication, Outcome, Request, StatusIndication
 from stptester.stpiss.timing import TIMERS, TimerName
-from stptester.stpiss.wire.layout import MAX_PAYLOAD_BYTES
 from stptester.stpiss.wire.packet import Kind
 
-MAX_LINE_BYTES = 2 * MAX_PAYLOAD_BYTES + 256
 #: What `stptester simulate` prints, so that a report can say SIMULATED whatever the link.
 SIMULATED_BANNER = "# stptester: SIMULATED device"
 
@@ -119,15 +116,3 @@ def _number(text: str) -> int:
 
 def _payload(text: str) -> bytes:
     return b"" if text == "-" else bytes.fromhex(text)
-
-
-class LineSplitter:
-    """Turns a console's bytes into lines. Past the limit, the rest of a line is dropped."""
-
-    def __init__(self) -> None:
-        self._partial = b""
-
-    def feed(self, data: bytes) -> Iterator[str]:
-        *lines, rest = (self._partial + data).split(b"\n")
-        self._partial = rest[:MAX_LINE_BYTES]
-        return (line[:MAX_LINE_BYTES].decode("ascii", "backslashreplace").rstrip("\r") for line in lines)

@@ -1,15 +1,9 @@
 """The atoms that label a state, and the view of the device that each one needs."""
 
-from typing import NamedTuple
-
-from stptester.logic.formula import Formula, atoms_of, conjunctions
+from stptester.logic.formula import Formula, conjunctions
+from stptester.protocol import Atom, Vocabulary
 from stptester.records import View
-
-
-class Atom(NamedTuple):
-    view: View
-    meaning: str
-
+from stptester.stpiss.node.semantics import KIND_ATOM
 
 _ON_THE_LINK = {
     "start": "the initial state",
@@ -110,20 +104,55 @@ _BY_VIEW: dict[View, dict[str, str]] = {"link": _ON_THE_LINK, "console": _ON_THE
 
 ATOMS = {name: Atom(view, meaning) for view, atoms in _BY_VIEW.items() for name, meaning in atoms.items()}
 
-#: States with one of these are left out of a scenario's checks, unless the check names the atom.
-ASIDES = frozenset({"probe", "background", "stale", "burst", "priming"})
-
 _LINK_STEPS = frozenset({"snd", "snd_ack", "rcv", "ack"})
 _FAULTS = frozenset({"cc_err", "msg_crc_dpd", "msg_err"})
 _DEVICE_STEPS = frozenset({"iut", "msg_ind", "ms_lt"})
 
 
-def views_needed(formula: Formula) -> set[View]:
+def _further_views(formula: Formula) -> set[View]:
     """`iut & rcv` needs the inside view, although each of its atoms can be seen without it."""
-    views = {ATOMS[atom].view for atom in atoms_of(formula) if atom in ATOMS}
+    views: set[View] = set()
     for plain, negated in conjunctions(formula):
         if plain & _LINK_STEPS and (plain & _DEVICE_STEPS or "tester" in negated):
             views.add("inside")
         if plain & _FAULTS and plain & _DEVICE_STEPS:
             views.add("inside")
     return views
+
+
+VOCABULARY = Vocabulary(
+    ATOMS,
+    asides=frozenset({"probe", "background", "stale", "burst", "priming"}),
+    nouns={
+        "ack": "ack",
+        "resent": "resend",
+        "intact": "unchanged and unmarked delivery",
+        "delivered": "delivery",
+        "status_expired": "`expired` status",
+        "status_acked": "`acked` status",
+        "status_sent": "`sent` status",
+        "code_ind": "`code` line",
+        "rcv_code": "control code",
+        "requested": "packet",
+        "rcv": "packet",
+    },
+    verbs={
+        "wait": "was asked for",
+        "snd_ack": "was acknowledged",
+        "wrong_ack": "was given a wrong ack",
+        "snd": "was sent",
+        "snd_code": "(a control code) was sent",
+        "code_req": "(a control code) was asked for",
+        "rcv": "was received",
+    },
+    offences={
+        "surplus": "for the second time",
+        "overtaken": "it came after a packet that had to wait for it",
+        "resent": "sent again",
+    },
+    # A label reads: who, what happened, to what kind of packet.
+    places={"tester": -1, "iut": -1, "cc": 1, "um": 1, "gm": 1, "qos_g": 2, "qos_ng": 2},
+    atom_of_word={kind.value: atom for kind, atom in KIND_ATOM.items()},
+    lost_in_export={"held": "the console held the device's transmitter, so acks look late in the capture"},
+    further_views=_further_views,
+)

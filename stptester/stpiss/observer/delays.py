@@ -1,11 +1,11 @@
 """How long bytes may have taken on a slow link or console, so that deadlines can allow for it."""
 
 from stptester.records import Start
+from stptester.station.lines import UART_BITS_PER_BYTE
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.shape import Shape
 from stptester.text import SECOND
 
-_UART_BITS = 10
 _WORDS_OF_A_LINE = 32
 
 
@@ -15,7 +15,7 @@ class Delays:
     def __init__(self, start: Start, bench: Bench, message: Shape) -> None:
         device = bench.device
         self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
-        self._console_byte_ns = _UART_BITS * SECOND // device.console_baud if device.console else 0
+        self._console_byte_ns = UART_BITS_PER_BYTE * SECOND // device.console_baud if device.console else 0
         self._overhead = message.header_size + message.crc_size
         self._longest_backlog_ns = (
             3 * device.buffer_packets * self._transit_ns(self._overhead + message.largest)

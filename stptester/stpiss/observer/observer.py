@@ -1,9 +1,5 @@
 """Traffic into states. A pure function of what was recorded, so that a trace can be labelled anew."""
 
-from collections.abc import Iterable, Iterator
-
-from msgspec.structs import replace
-
 from stptester.records import Record, Start
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
@@ -182,15 +178,3 @@ class Observer:
         if change == "restart":
             # The device's buffers may or may not survive.
             self.from_device.drop_buffers(record.t)
-
-
-def label_anew(start: Start, records: Iterable[Record], slack_ns: int = 0) -> Iterator[Record]:
-    """The same traffic, with the states that `start` gives it."""
-    observer = Observer(start, slack_ns)
-    for record in records:
-        if record.dir is not None:
-            yield from observer.observe(
-                replace(record, event="log", packet=None, atoms=(), note="", measured=None)
-            )
-        elif record.event not in ("state", "delay"):
-            yield record

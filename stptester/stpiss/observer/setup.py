@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from stptester.records import Start
+from stptester.settings import Driver
 from stptester.stpiss.node.semantics import AckMatcher
-from stptester.stpiss.settings import Bench, Driver
+from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import Codec, codec_for
 
 
@@ -20,7 +21,7 @@ class Setup:
 
     @classmethod
     def of(cls, start: Start) -> "Setup":
-        bench = start.bench or Bench()
+        bench = Bench.of(start.bench)
         codec = codec_for(bench.layout)
         return cls(
             bench,

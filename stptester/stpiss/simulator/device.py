@@ -5,11 +5,11 @@ from itertools import count
 
 from spwlink import ControlCode, Insight, Item, LinkState, Packet, Text
 from stptester.records import View
+from stptester.station.lines import LineSplitter
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
     Control,
     DeviceLine,
-    LineSplitter,
     Reply,
     SendCode,
     SetTimer,

@@ -1,7 +1,6 @@
 """What the tester remembers from one scenario to the next."""
 
 from dataclasses import dataclass, field
-from threading import Event
 
 from stptester.stpiss.node.console import Control, SetTimer, TesterLine
 from stptester.stpiss.settings import Bench
@@ -12,10 +11,9 @@ from stptester.text import MILLISECOND
 
 @dataclass
 class Carryover:
-    """What outlasts a scenario, and a reconnection."""
+    """It outlasts a reconnection too."""
 
     stimuli: Stimuli
-    stop: Event
     #: Ids and payloads from finished scenarios, by which their stragglers are known.
     earlier: Recent = field(default_factory=Recent)
     changed_timers: set[TimerName] = field(default_factory=set)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable
 
 from spwlink import Text
+from stptester.errors import Disturbed
 from stptester.records import Record, Role
 from stptester.stpiss.node.console import Control, TesterLine, format_line
 from stptester.stpiss.node.primitives import Request
 from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester import steps
-from stptester.stpiss.tester.lower_tester import AckPlan, Tester
+from stptester.stpiss.tester.lower_tester import AckPlan, LowerTester
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.tester.to_device import ToDeviceSteps
 from stptester.stpiss.wire.packet import Kind
@@ -20,17 +21,12 @@ from stptester.text import MILLISECOND, format_ms
 _LINE_PACE_NS = 10 * MILLISECOND
 
 
-class NobodyActed(Exception):
-    """The operator did not make the device send."""
-
-
 class FromDeviceSteps:
-    def __init__(self, tester: Tester, sender: ToDeviceSteps, prompt: Callable[[str], None]) -> None:
+    def __init__(self, tester: LowerTester, to_device: ToDeviceSteps, prompt: Callable[[str], None]) -> None:
         self._tester = tester
-        self._sender = sender
+        self._to_device = to_device
         self._prompt = prompt
         self._observer = tester.observer
-        self._sending = tester.observer.from_device
 
     def tell(self, line: TesterLine, role: Role | None = None) -> None:
         tester = self._tester
@@ -44,26 +40,26 @@ class FromDeviceSteps:
             plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0])
             if ignore != "all":
                 self._await_room(kind)
-            asked = self._ask(kind, step.guaranteed[0], size, plan)
-            if not self._observer.transmitter.held and self._await_sending(asked) and ignore != "all":
-                self._await_ack(asked, ignore + (step.wrong_ack[0] != "none"))
+            pending = self._ask(kind, step.guaranteed[0], size, plan)
+            if not self._observer.transmitter.held and self._await_sending(pending) and ignore != "all":
+                self._await_ack(pending, ignore + (step.wrong_ack[0] != "none"))
 
     def acknowledge(self, step: steps.Acknowledge) -> None:
         tester = self._tester
-        ignored = [asked for asked, plan in tester.plans.items() if plan.ignore]
-        seen = [asked for asked in ignored if asked.packet]
-        for asked in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
-            del tester.plans[asked]
-            if asked.packet and asked.request.guaranteed and asked.maybe_buffered(tester.now_ns()):
+        ignored = [pending for pending, plan in tester.plans.items() if plan.ignore]
+        seen = [pending for pending in ignored if pending.packet]
+        for pending in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
+            del tester.plans[pending]
+            if pending.packet and pending.request.guaranteed and pending.maybe_buffered(tester.now_ns()):
                 ack = ack_for(
                     self._observer.setup.codec,
-                    asked.packet,
+                    pending.packet,
                     tester.bench.tester.address,
                     tester.bench.device.address,
                 )
                 tester.send(Wire(self._observer.setup.codec.encode(ack)))
                 # One at a time: a handful of acks must not be a burst.
-                tester.wait(self._observer.windows.ack_within_ns, lambda asked=asked: asked.outcome)  # type: ignore[misc]
+                tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
 
     def queue(self, step: steps.Queue) -> None:
         tester, observer = self._tester, self._observer
@@ -77,31 +73,35 @@ class FromDeviceSteps:
                 self._await_resend_due(resends[at])
             elif name == "ack":
                 tester.await_answers()
-                self._sender.send_correct(Kind.GENERAL)
+                self._to_device.send_correct(Kind.GENERAL)
                 tester.wait(observer.windows.ack_within_ns)
             else:
                 waiting.append(self._ask_usual(Kind(name), AckPlan()))
-        tester.await_answers()
-        tester.wait(observer.windows.grace_ns)
-        for asked in resends.values():
-            self._await_resend_due(asked)
-            del tester.plans[asked]
+        self.await_hold()
+        for pending in resends.values():
+            self._await_resend_due(pending)
+            del tester.plans[pending]
         self.tell(Control.RELEASE)
-        tester.wait(observer.windows.console_within_ns, lambda: all(asked.finished for asked in waiting))
-        self._sender.pause()
+        tester.wait(observer.windows.console_within_ns, lambda: all(pending.finished for pending in waiting))
+        self._to_device.pause()
+
+    def await_hold(self) -> None:
+        """Before a release: the order can be judged only if the hold is in force and all is queued."""
+        self._tester.await_answers()
+        self._tester.wait(self._observer.windows.grace_ns)
 
     def _leave_unacknowledged(self, name: str) -> PendingRequest:
         kind = Kind(name.removeprefix("resent-"))
-        if any(asked.request.kind is kind and plan.ignore for asked, plan in self._tester.plans.items()):
+        if any(pending.request.kind is kind and plan.ignore for pending, plan in self._tester.plans.items()):
             # Resends of one priority have an order only if their timers clearly differ.
             self._tester.wait(5 * self._observer.windows.resend_tolerance_ns // 2)
-        asked = self._ask_usual(kind, AckPlan(ignore=math.inf))
-        self._await_sending(asked)
-        return asked
+        pending = self._ask_usual(kind, AckPlan(ignore=math.inf))
+        self._await_sending(pending)
+        return pending
 
-    def _await_resend_due(self, asked: PendingRequest) -> None:
-        if asked.packet is not None:
-            self._tester.wait(asked.last_ns + asked.longest_gap_ns + 1 - self._tester.now_ns())
+    def _await_resend_due(self, pending: PendingRequest) -> None:
+        if pending.packet is not None:
+            self._tester.wait(pending.last_ns + pending.longest_gap_ns + 1 - self._tester.now_ns())
 
     def _ask_usual(self, kind: Kind, plan: AckPlan) -> PendingRequest:
         return self._ask(kind, True, self._tester.stimuli.size_of(kind, "usual") or 0, plan)
@@ -111,18 +111,18 @@ class FromDeviceSteps:
         if self._observer.setup.driven_by == "echo":
             if not any(plan.ignore for plan in tester.plans.values()):
                 # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
-                tester.wait(2 * self._observer.windows.ack_within_ns)
-            self._sender.send_packet(stimuli.packet(kind, guaranteed, size), "request")
+                self._to_device.await_echoes(2)
+            self._to_device.send_packet(stimuli.packet(kind, guaranteed, size), "request")
         else:
             addresses = bench.tester.address, bench.device.application
             request = Request(stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size))
             (tester.say if self._observer.setup.driven_by == "console" else self._ask_operator)(request)
-        asked = self._sending.requests[-1]
-        tester.plans[asked] = plan
+        pending = self._observer.from_device.requests[-1]
+        tester.plans[pending] = plan
         if self._observer.setup.driven_by == "console":
             pace_ns = _LINE_PACE_NS + self._observer.delays.line_ns(size)
-            tester.wait(pace_ns, lambda: tester.all_answered() or asked.packet)
-        return asked
+            tester.wait(pace_ns, lambda: tester.all_answered() or pending.packet)
+        return pending
 
     def _ask_operator(self, request: Request) -> None:
         tester, line = self._tester, format_line(request)
@@ -137,23 +137,23 @@ class FromDeviceSteps:
 
     def _await_room(self, kind: Kind) -> None:
         tester, room = self._tester, self._tester.bench.device.buffer_packets
-        same_kind = [asked for asked in self._sending.open if asked.request.kind is kind]
+        same_kind = [pending for pending in self._observer.from_device.open if pending.request.kind is kind]
         if len(same_kind) >= room and not self._observer.transmitter.held:
             tester.wait(
                 self._observer.windows.ack_within_ns,
-                lambda: sum(asked.maybe_buffered(tester.now_ns()) for asked in same_kind) < room,
+                lambda: sum(pending.maybe_buffered(tester.now_ns()) for pending in same_kind) < room,
             )
 
-    def _await_sending(self, asked: PendingRequest) -> bool:
+    def _await_sending(self, pending: PendingRequest) -> bool:
         by_hand = self._observer.setup.driven_by == "operator"
         within_ns = (
             self._tester.bench.timing.operator_within if by_hand else self._observer.windows.console_within_ns
         )
-        self._tester.wait(within_ns, lambda: asked.packet or asked.refused or asked.outcome)
-        if by_hand and asked.packet is None:
-            raise NobodyActed(f"no packet came within operator_within, {format_ms(within_ns)}, of the prompt")
-        return asked.packet is not None
+        self._tester.wait(within_ns, lambda: pending.packet or pending.refused or pending.outcome)
+        if by_hand and pending.packet is None:
+            raise Disturbed(f"no packet came within operator_within, {format_ms(within_ns)}, of the prompt")
+        return pending.packet is not None
 
-    def _await_ack(self, asked: PendingRequest, resends: int) -> None:
-        if asked.request.guaranteed and resends:
-            self._tester.wait(2 * resends * asked.longest_gap_ns, lambda: asked.finished)
+    def _await_ack(self, pending: PendingRequest, resends: int) -> None:
+        if pending.request.guaranteed and resends:
+            self._tester.wait(2 * resends * pending.longest_gap_ns, lambda: pending.finished)

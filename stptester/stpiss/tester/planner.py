@@ -1,16 +1,14 @@
 """A scenario's steps, spelt out for one bench: what can be done there, what is left out, and why."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from itertools import product
 from random import Random
 
 from msgspec.structs import replace
 
 from spwlink import Capability
-from stptester.bench.scenario import Scenario
 from stptester.errors import InputError
-from stptester.judge.checks import why_skipped
+from stptester.protocol import Plan
 from stptester.station.station import Abilities
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
@@ -38,38 +36,24 @@ MAX_PROMPTS = 12
 _DRAWS_PER_STEP = 20
 
 
-@dataclass
-class Plan:
-    """Each Send and Request in `steps` has one value in each list, and a number for its count."""
-
-    steps: list[Step] = field(default_factory=list)
-    omitted: list[str] = field(default_factory=list)
-    skip: str = ""
-
-
 class Planner:
+    """Each planned Send and Request has one value in each list, and a number for its count."""
+
     def __init__(self, bench: Bench, abilities: Abilities) -> None:
         self._bench = bench
         self._abilities = abilities
         # Packets are tried out on stimuli of their own, so that planning uses up no id.
-        self._samples = Stimuli(bench, Random(0))
+        self._samples = Stimuli(bench, Random(0), abilities.simulated)
         self._reasons: dict[Step, str] = {}
 
-    def plan(self, scenario: Scenario, random: Random) -> Plan:
-        reasons = [
-            why_skipped(check, self._bench, self._abilities.observable) for check in scenario.header.checks
-        ]
-        if all(reasons):
-            return Plan(skip=reasons[0])
-        plan, packets = Plan(), 0
-        for step in scenario.steps:
+    def plan(self, steps: Sequence[Step], random: Random, earlier: Sequence[Step] = ()) -> Plan:
+        plan, packets = Plan(), sum(self._packets_in(step) for step in earlier if isinstance(step, Request))
+        for step in steps:
             possible, left_out = [], {}
             for variant in self._drawn(step, random) if isinstance(step, Mix) else self._variants(step):
                 packets += self._packets_in(variant)
                 if packets > MAX_PACKETS:
-                    raise InputError(
-                        f"{scenario.id}: its steps expand past the limit of {MAX_PACKETS:,} packets"
-                    )
+                    raise InputError(f"its steps expand past the limit of {MAX_PACKETS:,} packets")
                 if reason := self._why_not(variant):
                     left_out[_name(variant)] = reason
                 else:
@@ -80,7 +64,7 @@ class Planner:
             plan.omitted += [
                 f"left out {name}: {why}" for name, why in left_out.items() if why != _NO_SUCH_PACKET
             ]
-        plan.skip = self._why_not_by_hand(plan.steps)
+        plan.skip = self._why_not_by_hand([*earlier, *plan.steps])
         return plan
 
     def _variants(self, step: Step) -> Iterator[Step]:

@@ -1,13 +1,14 @@
 """The steps of a scenario file. The first key of each names it; a list stands for each value in turn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from stptester.errors import InputError, suggest
-from stptester.logic.parser import parse, window_ns
+from stptester import protocol
+from stptester.bench.durations import duration_ns
+from stptester.errors import suggest
 from stptester.stpiss.timing import TimerName, Timing
 from stptester.stpiss.wire.faults import FAULTS
 
@@ -33,12 +34,7 @@ PriorityName = Literal[
 ]
 
 
-class _Step(Struct, frozen=True, forbid_unknown_fields=True):
-    def __post_init__(self) -> None:
-        for key in self.__struct_fields__:
-            if getattr(self, key) == ():
-                raise ValueError(f"{key} is an empty list")
-
+class _Step(protocol.Step, frozen=True):
     def _tidy_names(self, key: str, known: Mapping[str, str]) -> None:
         names = tuple(name.strip().lower() for name in getattr(self, key))
         for name in names:
@@ -141,13 +137,6 @@ Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Cod
 STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}
 
 
-def duration_ns(text: str, durations: Mapping[str, int]) -> int:
-    """Written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
-    try:
-        formula = parse(f"AF[<={text}] true")
-        if formula.window is not None:
-            return window_ns(formula.window, durations, formula)[1]
-        cause = ""
-    except InputError as error:
-        cause = f": {error.cause.splitlines()[0]}" if "unknown timing" in error.cause else ""
-    raise ValueError(f"'{text}' is no duration such as 20ms or 2*resend + tolerance(resend){cause}")
+def turn_of(steps: Sequence[protocol.Step]) -> int:
+    """`set` comes late: undoing it writes the bench's values, which hide wrong defaults until a reset."""
+    return 2 * (Console("reset") in steps) + any(isinstance(step, Set | Queue) for step in steps)

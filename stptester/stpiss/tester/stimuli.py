@@ -44,8 +44,9 @@ class Recent:
 class Stimuli:
     """One for a whole run, so that no scenario reuses what another has sent."""
 
-    def __init__(self, bench: Bench, random: Random) -> None:
+    def __init__(self, bench: Bench, random: Random, simulated: bool) -> None:
         self._bench = bench
+        self._simulated = simulated
         self._random = random
         self.codec = codec = codec_for(bench.layout)
         self._id_count = 1 << id_bits(codec)
@@ -148,7 +149,7 @@ class Stimuli:
             device.address,
             device.foreign_address,
         )
-        if elsewhere and not self._bench.simulated:
+        if elsewhere and not self._simulated:
             return "its address, which is not foreign_address, may be another unit's"
         kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
         if kind is Kind.COMMAND and (reason := self.why_not("commands")):
@@ -167,7 +168,7 @@ class Stimuli:
         )
 
     def why_not(self, permission: Permission) -> str:
-        if self._bench.simulated or permission in self._bench.device.allow:
+        if self._simulated or permission in self._bench.device.allow:
             return ""
         return f'needs "{permission}" in the bench file\'s allow list'
 

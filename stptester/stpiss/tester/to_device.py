@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stptester.records import Role
 from stptester.stpiss.observer.stimulus import Stimulus
-from stptester.stpiss.tester.lower_tester import Tester
+from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.steps import Burst, Send
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Kind, Packet, Status
@@ -17,11 +17,10 @@ _PATIENCE = 2
 
 
 class ToDeviceSteps:
-    def __init__(self, tester: Tester) -> None:
+    def __init__(self, tester: LowerTester) -> None:
         self._tester = tester
         self._stimuli = tester.stimuli
         self._observer = tester.observer
-        self._receiving = tester.observer.to_device
         #: Sent back to back, and perhaps still in the device's buffer.
         self._unpaused: list[Stimulus] = []
         self._headless_sent = False
@@ -51,7 +50,7 @@ class ToDeviceSteps:
     def send_packet(self, packet: Packet, role: Role | None) -> Stimulus:
         id_role = self._role_for(packet.packet_id or 0, fixed=False)
         self._emit(Wire(self._observer.setup.codec.encode(packet)), role or id_role)
-        return self._receiving.stimuli[-1]
+        return self._observer.to_device.stimuli[-1]
 
     def burst(self, step: Burst) -> None:
         self.pause()
@@ -62,7 +61,7 @@ class ToDeviceSteps:
             self._tester.wait(0)
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
-        self._await_echoes(count)
+        self.await_echoes(count)
 
     def pause(self) -> None:
         """Lets the device finish with what was sent, so that its buffers and its console keep up."""
@@ -81,7 +80,7 @@ class ToDeviceSteps:
             lambda: last.served and not any(s.awaits_ack for s in sent),
         )
         if len(sent) > 1:
-            self._await_echoes(len(sent))
+            self.await_echoes(len(sent))
         if observer.setup.has_console:
             printing_ns = sum(observer.delays.line_ns(len(each.packet.payload)) for each in sent)
             tester.wait(printing_ns, lambda: not last.awaits_delivery)
@@ -109,8 +108,8 @@ class ToDeviceSteps:
             tester.wait(observer.windows.console_within_ns, lambda: probes[-1].echoed)
         return True
 
-    def _await_echoes(self, count: int) -> None:
-        """The device has the acks of its echoes to deal with too."""
+    def await_echoes(self, count: int) -> None:
+        """An echoing device needs time for each echo, and for the ack that it gets."""
         if self._observer.setup.driven_by == "echo":
             self._tester.wait(count * self._observer.windows.ack_within_ns)
 
@@ -137,7 +136,7 @@ class ToDeviceSteps:
             self.pause()
         self._await_lookalikes(wire)
         self._tester.send(wire, role)
-        stimuli = self._receiving.stimuli
+        stimuli = self._observer.to_device.stimuli
         if stimuli and stimuli[-1].data == wire.data:
             self._unpaused.append(stimuli[-1])
             self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
@@ -149,7 +148,7 @@ class ToDeviceSteps:
         decoded = self._observer.setup.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
         if decoded.packet is None or not self._observer.setup.has_console:
             return
-        for other in self._receiving.with_payload(decoded.packet.payload):
+        for other in self._observer.to_device.with_payload(decoded.packet.payload):
             if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:
-                left_ns = self._receiving.closes_ns(other) - self._tester.now_ns()
+                left_ns = self._observer.to_device.closes_ns(other) - self._tester.now_ns()
                 self._tester.wait(left_ns, lambda other=other: other.delivered)  # type: ignore[misc]

@@ -7,6 +7,7 @@ from stptester.stpiss.wire.fields import Field
 from stptester.stpiss.wire.layout import SHAPE_OF_KIND, Layout
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from stptester.stpiss.wire.shape import Shape
+from stptester.text import count_bytes
 
 FAULT_WORDS = {
     Fault.SHORT: "shorter than its header",
@@ -127,25 +128,10 @@ class Codec:
         words = _packet_words(decoded.packet) if decoded.packet else ["foreign", count_bytes(len(data))]
         return ", ".join(words + [FAULT_WORDS[fault] for fault in decoded.faults])
 
-    def check_examples(self) -> None:
-        """Raises ValueError unless each of the layout's examples decodes as correct."""
-        from stptester.stpiss.wire.diagnosis import diagnose  # It builds codecs of its own.
-
-        for number, example in enumerate(self.layout.examples, 1):
-            if findings := diagnose(self, bytes.fromhex(example)):
-                shown = example if len(example) <= 40 else f"{example[:40]}..."
-                raise ValueError(
-                    "\n  ".join([f"example {number} ({shown}) does not fit the layout", *findings])
-                )
-
 
 @lru_cache(maxsize=64)
 def codec_for(layout: Layout) -> Codec:
     return Codec(layout)
-
-
-def count_bytes(count: int) -> str:
-    return "1 byte" if count == 1 else f"{count} bytes"
 
 
 def _is_elsewhere(field: Field | None, destination: int | None, address: int | None) -> bool:

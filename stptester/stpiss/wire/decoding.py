@@ -1,28 +1,20 @@
 """Pasted packets, told field by field."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from textwrap import wrap
 
-from stptester.errors import InputError
 from stptester.stpiss.wire.codec import Codec
 from stptester.stpiss.wire.diagnosis import decode_for_any, diagnose
 from stptester.stpiss.wire.fields import format_hex
 from stptester.stpiss.wire.packet import Fault, Kind
-from stptester.text import parse_hex
 
 PROVISIONAL_NOTE = "PROVISIONAL LAYOUT: ours, not the specification's. Enter the real one under [layout]."
 LONGEST_GROUP_BYTES = 2
 PAYLOAD_BYTES_PER_LINE = 16
 
 
-def split_packets(codec: Codec, arguments: Sequence[str]) -> list[bytes]:
+def split_packets(codec: Codec, pieces: list[bytes]) -> list[bytes]:
     """Each argument as a packet, unless they are pieces of one that the shell split at its spaces."""
-    try:
-        pieces = [piece for piece in map(parse_hex, arguments) if piece]
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    if not pieces:
-        raise InputError("no bytes to decode; give a packet in hex")
     return pieces if _are_packets(codec, pieces) else [b"".join(pieces)]
 
 

@@ -7,12 +7,13 @@ from functools import cache
 import anycrc
 from msgspec.structs import asdict, replace
 
-from stptester.stpiss.wire.codec import Codec, codec_for, count_bytes
+from stptester.stpiss.wire.codec import Codec, codec_for
 from stptester.stpiss.wire.faults import FIRST_LOGICAL_ADDRESS
 from stptester.stpiss.wire.fields import format_hex
 from stptester.stpiss.wire.layout import CRC_WIDTHS, Crc
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Status
 from stptester.stpiss.wire.shape import Shape, crc_function
+from stptester.text import count_bytes
 
 MAX_PATH_BYTES = 16
 
@@ -36,6 +37,14 @@ def diagnose(codec: Codec, data: bytes, addresses: Collection[int] = ()) -> list
     if set(faults) <= {Fault.DESTINATION, Fault.SHORT}:
         return findings
     return [*findings, *_remedies(codec, data)]
+
+
+def check_examples(codec: Codec) -> None:
+    """Raises ValueError unless each of the layout's examples decodes as correct."""
+    for number, example in enumerate(codec.layout.examples, 1):
+        if findings := diagnose(codec, bytes.fromhex(example)):
+            shown = example if len(example) <= 40 else f"{example[:40]}..."
+            raise ValueError("\n  ".join([f"example {number} ({shown}) does not fit the layout", *findings]))
 
 
 def decode_for_any(codec: Codec, data: bytes, addresses: Collection[int], eep: bool = False) -> Decoded:

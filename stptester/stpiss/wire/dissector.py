@@ -2,8 +2,6 @@
 
 import re
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from stptester.stpiss.wire.codec import FAULT_WORDS, codec_for
 from stptester.stpiss.wire.fields import Field
 from stptester.stpiss.wire.layout import Layout
@@ -14,6 +12,8 @@ _OWN_FIELDS = ("payload", "crc", "status", "fault")
 
 def lua_dissector(layout: Layout) -> str:
     """The protocol `stpiss`, for link type 149 (DLT_USER2), whose frames hold bare packets."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # slow to import
+
     codec = codec_for(layout)
     shapes = {codec.shape(kind).name: codec.shape(kind) for kind in Kind}
     widths: dict[str, int] = {}

@@ -84,9 +84,6 @@ class _Original:
         return self.data[: self.shape.header_size + left] if left < size else None
 
     def neighbouring_destination(self) -> bytes | None:
-        # A bench that names its own foreign address does so because other addresses have owners.
-        if self.foreign_address != DEFAULT_FOREIGN_ADDRESS:
-            return None
         right = self.packet.destination or 0
         for bit in range(self.shape.width("destination")):
             address = right ^ 1 << bit

@@ -9,9 +9,9 @@ from typing import Literal
 from msgspec import Struct
 
 from stptester.errors import InputError
+from stptester.protocol import Describer, protocol_named
 from stptester.records import Record
-from stptester.stpiss.settings import Bench
-from stptester.stpiss.wire.codec import codec_for
+from stptester.settings import Bench
 from stptester.trace.reader.lines import MAX_TIME_NS
 
 MAX_CAPTURE_BYTES = 512 << 20
@@ -85,11 +85,12 @@ def traffic_of(capture: Capture, bench: Bench) -> Iterator[Record]:
     """
     if not capture.frames:
         raise InputError("holds no packets", capture.path)
-    _refuse_if_reversed(capture, bench)
+    describer = protocol_named(bench.protocol).describer(bench)
+    _refuse_if_reversed(capture, bench, describer)
     for frame in capture.frames:
         if len(frame.data) > MAX_CAPTURED_PACKET_BYTES:
             raise capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
-        frame.way = frame.way or _way_by_address(frame, bench)
+        frame.way = frame.way or _way_by_address(frame, bench, describer)
         if frame.way is None:
             raise capture.error(f"no direction is given, and {_no_address_fits(bench)}", frame.number)
     capture.frames.sort(key=lambda frame: frame.time_ns)
@@ -114,17 +115,13 @@ def _without_path(frame: Frame, way: Way | None, bench: Bench) -> bytes:
     return frame.data.removeprefix(bytes(bench.link.path)) if way == "out" else frame.data[bench.link.strip :]
 
 
-def _way_by_address(frame: Frame, bench: Bench) -> Way | None:
+def _way_by_address(frame: Frame, bench: Bench, describer: Describer) -> Way | None:
     """The way under which more of the packet's addresses are right; None if neither is better."""
-    tester, device = bench.tester.address, bench.device.address
-    codec = codec_for(bench.layout)
 
-    def right_addresses(way: Way, source: int, destination: int) -> int:
-        data = _without_path(frame, way, bench)
-        wanted = {"source": source, "destination": destination}
-        return sum(f.read(data) == wanted[f.name] for f in codec.header_fields(data) if f.name in wanted)
+    def right_addresses(way: Way) -> int:
+        return describer.right_addresses(_without_path(frame, way, bench), way)
 
-    lead = right_addresses("out", tester, device) - right_addresses("in", device, tester)
+    lead = right_addresses("out") - right_addresses("in")
     return None if lead == 0 else "out" if lead > 0 else "in"
 
 
@@ -135,10 +132,12 @@ def _no_address_fits(bench: Bench) -> str:
     )
 
 
-def _refuse_if_reversed(capture: Capture, bench: Bench) -> None:
+def _refuse_if_reversed(capture: Capture, bench: Bench, describer: Describer) -> None:
     """A log made at the device's end would otherwise convict it of every packet that it received."""
     stated = (frame for frame in capture.frames if frame.way and not frame.bare)
-    agrees = Counter(way == frame.way for frame in stated if (way := _way_by_address(frame, bench)))
+    agrees = Counter(
+        way == frame.way for frame in stated if (way := _way_by_address(frame, bench, describer))
+    )
     if agrees[False] > agrees[True]:
         raise InputError(
             f"the directions contradict the addresses in {agrees[False]} of {agrees.total()} packets:"

@@ -2,14 +2,17 @@
 
 from codecs import BOM_UTF8
 from contextlib import suppress
+from functools import cache
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.json import Decoder
 
+from stptester.errors import InputError
+from stptester.protocol import protocol_named
 from stptester.records import FORMAT, Record, Start
-from stptester.stpiss.settings import decode_custom
+from stptester.settings import DEFAULT_PROTOCOL, decode_custom
 
 #: About 146 years, which leaves room to add a window to a time in 64 bits.
 MAX_TIME_NS = 1 << 62
@@ -114,12 +117,21 @@ def parse_start(line: bytes) -> Start:
     raw = _object_in(line)
     _check_format(raw)
     try:
-        return msgspec.json.decode(line.removeprefix(BOM_UTF8), type=Start, dec_hook=decode_custom)
-    except UNREADABLE as error:
+        name = msgspec.json.decode(raw["protocol"], type=str) if "protocol" in raw else DEFAULT_PROTOCOL
+        protocol = protocol_named(name).name
+        start = _start_decoder(protocol).decode(line.removeprefix(BOM_UTF8))
+        return msgspec.structs.replace(Start(**msgspec.structs.asdict(start)), protocol=protocol)
+    except (*UNREADABLE, InputError) as error:
         # To go on without our own bench or checks would be to judge something else.
         if _holds(raw.get("scenario"), "checks") or ("observable" in raw and _holds(raw.get("bench"))):
             raise BadLine(f"the start record is damaged: {error}") from error
         return Start(FORMAT)
+
+
+@cache
+def _start_decoder(protocol: str) -> Decoder[Start]:
+    bench = "bench", protocol_named(protocol).settings | None, None
+    return Decoder(msgspec.defstruct("Start", [bench], bases=(Start,)), dec_hook=decode_custom)
 
 
 def _check_format(raw: dict[str, Raw]) -> None:

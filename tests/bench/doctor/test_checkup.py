@@ -10,12 +10,15 @@ from spwlink import LinkState, Packet, Text
 from spwlink.discovery import UDEV_RULE, BrickSearch, BrickStatus, FoundBrick, SerialPort
 from stptester.bench.doctor import checkup as doctor
 from stptester.bench.doctor import survey as doctor_survey
-from stptester.bench.listening import open_bare_link
+from stptester.bench.doctor.checkup import check_stalls
 from stptester.records import Record
+from stptester.station.station import open_link
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.oddities import ODDITIES
-from stptester.stpiss.tester.doctor.notes import MAX_MISFITS, Visit
-from stptester.stpiss.tester.doctor.timing import check_round_trips, check_stalls
+from stptester.stpiss.tester.doctor import checkup as exchange
+from stptester.stpiss.tester.doctor.notes import MAX_MISFITS, Notes
+from stptester.stpiss.tester.doctor.timing import check_round_trips
+from stptester.stpiss.wire import packet
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind
 from tests.bench.rigs import RIG, Tapped, plug_in, served, write_bench
@@ -29,8 +32,8 @@ KERMIT = "crc = { width = 16, poly = 0x1021, init = 0x0000, reflect = true, xor_
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
     select = doctor.select
-    monkeypatch.setattr(doctor, "ROUND_TRIPS", 5)
-    monkeypatch.setattr(doctor, "select", lambda _: select(["receive/ack", "receive/foreign"]))
+    monkeypatch.setattr(exchange, "ROUND_TRIPS", 5)
+    monkeypatch.setattr(doctor, "select", lambda *_: select(["receive/ack", "receive/foreign"]))
 
 
 @pytest.fixture
@@ -151,14 +154,19 @@ def test_a_late_console_is_told(examined):
 
 
 def test_stalls_are_a_note_and_excuse_a_late_ack():
-    with open_bare_link(Bench()) as link:
-        visit = Visit(Bench(), link, None)
-        probe = visit.probe(20 * MS)
-        probe.trip_ns, probe.stalled_ns = 31 * MS, 30 * MS
-        visit.stalls.append(Record("stall", 31 * MS, ns=30 * MS))
-        assert check_round_trips(visit).grade == "ok"
-        assert check_stalls(visit).grade == "note"
-        assert "30.00 ms" in check_stalls(visit).text
+    encode = codec_for(Bench().layout).encode
+    message = encode(packet.Packet(Kind.GENERAL, 0x40, 0x20, 1, 7, True, b"abcd"))
+    ack = encode(packet.Packet(Kind.ACK, 0x20, 0x40, 1, 7))
+    records = [
+        Record("state", 0, dir="out", bytes=message.hex(), role="opening"),
+        Record("stall", 31 * MS, ns=30 * MS),
+        Record("state", 31 * MS, dir="in", bytes=ack.hex()),
+    ]
+    with open_link(Bench()) as link:
+        assert check_round_trips(Notes(Bench(), records, [Packet(ack)]), link).grade == "ok"
+        assert check_round_trips(Notes(Bench(), records[::2], [Packet(ack)]), link).grade == "fix"
+    assert check_stalls(Bench(), records).grade == "note"
+    assert "30.00 ms" in check_stalls(Bench(), records).text
 
 
 def test_a_bad_file_or_url_is_bad_usage(cli):

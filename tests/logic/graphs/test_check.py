@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from stptester.logic.formula import Op
-from stptester.logic.graphs.check import Lasso, check_graph
+from stptester.logic.graphs.check import check_graph
 from stptester.logic.graphs.kripke import Kripke, load_kripke
+from stptester.logic.graphs.paths import Lasso
 from stptester.logic.parser import parse
 from tests.logic.random_cases import formula_text, structure
 

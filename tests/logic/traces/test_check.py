@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from stptester.logic.parser import FormulaError, parse
-from stptester.logic.traces.check import Evidence, check_trace
-from stptester.logic.traces.evidence import MAX_EVIDENCE_ROWS
+from stptester.logic.traces.check import check_trace
+from stptester.logic.traces.evidence import MAX_EVIDENCE_ROWS, Evidence
 from stptester.logic.traces.table import StateTable
 
 

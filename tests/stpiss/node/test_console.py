@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stptester.station.lines import MAX_LINE_BYTES, LineSplitter
 from stptester.stpiss.node.console import (
-    MAX_LINE_BYTES,
     Control,
-    LineSplitter,
     Reply,
     SendCode,
     SetTimer,

@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
+from stptester.judge.relabelling import label_anew
 from stptester.records import FORMAT, Record, ScenarioHeader, Start
-from stptester.stpiss.observer.observer import label_anew
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind, Packet

@@ -5,13 +5,15 @@ from threading import Event
 import msgspec
 import pytest
 
+import spwlink
 from spwlink import Capability, ControlCode, LinkState, Packet, Text
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.bench.runner import Runner, RunOptions
 from stptester.bench.suite import select
-from stptester.station.station import Abilities, Station
+from stptester.settings import decode_custom
+from stptester.station.station import Station
 from stptester.stpiss.node.console import Control, Reply
-from stptester.stpiss.settings import Bench, decode_custom
+from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_firmware
 from stptester.stpiss.simulator.device import SimulatedDevice
 from stptester.stpiss.wire.codec import codec_for
@@ -36,8 +38,10 @@ def flight_unit(monkeypatch):
         bench = msgspec.convert(table, Bench, dec_hook=decode_custom)
         witness, stop = Witness(bench), Event()
         station = Station(bench, LoopbackLink(witness, LoopbackOptions(), frozenset({Capability.CONSOLE})))
-        monkeypatch.setattr(Abilities, "foreseen", lambda _: station.abilities)
-        return witness, Runner(bench, RunOptions(seed=3, stop=stop), lambda _: station), stop
+        monkeypatch.setattr(spwlink, "capabilities_of", lambda _: station.link.capabilities)
+        runner = Runner(bench, 3, lambda *_: station)
+        runner.begin(RunOptions(stop=stop))
+        return witness, runner, stop
 
     return build
 
@@ -98,10 +102,11 @@ def test_unsupported_skips_the_scenario_and_spoils_no_other(flight_unit):
     assert "'hold' with unsupported" in results[0].reason
 
 
-def test_foreign_packets_go_only_to_the_foreign_address(flight_unit):
-    witness, runner, _ = flight_unit(allow=["foreign"])
+@pytest.mark.parametrize("address", [0xFD, 0x77])
+def test_foreign_packets_go_only_to_the_foreign_address(flight_unit, address):
+    witness, runner, _ = flight_unit(allow=["foreign"], foreign_address=address)
     assert {runner.run(scenario)[1].verdict for scenario in select(["foreign"])} == {"pass", "skipped"}
-    assert {each.packet.destination for each in decoded(witness) if each.packet} == {0x40, 0xFD}
+    assert {each.packet.destination for each in decoded(witness) if each.packet} == {0x40, address}
     assert not any(b" command " in item.data for item in witness.arrived if isinstance(item, Text))
 
 

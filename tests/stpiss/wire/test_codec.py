@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.diagnosis import check_examples
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from tests.stpiss.wire.layouts import (
@@ -154,6 +155,6 @@ def test_equal_layouts_share_a_codec():
 
 
 def test_examples_are_checked():
-    codec_for(load({"examples": [MESSAGE.hex(" "), ACK.hex()]})).check_examples()
+    check_examples(codec_for(load({"examples": [MESSAGE.hex(" "), ACK.hex()]})))
     with pytest.raises(ValueError, match=r"(?s)example 2 \(20fc.*The CRC is 0x6A00; expected 0x6ACC"):
-        codec_for(load({"examples": [MESSAGE.hex(), ACK[:-1].hex() + "00"]})).check_examples()
+        check_examples(codec_for(load({"examples": [MESSAGE.hex(), ACK[:-1].hex() + "00"]})))

@@ -126,7 +126,6 @@ def test_no_unused_kind_code():
 def test_the_neighbouring_address_belongs_to_nobody_known():
     assert build_fault(CODEC, replace(PACKET, source=0x41), "destination-bit")[0][0] == 0x42
     assert build_fault(CODEC, replace(PACKET, destination=0xFC, source=0xFD), "destination-bit")[0][0] == 0xF8
-    assert build_fault(CODEC, PACKET, "destination-bit", foreign_address=0x77) is None
 
 
 def test_an_unknown_name():

@@ -5,7 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stptester.errors import InputError
-from stptester.stpiss.settings import Bench, LinkSettings
+from stptester.settings import LinkSettings
+from stptester.stpiss.settings import Bench
 from stptester.trace.captures.capture import traffic_of
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from stptester.errors import InputError
 from stptester.records import Record
-from stptester.stpiss.settings import Bench, LinkSettings
+from stptester.settings import LinkSettings
+from stptester.stpiss.settings import Bench
 from stptester.trace.captures.capture import traffic_of
 from stptester.trace.captures.pcapng import reader as pcapng_reader
 from stptester.trace.captures.pcapng.reader import read_pcapng

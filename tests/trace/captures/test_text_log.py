@@ -1,7 +1,8 @@
 import pytest
 
 from stptester.errors import InputError
-from stptester.stpiss.settings import Bench, LinkSettings
+from stptester.settings import LinkSettings
+from stptester.stpiss.settings import Bench
 from stptester.trace.captures import capture, text_log
 from stptester.trace.captures.capture import traffic_of
 from stptester.trace.captures.text_log import read_text_log

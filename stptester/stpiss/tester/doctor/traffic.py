@@ -2,47 +2,48 @@
 
 from collections.abc import Iterator
 
-from stptester.bench.doctor.findings import Finding, fix, note, ok
-from stptester.stpiss.tester.doctor.notes import Visit
+from stptester.findings import Finding, fix, note, ok
+from stptester.settings import Driver
+from stptester.stpiss.tester.doctor.notes import Notes
 
 _SHOWN_BYTES = 64
 
 
-def check_exchange(visit: Visit) -> Iterator[Finding]:
-    device, sent = visit.bench.device, len(visit.probes)
+def check_exchange(notes: Notes) -> Iterator[Finding]:
+    device, sent = notes.bench.device, len(notes.probes)
     target = f"address 0x{device.address:02X}, application {device.application}"
-    lost = sum(probe.ack is None for probe in visit.probes)
+    lost = sum(probe.ack is None for probe in notes.probes)
     if not lost:
         yield ok("exchange", f"The device acknowledged guaranteed messages to {target}.")
     elif lost < sent:
         advice = "A run will tell whether the device is at fault. Check the cable first."
         yield note("exchange", f"{lost} of {sent} guaranteed messages to {target} got no ack.", advice)
     else:
-        yield fix("exchange", f"No good ack came for a message to {target}.", *_why_no_ack(visit))
-    for data, diagnosis in visit.misfits:
+        yield fix("exchange", f"No good ack came for a message to {target}.", *_why_no_ack(notes))
+    for data, diagnosis in notes.misfits:
         shown = data[:_SHOWN_BYTES].hex() + "..." * (len(data) > _SHOWN_BYTES)
         yield fix("layout", f"A packet from the device does not fit: {shown or 'it is empty'}", *diagnosis)
-    for source in visit.sources:
+    for source in notes.sources:
         advice = f"If that is the device, write under [device]: address = 0x{source:02X}"
         yield fix("address", f"Packets come from 0x{source:02X}, not 0x{device.address:02X}.", advice)
-    for destination in visit.destinations:
-        text = f"Packets are addressed to 0x{destination:02X}, not 0x{visit.bench.tester.address:02X}."
+    for destination in notes.destinations:
+        text = f"Packets are addressed to 0x{destination:02X}, not 0x{notes.bench.tester.address:02X}."
         yield fix("address", text, f"Write under [tester]: address = 0x{destination:02X}")
 
 
-def _why_no_ack(visit: Visit) -> Iterator[str]:
-    path = list(visit.bench.link.path)
-    if visit.mirrored:
+def _why_no_ack(notes: Notes) -> Iterator[str]:
+    path = list(notes.bench.link.path)
+    if notes.mirrored:
         yield "The message itself came back: this is a loopback cable, or path leads back to the tester."
-    elif ack := visit.stray_ack:
-        sent = visit.probes[-1].packet
+    elif ack := notes.stray_ack:
+        sent = notes.probes[-1].packet
         yield (
             f"An ack came for id {ack.packet_id}, application {ack.application}; the message had id"
             f" {sent.packet_id}, application {sent.application}. Check the fields under [layout.ack]."
         )
-    elif visit.misfits or visit.sources:
+    elif notes.misfits or notes.sources:
         yield "The device does send, and its packets show what to change; see below."
-    elif any(probe.delivered or probe.echoed for probe in visit.probes):
+    elif any(probe.delivered or probe.echoed for probe in notes.probes):
         yield "The message reached its application, so the way there is right."
         yield "Check ack_request under [layout.message], and a router's way back to the tester's address."
         yield "If those are right, the device is at fault, and a run will show that."
@@ -50,14 +51,13 @@ def _why_no_ack(visit: Visit) -> Iterator[str]:
         yield "A device ignores a packet with another address or layout. Check, in this order:"
         yield "- that it is on, and address and application under [device];"
         yield f"- path under [link], now {path}: a router (the four-port Shimafuji is one) needs it;"
-        ours = ", which is still our provisional one" if visit.bench.layout.provisional else ""
+        ours = ", which is still our provisional one" if notes.bench.layout.provisional else ""
         yield f"- [layout]{ours}. `stptester listen` compares it with any packet that the device sends."
-        yield f"The message was {visit.probes[0].data[:_SHOWN_BYTES].hex()}"
+        yield f"The message was {notes.probes[0].data[:_SHOWN_BYTES].hex()}"
 
 
-def check_driver(visit: Visit) -> Iterator[Finding]:
-    driven_by = visit.station.abilities.driven_by
-    echoes = any(probe.echoed for probe in visit.probes)
+def check_driver(notes: Notes, driven_by: Driver) -> Iterator[Finding]:
+    echoes = any(probe.echoed for probe in notes.probes)
     if echoes and driven_by == "echo":
         yield ok("sending", "The application sent the messages back.")
     elif echoes:
@@ -71,9 +71,9 @@ def check_driver(visit: Visit) -> Iterator[Finding]:
         yield note("sending", "Nothing makes the device send, so only its receiving is judged.", advice)
 
 
-def check_traffic(visit: Visit) -> Iterator[Finding]:
-    device = visit.bench.device
-    heard = {application for application in visit.applications if application is not None}
+def check_traffic(notes: Notes) -> Iterator[Finding]:
+    device = notes.bench.device
+    heard = {application for application in notes.applications if application is not None}
     unlisted = sorted(heard - {*device.background_applications, device.application})
     if unlisted:
         listed = sorted({*device.background_applications, *unlisted})
@@ -84,14 +84,11 @@ def check_traffic(visit: Visit) -> Iterator[Finding]:
         yield fix(
             "telemetry", text, "Test another application, and list this one in background_applications."
         )
-    if None in visit.applications:
+    if None in notes.applications:
         text = "The device sends unasked, and the layout has no application field to tell that traffic by."
         yield fix("telemetry", text, "Switch that traffic off for the test.")
     if known := sorted(heard & set(device.background_applications)):
         yield ok("telemetry", f"Overheard {_applications(known)}, as listed in background_applications.")
-    if visit.disturbances:
-        causes = "; ".join(f"{cause} ({count})" for cause, count in visit.disturbances.most_common(3))
-        yield note("link", f"It was disturbed: {causes}.", "Check the cable, or lower the link's rate.")
 
 
 def _applications(numbers: list[int]) -> str:

@@ -99,7 +99,7 @@ def _take_packet(capture: Capture, block: Any) -> None:
     flags = int(options.get("epb_flags", options.get("pack_flags", 0)))
     comments = options.get_all("opt_comment")
     eep = bool(flags & EEP_FLAG) or any(comment.strip().upper() == EEP_COMMENT for comment in comments)
-    bare = interface.options.get("if_description") == BARE_PACKETS
+    bare = _is_our_export(interface)
     time_ns = _time_ns(block, interface)
     capture.frames.append(Frame(number, time_ns, _WAYS.get(flags & 3), block.packet_data, eep, bare))
     capture.dropped += options.get("epb_dropcount", 0)
@@ -112,8 +112,13 @@ def _take_statistics(capture: Capture, block: Any) -> None:
     dropped = block.options.get("isb_ifdrop", 0) + block.options.get("isb_osdrop", 0)
     capture.dropped = max(capture.dropped, dropped)
     # Other equipment may stamp its statistics by another clock, or after it has stopped listening.
-    if interface.options.get("if_description") == BARE_PACKETS:
+    if _is_our_export(interface):
         capture.end_ns = _time_ns(block, interface)
+
+
+def _is_our_export(interface: Any) -> bool:
+    """Wireshark keeps the description when it saves a capture."""
+    return str(interface.options.get("if_description")).endswith(BARE_PACKETS)
 
 
 def _time_ns(block: Any, interface: Any) -> int:

@@ -12,14 +12,15 @@ from pcapng import FileWriter, blocks
 from pcapng.structs import EPBFlags
 
 from stptester import __version__
+from stptester.protocol import protocol_named
 from stptester.records import Record
 from stptester.text import SECOND, parse_hex
 from stptester.trace.trace import Trace
 
 #: DLT_USER2. SpaceWire has no link type of its own.
 LINK_TYPE = 149
-#: Tells an import that there are no path bytes to remove. Wireshark keeps it when it saves a capture.
-BARE_PACKETS = "STP-ISS packets without path address bytes"
+#: After the protocol's name, this tells an import that there are no path bytes to remove.
+BARE_PACKETS = "packets without path address bytes"
 EEP_COMMENT = "EEP"
 #: The flag "symbol error".
 EEP_FLAG = 1 << 31
@@ -35,13 +36,13 @@ class Exported:
     packets: int = 0
     #: Records whose `bytes` are not hex.
     unreadable: int = 0
-    held: bool = False
+    #: What the capture cannot show.
+    lost: tuple[str, ...] = ()
 
     def losses(self) -> Iterator[str]:
         if self.unreadable:
             yield f"records left out, as their 'bytes' are not hex: {self.unreadable:,}"
-        if self.held:
-            yield "the console held the device's transmitter, so acks look late in the capture"
+        yield from self.lost
 
 
 class _PacketData(bytes):
@@ -53,8 +54,12 @@ class _PacketData(bytes):
 
 def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
     exported, anchor_ns = Exported(), _anchor_ns(trace.start.utc)
-    exported.held = trace.start.bench is not None and any("held" in atoms for atoms in trace.table.label_sets)
-    writer = _begin(file)
+    protocol = protocol_named(trace.start.protocol)
+    if trace.start.bench is not None:
+        occurring = frozenset[str]().union(*trace.table.label_sets)
+        losses = protocol.vocabulary.lost_in_export
+        exported.lost = tuple(loss for atom, loss in losses.items() if atom in occurring)
+    writer = _begin(file, f"{protocol.name.upper()} {BARE_PACKETS}")
     for record in trace.records():
         if record.bytes is None or not _crossed_the_link(record, is_ours=trace.start.bench is not None):
             continue
@@ -75,9 +80,9 @@ def _crossed_the_link(record: Record, is_ours: bool) -> bool:
     return record.dir in DIRECTION_FLAGS or (not is_ours and record.dir is None and record.event == "state")
 
 
-def _begin(file: BinaryIO) -> Any:
+def _begin(file: BinaryIO, description: str) -> Any:
     section = blocks.SectionHeader(options={"shb_userappl": f"stptester {__version__}"})
-    options = {"if_name": "SpaceWire", "if_description": BARE_PACKETS, "if_tsresol": _NANOSECONDS}
+    options = {"if_name": "SpaceWire", "if_description": description, "if_tsresol": _NANOSECONDS}
     section.new_member(blocks.InterfaceDescription, link_type=LINK_TYPE, options=options)
     # The library warns about its own description of if_tsresol.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

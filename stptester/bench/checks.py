@@ -1,0 +1,57 @@
+"""A check as a scenario file or a Python test states it."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from stptester.bench.toml_file import TomlFile
+from stptester.errors import InputError, suggest
+from stptester.logic.parser import parse, require_known
+from stptester.protocol import Protocol, protocol_named
+from stptester.records import Check, Over
+from stptester.settings import Place
+
+
+class _CheckTable(Struct, forbid_unknown_fields=True):
+    like: str | None = None
+    rule: str | None = None
+    says: str | None = None
+    formula: str | None = None
+    over: Over | None = None
+    doubt: str | None = None
+    optional: bool | None = None
+
+
+@cache
+def common_checks(protocol: str) -> dict[str, Check]:
+    """The checks that a scenario can name with `like`."""
+    file = TomlFile.read(protocol_named(protocol).folder / "common_checks.toml")
+    return {name: file.convert(table, Check, (name,)) for name, table in file.table.items()}
+
+
+def parse_check(
+    file: TomlFile,
+    table: Mapping[str, Any],
+    place: Place,
+    protocol: Protocol,
+    default_rule: str | None = None,
+) -> Check:
+    """`table` stands at `place` in the file. `default_rule` serves if it names none."""
+    stated = asdict(file.convert(table, _CheckTable, place))
+    given = {key: value for key, value in stated.items() if value is not None}
+    like, common = given.pop("like", "").lower(), common_checks(protocol.name)
+    if like and like not in common:
+        raise file.error(f"unknown check '{like}'{suggest(like, common)}", (*place, "like"))
+    defaults = asdict(common[like]) if like else {"rule": default_rule} if default_rule else {}
+    check = file.convert({"says": "", **defaults, **given}, Check, place)
+    rule = check.rule.strip().lower()
+    if rule not in protocol.rules and rule != default_rule:
+        raise file.error(f"unknown rule '{rule}'{suggest(rule, protocol.rules)}", (*place, "rule"))
+    try:
+        require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))
+    except InputError as error:
+        raise file.error(error.cause, (*place, "formula")) from error
+    return replace(check, rule=rule, formula=" ".join(check.formula.split()))

@@ -1,0 +1,136 @@
+"""One scenario's time on the link: it waits, serves what arrives, and records all of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from threading import Event
+from typing import Generic, TypeVar
+
+import spwlink
+from stptester.errors import BenchLostError, Interrupted
+from stptester.protocol import Observer
+from stptester.records import Record, Role
+from stptester.station.station import Line, Stall, Station
+from stptester.text import MILLISECOND, SECOND, format_ms
+
+MAX_ARRIVALS = 100_000
+MAX_ARRIVED_BYTES = 64 << 20
+
+_COARSE_TICK_NS = 16 * MILLISECOND
+# How long past a deadline a stream that never pauses is still read.
+_DRAIN_NS = 50 * MILLISECOND
+_STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
+_LINK_START_NS = 2 * SECOND
+
+AnyObserver = TypeVar("AnyObserver", bound=Observer)
+
+
+class Session(ABC, Generic[AnyObserver]):
+    """A protocol's subclass decides what to send, and how to answer a packet."""
+
+    def __init__(
+        self, station: Station, observer: AnyObserver, write: Callable[[Record], None], stop: Event
+    ) -> None:
+        self.station = station
+        self.observer = observer
+        self._write = write
+        self._stop = stop
+        self._restarting = False
+        self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
+        station.start_watching()
+        self._began_ns = station.now_ns()
+
+    def now_ns(self) -> int:
+        return self.station.now_ns() - self._began_ns
+
+    def note(self, event: str, text: str = "") -> None:
+        self._write(Record(event, self.now_ns(), note=text))
+
+    def observe(self, record: Record) -> None:
+        for labelled in self.observer.observe(record):
+            self._write(labelled)
+
+    def send_code(self, value: int, role: Role | None) -> None:
+        t = self.now_ns()
+        self.station.send(spwlink.ControlCode(value))
+        self.observe(Record("log", t, dir="out", code=value, role=role))
+
+    def restart_link(self) -> None:
+        """Returns once the link runs again."""
+        self.observe(Record("log", self.now_ns(), dir="out", link="restart"))
+        self._restarting = True
+        self.station.restart_link()
+        if not self.wait(_LINK_START_NS, lambda: not self._restarting):
+            raise BenchLostError("the link did not run again after a restart")
+
+    def wait(self, timeout_ns: int, done: Callable[[], object] = bool) -> bool:
+        """Serves the link until `done` or for the timeout, in which the host's stalls do not count."""
+        station = self.station
+        unstalled_deadline_ns = station.now_ns() - self._stalled_ns + timeout_ns
+        while not done():
+            if self._stop.is_set():
+                raise Interrupted
+            now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
+            until_ns = (
+                deadline_ns if station.link.virtual else min(deadline_ns, now_ns + _STOP_NOTICED_WITHIN_NS)
+            )
+            arrival = station.receive(until_ns)
+            if arrival is None:
+                if until_ns == deadline_ns:
+                    return False
+                continue
+            self._serve(arrival)
+            if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
+                return bool(done())
+        return True
+
+    def settle(self) -> None:
+        """Waits until every open packet's deadlines have passed."""
+        while (left_ns := self.observer.deadline_ns() + self._stalled_ns - self.now_ns()) >= 0:
+            # On real time it pays to look again soon: a status brings the deadline forward.
+            self.wait(left_ns + 1 if self.station.link.virtual else min(left_ns + 1, 20 * MILLISECOND))
+
+    @abstractmethod
+    def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None: ...
+
+    def _serve_line(self, t: int, text: str) -> None:
+        self.observe(Record("log", t, dir="in", line=text))
+        self._count(len(text))
+
+    def _serve(self, arrival: spwlink.Item | Line | Stall) -> None:
+        t = self.now_ns()
+        match arrival:
+            case spwlink.Packet():
+                self._serve_packet(t, arrival)
+            case Line():
+                self._serve_line(t, arrival.text)
+            case spwlink.Insight():
+                labels = tuple(sorted(arrival.labels))
+                self.observe(Record("log", t, dir="inside", bytes=arrival.data.hex(), labels=labels))
+            case Stall():
+                self._note_stall(t, arrival.ns)
+            case spwlink.ControlCode():
+                self._count(1)
+                self.observe(Record("log", t, dir="in", code=arrival.value))
+            case spwlink.LinkState():
+                self._count(1)
+                self._restarting &= not arrival.running
+                self.observe(Record("log", t, dir="in", link="up" if arrival.running else "down"))
+                if not (arrival.running or self._restarting):
+                    self.note("disturbance", f"the link went down at {format_ms(t)}")
+            case spwlink.Disturbance():
+                self.note("disturbance", f"{arrival.cause} at {format_ms(t)}")
+
+    def _note_stall(self, t: int, stall_ns: int) -> None:
+        # The tester and the simulator may both report one freeze, and it must count once.
+        new_ns = min(stall_ns, t - self._stall_ended_ns)
+        # A coarse timer makes a stall of every slice, and deadlines must still come.
+        self._stalled_ns += new_ns - min(new_ns // 2, _COARSE_TICK_NS // 2)
+        self._stall_ended_ns = t
+        self._write(Record("stall", t, ns=stall_ns))
+
+    def _count(self, size: int) -> None:
+        self._arrivals += 1
+        self._arrived_bytes += size
+        if self._arrivals > MAX_ARRIVALS or self._arrived_bytes > MAX_ARRIVED_BYTES:
+            limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
+            raise BenchLostError(f"the device babbles: one scenario passed the limit of {limits}")

@@ -1,0 +1,141 @@
+"""What every bench file says. Each protocol extends these tables, and each trace carries them."""
+
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from stptester.errors import suggest
+from stptester.text import NANOSECONDS_IN, parse_duration, parse_hex
+
+DEFAULT_PROTOCOL = "stp-iss"
+
+Byte = Annotated[int, Meta(ge=0, le=255)]
+Number = Annotated[int, Meta(ge=0, lt=1 << 32)]
+#: What makes the device send.
+Driver = Literal["console", "echo", "operator", "nothing"]
+#: The keys and indices that lead to a value in a TOML file.
+Place = tuple[str | int, ...]
+
+
+class Duration(int):
+    """Nanoseconds, which files spell with a unit."""
+
+
+class Hex(bytes):
+    """Bytes, which files spell in hex."""
+
+
+class ConsoleSettings(NamedTuple):
+    url: str
+    baud: int
+
+
+class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    url: str = "sim://"
+    path: tuple[Byte, ...] = ()
+    strip: Byte = 0
+
+
+class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    address: Number = 0x20
+    operator: str = ""
+
+
+class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    #: What `waive` and `allow` may name.
+    rules: ClassVar[Collection[str]] = ()
+    permissions: ClassVar[tuple[str, ...]] = ()
+
+    name: str = ""
+    firmware: str = ""
+    address: Number = 0x40
+    waive: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "waive", tuple(rule.strip().lower() for rule in self.waive))
+        for rule in self.waive:
+            if rule not in self.rules:
+                raise ValueError(f"waive names the unknown rule '{rule}'{suggest(rule, self.rules)}")
+
+
+class Bench(Struct, frozen=True, forbid_unknown_fields=True):
+    """The methods are what the core needs to know of a protocol's own tables."""
+
+    link: LinkSettings = field(default_factory=LinkSettings)
+    tester: TesterSettings = field(default_factory=TesterSettings)
+    device: DeviceSettings = field(default_factory=DeviceSettings)
+    protocol: str = DEFAULT_PROTOCOL
+
+    @classmethod
+    def of(cls, bench: object) -> Self:
+        """The bench as this protocol's own type, or the default one if there is none."""
+        return bench if isinstance(bench, cls) else cls()
+
+    @property
+    def simulated(self) -> bool:
+        return self.link.url.strip().lower().startswith("sim:")
+
+    @property
+    def provisional(self) -> bool:
+        """Whether the packet layout is our own guess."""
+        return False
+
+    @property
+    def console(self) -> ConsoleSettings | None:
+        return None
+
+    @property
+    def driven_by(self) -> Driver | None:
+        """None leaves the choice to the bench: the console, if there is one."""
+        return None
+
+    @property
+    def tolerance_ns(self) -> int:
+        """A stall of the host that is shorter than this is not worth a mention."""
+        raise NotImplementedError
+
+    @property
+    def spoiling_stall_ns(self) -> int | None:
+        """After a stall this long, a scenario may not have run as written."""
+        return None
+
+    def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
+        """The timings that formulas and steps may name, allowing for the time that bytes take."""
+        raise NotImplementedError
+
+    def disagreements(self) -> Iterator[tuple[Place, str]]:
+        """Where the tables contradict each other, and how."""
+        if self.tester.address == self.device.address:
+            yield ("device", "address"), "the tester has the same address"
+
+    def why_unjudged(self, atoms: Collection[str]) -> str:
+        """Why these settings keep a check with these atoms from being judged; empty if they do not."""
+        return ""
+
+    def on_link_of(self, recorded: "Bench") -> Self:
+        """These settings for a recording, whose link and console are facts."""
+        return msgspec.structs.replace(self, link=recorded.link)
+
+
+def decode_custom(wanted: type, value: Any) -> Any:
+    """msgspec's `dec_hook` for durations and hex."""
+    if wanted is Duration:
+        return Duration(parse_duration(str(value)))
+    if wanted is Hex:
+        if not isinstance(value, str):
+            raise ValueError('hex goes in quotes: "beef"')
+        return Hex(parse_hex(value))
+    raise NotImplementedError(wanted)
+
+
+def encode_custom(value: Any) -> str:
+    """msgspec's `enc_hook` for durations and hex."""
+    if isinstance(value, Duration):
+        unit = next(unit for unit in ("ms", "us", "ns") if value % NANOSECONDS_IN[unit] == 0)
+        return f"{value // NANOSECONDS_IN[unit]}{unit}"
+    if isinstance(value, Hex):
+        return value.hex()
+    raise NotImplementedError(type(value))

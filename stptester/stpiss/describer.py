@@ -1,0 +1,73 @@
+"""STP-ISS packets in words, for timelines, `decode`, `listen` and `doctor`."""
+
+from collections.abc import Hashable, Mapping
+
+import spwlink
+from stptester.records import Direction
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
+from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
+from stptester.stpiss.wire.dissector import lua_dissector
+from stptester.stpiss.wire.packet import Fault
+from stptester.text import count_bytes
+
+
+class Describer:
+    roles: Mapping[str, str] = {
+        "lost": "treated as lost",
+        "request": "asks the device to send",
+        "fixed-id": "id chosen on purpose",
+        "reused-id": "id used again on purpose",
+        "priming": "prepares the device",
+        "burst": "part of a burst",
+    }
+
+    def __init__(self, bench: Bench) -> None:
+        self._codec = codec_for(bench.layout)
+        self._strip = bench.link.strip
+        self._addresses = bench.tester.address, bench.device.address
+        self._explained: set[Hashable] = set()
+
+    def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
+        return self._codec.describe(data, eep)
+
+    def fields(self, data: bytes, direction: Direction) -> list[tuple[str, int]]:
+        return self._codec.fields(data)
+
+    def right_addresses(self, data: bytes, direction: Direction) -> int:
+        source, destination = self._addresses if direction == "out" else reversed(self._addresses)
+        wanted = {"source": source, "destination": destination}
+        fields = self._codec.header_fields(data)
+        return sum(field.read(data) == wanted[field.name] for field in fields if field.name in wanted)
+
+    def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
+        codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))
+        packets = split_packets(codec, pieces)
+        paragraphs = [PROVISIONAL_NOTE] if codec.layout.provisional else []
+        paragraphs += ["\n".join(explain(codec, data, eep, nodes)) for data in packets]
+        return paragraphs, not any(decode_for_any(codec, data, nodes, eep).faults for data in packets)
+
+    def dissector(self) -> str:
+        return lua_dissector(self._codec.layout)
+
+    def diagnose_once(self, whole: spwlink.Packet) -> list[str]:
+        """Once, since a diagnosis tries the whole CRC catalogue. A packet cut by EEP shows nothing."""
+        data = whole.data[self._strip :]
+        faults = decode_for_any(self._codec, data, self._addresses).faults
+        kind = self._codec.kind_of(data)
+        disagreement = kind and self._codec.shape(kind).name, faults
+        if whole.eep or not faults or disagreement in self._explained:
+            return []
+        self._explained.add(disagreement)
+        if faults == (Fault.DESTINATION,):
+            hint = "If the packet is meant for the tester, write its destination under [tester] as address."
+            return [*diagnose(self._codec, data, self._addresses), hint]
+        return self._better_strip(whole.data) or diagnose(self._codec, data, self._addresses)
+
+    def _better_strip(self, whole: bytes) -> list[str]:
+        for strip in range(self._strip + MAX_PATH_BYTES + 1):
+            if not self._codec.decode(whole[strip:]).faults:
+                found = f"The packet is correct after {count_bytes(strip)} of path address, not {self._strip}"
+                return [f"{found}. Write under [link]: strip = {strip}"]
+        return []

@@ -1,0 +1,48 @@
+"""STP-ISS as the core sees it."""
+
+from pathlib import Path
+
+from stptester.protocol import Protocol, Simulator
+from stptester.stpiss.describer import Describer
+from stptester.stpiss.observer.atoms import VOCABULARY
+from stptester.stpiss.observer.observer import Observer
+from stptester.stpiss.overheard import overheard
+from stptester.stpiss.rules import RULES
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.build import build_device
+from stptester.stpiss.simulator.defects import DEFECTS
+from stptester.stpiss.simulator.oddities import ODDITIES
+from stptester.stpiss.simulator.served import StallReporter
+from stptester.stpiss.simulator.trials import trials
+from stptester.stpiss.tester.planner import Planner
+from stptester.stpiss.tester.steps import STEPS, turn_of
+from stptester.stpiss.tester.tester import Tester
+
+PROTOCOL = Protocol(
+    name="stp-iss",
+    title="STP-ISS-13",
+    settings=Bench,
+    rules=RULES,
+    about_bases=(
+        "A published rule is stated in the open literature on STP-ISS-13. An assumed rule is this tool's own"
+        " reading: compare it with your specification before you hold its failure against the device."
+    ),
+    vocabulary=VOCABULARY,
+    steps=STEPS,
+    folder=Path(__file__).parent,
+    overheard=overheard,
+    describer=Describer,
+    observer=Observer,
+    planner=Planner,
+    tester=Tester,
+    simulator=Simulator(
+        DEFECTS,
+        devices={name: firmware.__doc__ or "" for name, firmware in ODDITIES.items()},
+        views=("link", "console", "inside"),
+        build=build_device,
+        trials=trials,
+        served=StallReporter,
+        served_settings=lambda _: 'allow = ["commands", "codes", "foreign"]',
+    ),
+    turn=turn_of,
+)

@@ -1,0 +1,49 @@
+"""The benches on which the self-test tries a simulated device."""
+
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stptester.bench.bench_file import load_bench
+from stptester.settings import Driver
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.oddities import ODDITIES
+
+LAYOUTS = ("default", "other")
+SETUPS: tuple[tuple[str, Driver | None], ...] = (
+    ("inside", None),
+    ("console", None),
+    ("link", None),
+    ("link", "echo"),
+    ("console", "echo"),
+    ("link", "operator"),
+)
+_TELEMETRY_APPLICATION = 30
+
+
+def trials(device: str, defect: str | None) -> dict[str, Bench]:
+    """A defect must show with link and console, on both layouts. A good device must pass in every set-up."""
+    setups = [("console", None)] if defect else SETUPS
+    return {
+        f"{layout} layout, {view}, driven by {driven_by or 'default'}": _bench(
+            device, defect, layout, view, driven_by
+        )
+        for (view, driven_by), layout in product(setups, LAYOUTS)
+    }
+
+
+def _bench(device: str, defect: str | None, layout: str, view: str, driven_by: Driver | None) -> Bench:
+    bench = _bench_with(layout)
+    url = f"sim://?device={device}&observe={view}" + (f"&defect={defect}" if defect else "")
+    background = (_TELEMETRY_APPLICATION,) if ODDITIES[device].telemetry_period_ns else ()
+    settings = replace(bench.device, driven_by=driven_by, background_applications=background)
+    return replace(bench, link=replace(bench.link, url=url), device=settings)
+
+
+@cache
+def _bench_with(layout: str) -> Bench:
+    return Bench.of(
+        load_bench(None if layout == "default" else Path(__file__).with_name("other_layout.toml"))
+    )
