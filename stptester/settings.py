@@ -36,6 +36,8 @@ class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     url: str = "sim://"
     path: tuple[Byte, ...] = ()
     strip: Byte = 0
+    #: A cable with no router and no other node, so that no address can belong to anybody else.
+    direct: bool = False
 
 
 class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,6 +55,8 @@ class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     address: Number = 0x40
     waive: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
+    #: Whether the device may send packets of other protocols, which are then not judged.
+    other_traffic: bool = True
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "waive", tuple(rule.strip().lower() for rule in self.waive))

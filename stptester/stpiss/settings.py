@@ -35,6 +35,8 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
     message_prefix: Hex = Hex()
     foreign_address: Number = 0xFD
     foreign_protocol: Number = 0xF0
+    #: Whether no two of the device's own packets have the same payload, so that the same bytes are a resend.
+    distinct_payloads: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
