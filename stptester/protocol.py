@@ -1,7 +1,7 @@
 """The seam: all that the core asks of a protocol, and the table that finds a protocol by its name."""
 
 import typing
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -64,6 +64,8 @@ class Vocabulary:
     atom_of_word: Mapping[str, str] = field(default_factory=dict)
     #: What a capture loses of a trace that has this atom.
     lost_in_export: Mapping[str, str] = field(default_factory=dict)
+    #: What a report must say of a trace with this atom, although it fails no check.
+    warnings: Mapping[str, str] = field(default_factory=dict)
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
 
@@ -207,6 +209,8 @@ class Protocol:
     planner: Callable[[Any, Abilities], Planner]
     tester: Callable[[Any, RunContext], Tester]
     simulator: Simulator
+    #: The names of the common checks that every scenario makes besides its own.
+    invariants: Collection[str] = ()
     #: Scenarios run in the order of this number, which is 0 for those that leave the device as it was.
     turn: Callable[[Sequence[Step]], int] = lambda _: 0
 

@@ -26,6 +26,8 @@ class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     doubt: str = ""
     #: Whether the check is skipped, rather than inconclusive, if its trigger never occurs.
     optional: bool = False
+    #: Whether every scenario makes this check. It is reported only where its trigger occurred.
+    invariant: bool = False
 
 
 class ScenarioHeader(Struct, frozen=True):

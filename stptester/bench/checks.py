@@ -1,6 +1,6 @@
 """A check as a scenario file or a Python test states it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -29,7 +29,7 @@ class _CheckTable(Struct, forbid_unknown_fields=True):
 def common_checks(protocol: str) -> dict[str, Check]:
     """The checks that a scenario can name with `like`."""
     file = TomlFile.read(protocol_named(protocol).folder / "common_checks.toml")
-    return {name: file.convert(table, Check, (name,)) for name, table in file.table.items()}
+    return {name: _on_one_line(file.convert(table, Check, (name,))) for name, table in file.table.items()}
 
 
 def parse_check(
@@ -54,4 +54,22 @@ def parse_check(
         require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))
     except InputError as error:
         raise file.error(error.cause, (*place, "formula")) from error
-    return replace(check, rule=rule, formula=" ".join(check.formula.split()))
+    return _on_one_line(replace(check, rule=rule))
+
+
+def _on_one_line(check: Check) -> Check:
+    return replace(check, formula=" ".join(check.formula.split()))
+
+
+def with_invariants(checks: Sequence[Check], protocol: Protocol) -> tuple[Check, ...]:
+    """A scenario's own checks, then each of the protocol's invariants that is not among them."""
+    own = {check.formula for check in checks}
+    return (*checks, *(each for each in invariants(protocol.name) if each.formula not in own))
+
+
+@cache
+def invariants(protocol: str) -> tuple[Check, ...]:
+    common = common_checks(protocol)
+    return tuple(
+        replace(common[name], optional=True, invariant=True) for name in protocol_named(protocol).invariants
+    )

@@ -86,7 +86,7 @@ class Runner:
         """Empty if this bench can judge any of its checks."""
         observable = self.abilities.observable
         reasons = [
-            why_skipped(check, self.protocol.name, self.bench, observable) for check in scenario.header.checks
+            why_skipped(check, self.protocol.name, self.bench, observable) for check in scenario.own_checks
         ]
         return reasons[0] if all(reasons) else ""
 

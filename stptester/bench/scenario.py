@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from stptester.bench.checks import parse_check
+from stptester.bench.checks import parse_check, with_invariants
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import suggest
 from stptester.protocol import Protocol, Step, protocol_named
-from stptester.records import ScenarioHeader
+from stptester.records import Check, ScenarioHeader
 from stptester.settings import Place
 
 MAX_EXPANSION = 1000
@@ -32,6 +32,10 @@ class Scenario:
     @property
     def id(self) -> str:
         return self.header.id
+
+    @property
+    def own_checks(self) -> list[Check]:
+        return [check for check in self.header.checks if not check.invariant]
 
 
 class _ScenarioTable(Struct, forbid_unknown_fields=True):
@@ -75,7 +79,11 @@ def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> S
     texts = table.title or name, table.tester_does, table.device_shall
     scenario_id = f"{name}/{suffix}" if suffix else name
     return Scenario(
-        ScenarioHeader(scenario_id, checks[0].rule, *texts, checks, digest, probed=True), steps, protocol.name
+        ScenarioHeader(
+            scenario_id, checks[0].rule, *texts, with_invariants(checks, protocol), digest, probed=True
+        ),
+        steps,
+        protocol.name,
     )
 
 

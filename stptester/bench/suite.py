@@ -69,7 +69,7 @@ def _select_one(selector: str, protocol: str) -> list[Scenario]:
 def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
     def matches(scenario: Scenario) -> bool:
         if selector in protocol_named(protocol).rules:
-            return any(check.rule == selector for check in scenario.header.checks)
+            return any(check.rule == selector for check in scenario.own_checks)
         return fnmatchcase(scenario.id, selector) or (scenario.id + "/").startswith(
             selector.rstrip("/") + "/"
         )

@@ -107,6 +107,8 @@ class ScenarioResult(Struct, frozen=True):
     entries_after: int = 0
     structure: Structure | None = None
     protocol: str = DEFAULT_PROTOCOL
+    #: What a reader must know, although it failed no check.
+    warnings: tuple[str, ...] = ()
 
 
 class RuleResult(Struct, frozen=True):
@@ -142,6 +144,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     scenarios: tuple[ScenarioResult, ...]
     rules: tuple[RuleResult, ...]
     measurements: tuple[Measurement, ...] = ()
+    #: Those of its scenarios, each once, and its own.
+    warnings: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.results import CheckResult, ScenarioResult, Verdict, worst
 from stptester.judge.verdicts import Examiner
+from stptester.protocol import protocol_named
 from stptester.records import Check, ScenarioHeader
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
@@ -43,6 +44,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
     checks = tuple(formulas) or checks_of(scenario)
     skip = _note(trace, "skip")
     if skip and not trace.damage:
+        checks = tuple(check for check in checks if not check.invariant)
         reasons = [
             why_skipped(check, trace.start.protocol, trace.start.bench, None) or skip for check in checks
         ]
@@ -65,6 +67,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
+        warnings=_warnings(trace),
     )
 
 
@@ -72,7 +75,7 @@ def _judge_checks(
     trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check]
 ) -> tuple[list[CheckResult], Verdict, str]:
     examiner = Examiner(trace)
-    results = _without_empty_pass([examiner.examine(check) for check in checks])
+    results = _without_empty_pass(_examine_all(examiner, checks))
     whole = scenario.probed and not (trace.table.cut or trace.damage)
     lifeless = whole and not _occurs(trace, "alive", "opening")
     if whole and not lifeless and not _occurs(trace, "alive", "closing"):
@@ -90,6 +93,21 @@ def _judge_checks(
             return results, verdict, override.reason
     reason = next(result.reason for result in results if result.verdict is verdict)
     return results, verdict, "" if verdict is Verdict.PASS else reason
+
+
+def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
+    """An invariant is listed if it was judged. A scenario does not pass on invariants alone."""
+    results = [(check, examiner.examine(check)) for check in checks]
+    own = [result for check, result in results if not check.invariant and check.formula != NOTHING_UNEXPECTED]
+    unlisted = {Verdict.SKIPPED}
+    if all(result.verdict is Verdict.SKIPPED for result in own):
+        unlisted.add(Verdict.PASS)
+    return [result for check, result in results if not (check.invariant and result.verdict in unlisted)]
+
+
+def _warnings(trace: Trace) -> tuple[str, ...]:
+    known = protocol_named(trace.start.protocol).vocabulary.warnings if trace.start.bench else {}
+    return tuple(text for atom, text in known.items() if _occurs(trace, atom))
 
 
 def _bench_override(trace: Trace, examiner: Examiner, lifeless: bool) -> _Override | None:

@@ -1,7 +1,7 @@
 """Scenario results into the result of a run, in constant memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -30,6 +30,7 @@ class Tally:
         self._checks: dict[str, Counter[Verdict]] = defaultdict(Counter)
         self._reasons: dict[tuple[str, Verdict], str] = {}
         self._measurements = Measurements()
+        self._warnings: dict[str, None] = {}
 
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
@@ -44,6 +45,10 @@ class Tally:
             place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
             self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
         self._list(result)
+        self.warn(result.warnings)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self._warnings |= dict.fromkeys(warnings)
 
     def result(
         self,
@@ -88,6 +93,7 @@ class Tally:
             scenarios=tuple(self._scenarios),
             rules=rules,
             measurements=self._measurements.all(),
+            warnings=tuple(self._warnings),
         )
 
     def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[str]:

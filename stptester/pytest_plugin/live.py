@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from msgspec.structs import replace
 
+from stptester.bench.checks import with_invariants
 from stptester.bench.scenario import MAX_STEPS, Scenario
 from stptester.bench.sink import Sink
 from stptester.errors import BenchError, BenchLostError, InputError, Unsupported
@@ -175,7 +176,7 @@ class LiveScenario:
         rule = next(
             (each.rule for each in checks if each.rule not in self._run.bench.device.waive), checks[0].rule
         )
-        header = replace(self._header, rule=rule, checks=tuple(checks))
+        header = replace(self._header, rule=rule, checks=with_invariants(checks, self.protocol))
         self._trace.start = replace(self._trace.start, scenario=header)
         return self._trace
 

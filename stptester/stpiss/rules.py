@@ -88,3 +88,6 @@ RULES = {
         ),
     )
 }
+
+#: The common checks that every scenario makes.
+INVARIANTS: tuple[str, ...] = ()

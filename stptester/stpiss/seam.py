@@ -7,7 +7,7 @@ from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import VOCABULARY
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.overheard import overheard
-from stptester.stpiss.rules import RULES
+from stptester.stpiss.rules import INVARIANTS, RULES
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_device
 from stptester.stpiss.simulator.defects import DEFECTS
@@ -44,5 +44,6 @@ PROTOCOL = Protocol(
         served=StallReporter,
         served_settings=lambda _: 'allow = ["commands", "codes", "foreign"]',
     ),
+    invariants=INVARIANTS,
     turn=turn_of,
 )
