@@ -22,7 +22,7 @@ from stptester.settings import DEFAULT_PROTOCOL, Bench
 from stptester.station.station import Abilities, Station
 
 #: Loaded on demand, so that the core imports no protocol.
-PROTOCOLS = {"stp-iss": "stptester.stpiss.seam:PROTOCOL"}
+PROTOCOLS = {"stp-iss": "stptester.stpiss.seam:PROTOCOL", "rmap": "stptester.rmap.seam:PROTOCOL"}
 
 Basis = Literal["published", "assumed"]
 
@@ -34,6 +34,8 @@ class Rule:
     basis: Basis
     #: The part of a published rule that is our own reading.
     caveat: str = ""
+    #: Where the standard is said to state it.
+    clause: str = ""
 
 
 class Atom(NamedTuple):
@@ -91,7 +93,7 @@ class Plan:
 class Describer(typing.Protocol):
     """Packets in words, by one bench's settings."""
 
-    #: The words for each of the protocol's own values of a record's `role`.
+    #: The words for the protocol's own values of a record's `role`, and for atoms of states with no traffic.
     roles: Mapping[str, str]
 
     def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
@@ -156,6 +158,10 @@ class RunContext:
     random: Random
     stop: Event
     prompt: Callable[[str], None]
+    #: The run's folder, if it has one.
+    folder: Path | None
+    #: Takes what is to be done however the run ends. That gets a way to the bench, and gives a warning or "".
+    at_end: Callable[[Callable[[Callable[[], Station]], str]], None]
 
 
 class Defect(typing.Protocol):
@@ -181,9 +187,10 @@ class Simulator:
     build: Callable[[Any, str, str | None, View], FarEnd]
     #: The benches, by name, on which the self-test tries a device with a defect, or with None.
     trials: Callable[[str, str | None], Mapping[str, Bench]]
-    #: What `simulate` wraps the device in, and the lines that it prints under `[device]`.
+    #: From the bench, the device and the defect: the tables that `simulate` prints for a bench file.
+    served_settings: Callable[[Any, str, str | None], Mapping[str, Mapping[str, Any]]]
+    #: What `simulate` wraps the device in.
     served: Callable[[FarEnd], FarEnd] = lambda device: device
-    served_settings: Callable[[Any], str] = lambda _: ""
 
 
 @dataclass(frozen=True)
@@ -211,6 +218,8 @@ class Protocol:
     simulator: Simulator
     #: The names of the common checks that every scenario makes besides its own.
     invariants: Collection[str] = ()
+    #: The bench as a run uses it: a simulated device may complete its own description.
+    for_a_run: Callable[[Any], Bench] = lambda bench: bench
     #: Scenarios run in the order of this number, which is 0 for those that leave the device as it was.
     turn: Callable[[Sequence[Step]], int] = lambda _: 0
 

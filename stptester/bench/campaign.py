@@ -63,7 +63,7 @@ class Campaign:
         runner, tally = self._runner, Tally(self._runner.protocol.name)
         lifeless, reported = 0, time.monotonic()
         try:
-            with runner:
+            try:
                 for scenario, plan in self._scheduled():
                     watcher.begin(scenario.id)
                     start, result = runner.run(scenario, plan)
@@ -76,6 +76,8 @@ class Campaign:
                     if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
                         report_so_far(tally.result(still_running=True))
                         reported = time.monotonic()
+            finally:
+                tally.warn(runner.finish())
         except (BenchError, InputError) as trouble:
             return tally.result(trouble=str(trouble)), trouble
         return tally.result(interrupted=runner.options.stop.is_set(), whole_run=True), None

@@ -50,14 +50,15 @@ class Runner:
     def __init__(
         self, bench: Bench, seed: int | None = None, open_station: OpenStation = Station.open
     ) -> None:
-        self.bench = bench
         self.protocol = protocol_named(bench.protocol)
+        self.bench = bench = self.protocol.for_a_run(bench)
         self._connection = Connection(bench, open_station)
         self.abilities = self._connection.abilities
         self.seed = seed if seed is not None else 1 if self.abilities.simulated else secrets.randbelow(10**9)
         self.lost = False
         self._planner = self.protocol.planner(bench, self.abilities)
         self._random = Random(self.seed)
+        self._at_end: list[Callable[[Callable[[], Station]], str]] = []
         self._greeted: Station | None = None
         self.begin(RunOptions())
 
@@ -65,7 +66,15 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._connection.close()
+        self.finish()
+
+    def finish(self) -> list[str]:
+        """Leaves the device as it was found, and closes the bench. Gives a warning for what stays changed."""
+        tasks, self._at_end[:] = list(self._at_end), []
+        try:
+            return [warning for task in tasks if (warning := task(self.connect))]
+        finally:
+            self._connection.close()
 
     def begin(self, options: RunOptions) -> None:
         """Before the first scenario. Plans can be made earlier, and so can decide the options."""
@@ -79,7 +88,15 @@ class Runner:
         # A real device remembers the ids of the last run, which the same seed would use again.
         random = Random(self.seed if self.abilities.simulated else secrets.randbits(64))
         return self.protocol.tester(
-            self.bench, RunContext(self.abilities, random, self.options.stop, self.options.prompt)
+            self.bench,
+            RunContext(
+                self.abilities,
+                random,
+                self.options.stop,
+                self.options.prompt,
+                self.options.folder,
+                self._at_end.append,
+            ),
         )
 
     def why_unjudged(self, scenario: Scenario) -> str:

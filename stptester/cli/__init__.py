@@ -46,7 +46,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Tell whether a SpaceWire device speaks STP-ISS-13 correctly and, if not, which rule it broke.
+    """Tell whether a SpaceWire device speaks STP-ISS-13 or RMAP correctly and, if not, which rule it broke.
 
     Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 bench error, 4 inconclusive, 130 interrupted.
     """

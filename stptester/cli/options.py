@@ -22,6 +22,6 @@ LinkUrl = Annotated[
 ]
 ProtocolName = Annotated[
     str | None,
-    typer.Option("--protocol", metavar="NAME", help="With no bench file: the protocol. Default: stp-iss."),
+    typer.Option("--protocol", metavar="NAME", help="With no bench file: stp-iss, the default, or rmap."),
 ]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Default: logs/<UTC time>/.")]

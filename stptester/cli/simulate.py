@@ -1,5 +1,7 @@
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,7 +56,22 @@ def command(
     with server, suppress(KeyboardInterrupt):
         about = f"the defect '{defect}'" if defect else "no defect"
         print(f'# SIMULATED device with {about}. Its bench file says:\nprotocol = "{settings.protocol}"')
-        print(f'[link]\nurl = "{server.link_url}"')
-        print("[device]" + (f'\nconsole = "{server.console_url}"' if server.console_url else ""))
-        print(simulator.served_settings(settings), flush=True)
+        tables = simulator.served_settings(settings, device.lower(), defect and defect.lower())
+        print(_as_toml(tables, server.link_url, server.console_url), flush=True)
         server.serve_forever()
+
+
+def _as_toml(tables: Mapping[str, Mapping[str, Any]], link_url: str, console_url: str | None) -> str:
+    addresses = {"link": {"url": link_url}, "device": {"console": console_url} if console_url else {}}
+    lines = []
+    for name in {**addresses, **tables}:
+        lines += [f"[{name}]", *_keys({**addresses.get(name, {}), **tables.get(name, {})})]
+    return "\n".join(lines)
+
+
+def _keys(table: Mapping[str, Any]) -> list[str]:
+    """JSON's numbers, strings and lists are TOML's too."""
+    return [
+        f"{key} = " + (f"{{ {', '.join(_keys(value))} }}" if isinstance(value, dict) else json.dumps(value))
+        for key, value in table.items()
+    ]

@@ -37,7 +37,7 @@ def entry_of(record: Record, describer: Describer | None, marked: bool = False) 
         text = describer.describe(data, record.eep, record.dir)
         fields = tuple(describer.fields(data, record.dir))
     else:
-        text, fields, data = _words(record, decoded=describer is not None), (), b""
+        text, fields, data = _words(record, describer), (), b""
     role = record.role and (_ROLE_WORDS.get(record.role) or (describer and describer.roles.get(record.role)))
     return TimelineEntry(
         t=record.t,
@@ -60,9 +60,10 @@ def _packet_in(record: Record) -> bytes | None:
     return None
 
 
-def _words(record: Record, decoded: bool) -> str:
+def _words(record: Record, describer: Describer | None) -> str:
     if record.event == "state":
-        return (decoded and _traffic_words(record)) or " ".join(record.atoms) or "no atoms"
+        named = describer and (_traffic_words(record) or describer.roles.get(next(iter(record.atoms), "")))
+        return named or " ".join(record.atoms) or "no atoms"
     if record.event == "stall":
         return f"the tester's host stood still for {format_ms(record.ns)}"
     if record.event == "delay":

@@ -17,13 +17,16 @@ _HOOKS = "stptester-bench"
 _OPTIONS = {
     "--stp-bench": (Path, "FILE", "The bench file. Default: the simulated device."),
     "--stp-link": (str, "URL", "A link in place of the bench file's."),
+    "--stp-protocol": (str, "NAME", "With no bench file: stp-iss, the default, or rmap."),
     "--stp-out": (Path, "DIR", "The folder for traces and reports. Default: logs/<UTC time>/."),
     "--stp-seed": (int, "N", "Seeds the random steps. Default: 1 on sim://, else a new one."),
 }
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("stptester", "STP-ISS-13 scenarios (any of these options collects .toml files)")
+    group = parser.getgroup(
+        "stptester", "STP-ISS-13 and RMAP scenarios (any of these options collects .toml files)"
+    )
     for option, (convert, metavar, text) in _OPTIONS.items():
         group.addoption(option, type=convert, metavar=metavar, help=text)
 
@@ -42,7 +45,7 @@ def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] 
 
 @pytest.fixture
 def stp(request: pytest.FixtureRequest) -> Stp:
-    """One STP-ISS-13 scenario on the bench: steps such as stp.send("general"), then stp.check(formula)."""
+    """One scenario on the bench: steps such as stp.send("general"), then stp.check(formula)."""
     return _hooks(request.config).open_fixture(request)
 
 

@@ -13,6 +13,7 @@ __tracebackhide__ = True
 
 _Record = TypeVar("_Record")
 _Words: TypeAlias = str | Sequence[str]
+_Data: TypeAlias = bytes | str
 _Flags: TypeAlias = bool | Sequence[bool]
 _Amounts: TypeAlias = int | str | Sequence[int | str]
 
@@ -97,6 +98,34 @@ class Stp:
         """So many steps, drawn by the run's seed from whatever the bench can do."""
         self._step(mix=steps)
 
+    def command(self, kind: _Words, **keys: Any) -> None:
+        """RMAP: a "read", "write", "verified-write" or "rmw" in scratch, with a `command` step's keys."""
+        self._step(command=kind, **keys)
+
+    def read(
+        self,
+        address: int,
+        *,
+        length: int | None = None,
+        expect: _Data | None = None,
+        mask: _Data | None = None,
+        increment: bool = True,
+    ) -> None:
+        """RMAP: reads an address that the bench file calls readable."""
+        self._step(read=address, length=length, expect=expect, mask=mask, increment=increment)
+
+    def write(self, address: int, data: _Data, *, verify: bool = False, increment: bool = True) -> None:
+        """RMAP: writes an address that the bench file calls writable."""
+        self._step(write=address, data=data, verify=verify, increment=increment)
+
+    def sweep(self) -> None:
+        """RMAP: writes all of scratch, and then reads it."""
+        self._step(sweep="scratch")
+
+    def overlap(self, rounds: int) -> None:
+        """RMAP: so many rounds of commands back to back."""
+        self._step(overlap=rounds)
+
     def check(
         self,
         formula: str | None = None,
@@ -123,11 +152,17 @@ class Stp:
         )
 
     def _step(self, **table: Any) -> None:
-        lists = {key: list(value) if isinstance(value, tuple) else value for key, value in table.items()}
+        lists = {key: _as_written(value) for key, value in table.items()}
         protocol, name = self._scenario.protocol, next(iter(table))
         if name not in protocol.steps:
             raise ValueError(f"{protocol.title} has no step '{name}'")
         self._scenario.perform(_read(lambda file: file.convert(lists, protocol.steps[name])))
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return [_as_written(each) for each in value]
+    return value.hex() if isinstance(value, bytes) else value
 
 
 def _read(convert: Callable[[TomlFile], _Record]) -> _Record:

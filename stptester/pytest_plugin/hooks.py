@@ -122,6 +122,7 @@ class Hooks:
         run = self._run.report(whole_run=not self._worker, interrupted=interrupted)
         self._summary = [
             *self._run.banner.split("\n"),
+            *(f"NOTE  {warning}" for warning in run.warnings),
             wording.format_tally(run.counts),
             f"{wording.LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip(),
             f"Reports: {self._run.shown_folder / 'report.html'}, with report.json and junit.xml beside it",

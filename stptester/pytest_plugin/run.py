@@ -31,7 +31,9 @@ class Run:
         self._config = config
         self._home = config.invocation_params.dir
         self.bench_file: Path | None = config.getoption("stp_bench")
-        self.bench = load_bench(self.bench_file, config.getoption("stp_link"))
+        self.bench = load_bench(
+            self.bench_file, config.getoption("stp_link"), config.getoption("stp_protocol")
+        )
         self._bench_sha256 = file_hash(self.bench_file)
         self._opened = ExitStack()
         self.runner = self._opened.enter_context(Runner(self.bench, _checked(config.getoption("stp_seed"))))
@@ -95,6 +97,7 @@ class Run:
                 self.tally.add(start, result)
 
     def close(self) -> None:
+        self.tally.warn(self.runner.finish())
         self._opened.close()
 
     def report(self, *, whole_run: bool, interrupted: bool) -> RunResult:

@@ -42,7 +42,7 @@ PROTOCOL = Protocol(
         build=build_device,
         trials=trials,
         served=StallReporter,
-        served_settings=lambda _: 'allow = ["commands", "codes", "foreign"]',
+        served_settings=lambda *_: {"device": {"allow": ["commands", "codes", "foreign"]}},
     ),
     invariants=INVARIANTS,
     turn=turn_of,

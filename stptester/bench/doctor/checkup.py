@@ -41,12 +41,15 @@ def examine(bench: Bench) -> Iterator[Finding]:
                 "link", str(error), "Check url under [link]. `stptester doctor` alone lists the adapters."
             )
             return
+        usable = True
         try:
             yield from _look_over(runner, station, console_trouble)
         except (BenchLostError, LinkError) as error:
             yield fix("bench", str(error), "Check the cable, and that no other program has the adapter.")
-            return
-    yield _coverage(runner)
+            usable = False
+        yield from (fix("device", warning) for warning in runner.finish())
+    if usable:
+        yield _coverage(runner)
 
 
 def check_stalls(bench: Bench, records: list[Record]) -> Finding:

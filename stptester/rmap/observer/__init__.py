@@ -1,0 +1,1 @@
+"""RMAP traffic labelled as Kripke states, with one branch for each transaction."""

@@ -1,0 +1,221 @@
+"""Traffic into states. It needs no stimulus of ours, so it judges any initiator's traffic alike."""
+
+from collections import deque
+
+from stptester.records import Measured, Record, Start
+from stptester.rmap.observer.answers import Answer, facts_of, match
+from stptester.rmap.observer.expectation import Expectation, expect
+from stptester.rmap.observer.scratch import ScratchWatch
+from stptester.rmap.observer.transaction import Transaction
+from stptester.rmap.settings import Bench
+from stptester.rmap.wire.codec import Fault, reply_header_size
+from stptester.rmap.wire.packet import Command, Operation
+from stptester.rmap.wire.wording import read_packet
+
+# Enough for a late reply to find its command; it keeps an endless capture in constant memory.
+_REMEMBERED = 300
+#: A good write and a good read: some defects show only in the one, and some only in the other.
+_COMMANDS_OF_A_RECOVERY = 2
+_INHERITED = {"opening": ("probe", "opening"), "closing": ("probe", "closing"), "register": ("register",)}
+_LINK_ATOMS = {"restart": "restart", "down": "link_down", "up": "link_up"}
+
+
+class Observer:
+    def __init__(self, start: Start, slack_ns: int = 0) -> None:
+        """Every deadline is in a formula's window, so a stall's slack changes no state."""
+        self._bench = bench = Bench.of(start.bench)
+        self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
+        self._overheard = not (start.scenario and start.scenario.probed)
+        self.scratch = ScratchWatch(bench.rmap)
+        self.recent: deque[Transaction] = deque(maxlen=_REMEMBERED)
+        #: Those that are unanswered, and whose time is not over.
+        self._waiting: list[Transaction] = []
+        self._numbers = self._longest_transit_ns = 0
+        self._alive = False
+        #: The last fault in words, and how many good commands are still to show a recovery from it.
+        self._last_fault, self._recovering = "", 0
+
+    def observe(self, record: Record, /) -> list[Record]:
+        output = [record]
+        self._expire(record.t)
+        if record.bytes is not None and record.dir == "out":
+            output += self._sent(record, bytes.fromhex(record.bytes))
+        elif record.bytes is not None and record.dir == "in":
+            output += self._received(record, bytes.fromhex(record.bytes))
+        elif record.link is not None:
+            record.event, record.atoms = "state", ("tester", _LINK_ATOMS[record.link])
+            if record.link != "up":
+                self._last_fault, self._recovering = "the link's restart", _COMMANDS_OF_A_RECOVERY
+        return output
+
+    def deadline_ns(self) -> int:
+        """A second reply has as long to come as the first."""
+        return max((each.deadline_ns for each in self.recent if "probe" not in each.atoms), default=0)
+
+    def _expire(self, t: int) -> None:
+        for each in [each for each in self._waiting if each.deadline_ns < t]:
+            self._waiting.remove(each)
+            sure = not (each.reply_due or each.expectation.optional or "overlapping" in each.atoms)
+            if "probe" not in each.atoms:
+                self.scratch.concluded(each, t, executed=True if sure else None)
+
+    # To the target
+
+    def _sent(self, record: Record, data: bytes) -> list[Record]:
+        expectation = expect(data, record.eep, self._bench)
+        command, transit_ns = expectation.command, self._transit_ns(data, expectation)
+        atoms = (*_INHERITED.get(record.role or "", ()), *self._atoms_of(expectation))
+        note = self._note_fault(record, data, expectation, atoms)
+        atoms += ("recovering",) * bool(note)
+        queue = self._waiting[-(self._bench.rmap.depth or 1) :]
+        begins_ns = max([record.t, *(each.deadline_ns for each in queue if "overlapping" not in atoms)])
+        transaction = Transaction(
+            self._numbers + 1,
+            atoms,
+            record.t,
+            begins_ns + self._bench.timing.reply_within + transit_ns,
+            expectation,
+            self.scratch.span_of(command) if command and expectation.dropped != "header_crc" else None,
+            (bytes.fromhex(record.labels[0]), bytes.fromhex(record.labels[1]))
+            if len(record.labels) == 2
+            else None,
+        )
+        self._begin(transaction)
+        transaction.label(record, "tester", "snd", note=note)
+        if transit_ns <= self._longest_transit_ns:
+            return []
+        self._longest_transit_ns = transit_ns
+        return [Record("delay", record.t, ns=transit_ns)]
+
+    def _begin(self, transaction: Transaction) -> None:
+        for other in self._waiting:
+            other.rivals += [transaction] * transaction.may_write
+            transaction.rivals += [other] * other.may_write
+        self._numbers += 1
+        if len(self.recent) == _REMEMBERED:
+            # Else each would keep the one before it alive.
+            self.recent[0].rivals.clear()
+        self.recent.append(transaction)
+        self._waiting.append(transaction)
+        if len(self._waiting) > _REMEMBERED:
+            self.scratch.concluded(self._waiting.pop(0), transaction.sent_ns, executed=None)
+
+    def _atoms_of(self, expectation: Expectation) -> list[str]:
+        command, errors = expectation.command, expectation.errors
+        ahead = sum("probe" not in each.atoms for each in self._waiting)
+        overlapping = ahead >= (self._bench.rmap.depth or 1)
+        atoms = ["behind"] * bool(ahead) + ["overlapping"] * overlapping
+        if expectation.dropped or command is None:
+            return [*atoms, "faulty", expectation.dropped]
+        atoms += ["command", "faulty" if errors else "correct", *errors, *["several"] * (len(errors) > 1)]
+        if errors and expectation.data_is_good and errors.keys() <= {"too_much", "eep"}:
+            atoms.append("after_data_crc")
+        if command.wants_reply:
+            atoms += ["wants_reply"] + ["reply_due"] * (not (overlapping or expectation.may_be_ignored))
+        return [*atoms, *self._kind_atoms(command)]
+
+    def _kind_atoms(self, command: Command) -> list[str]:
+        if command.operation is None:
+            return []
+        facts = {
+            command.operation.replace("-", "_"): True,
+            "single_address": not command.increments,
+            "zero_length": not command.length,
+            "reply_address": bool(command.reply_address),
+            "zero_reply_address": command.reply_path == b"\0",
+            "unknown_formula": command.operation is Operation.RMW and not self._bench.rmap.rmw_formula,
+        }
+        return [atom for atom, holds in facts.items() if holds]
+
+    def _note_fault(
+        self, record: Record, data: bytes, expectation: Expectation, atoms: tuple[str, ...]
+    ) -> str:
+        """For a good command that follows a fault, gives that fault in words."""
+        if "probe" in atoms or expectation.may_be_ignored:
+            return ""
+        if not expectation.correct:
+            errors = ", ".join(expectation.errors) or expectation.dropped
+            self._last_fault = f"packet {self._numbers + 1} ({read_packet(data, record.eep)}; {errors})"
+            self._recovering = _COMMANDS_OF_A_RECOVERY
+        elif self._recovering:
+            self._recovering -= 1
+            return f"after {self._last_fault}"
+        return ""
+
+    def _transit_ns(self, data: bytes, expectation: Expectation) -> int:
+        """The command's bytes and the reply's."""
+        command, size = expectation.command, len(data)
+        if command and not expectation.dropped:
+            size += len(command.reply_path) + reply_header_size(command.instruction) + 1
+            size += command.size * (expectation.correct and command.operation is not Operation.WRITE)
+        return size * self._byte_ns + 2 * self._latency_ns
+
+    # From the target
+
+    def _received(self, record: Record, data: bytes) -> list[Record]:
+        answer = match(data, record.eep, self.recent, self._waiting)
+        if answer and answer.transaction:
+            return self._answered(record, data, answer, answer.transaction)
+        silent = [each for each in self._waiting if "wants_reply" not in each.atoms]
+        others_may_talk = self._bench.device.other_traffic
+        to_another = (
+            answer and answer.decoded and answer.decoded.reply.initiator != self._bench.tester.address
+        )
+        if not data or (others_may_talk and (answer is None or (to_another and not self._bench.link.direct))):
+            self._alone(record, "background", *["other_traffic"] * bool(data))
+        elif answer is None and silent:
+            silent[-1].label(record, "tester", "rcv", "junk", note=f"no RMAP reply: {data[:32].hex(' ')}")
+        elif self._may_predate(record):
+            self._alone(record, "stale")
+        else:
+            note = "a reply to nothing that was sent" if answer else f"no RMAP reply: {data[:32].hex(' ')}"
+            self._alone(record, "rcv", "unexpected", note=note)
+        return []
+
+    def _may_predate(self, record: Record) -> bool:
+        if self._overheard:
+            return record.t <= self._bench.durations()["queue_within"]
+        return not self._alive
+
+    def _alone(self, record: Record, *atoms: str, note: str = "") -> None:
+        self._numbers += 1
+        record.event, record.packet, record.atoms, record.note = (
+            "state",
+            self._numbers,
+            ("tester", *atoms),
+            note,
+        )
+
+    def _answered(
+        self, record: Record, data: bytes, answer: Answer, transaction: Transaction
+    ) -> list[Record]:
+        facts, first = facts_of(answer, transaction, data, self._bench), not transaction.answered
+        # In a capture, an EEP may be the link's doing.
+        doubtful = answer.ambiguous or (record.eep and self._overheard)
+        facts |= dict.fromkeys(["surplus"] * (not first) + ["ambiguous"] * doubtful, "")
+        if "probe" in transaction.atoms:
+            facts["alive"], self._alive = "", True
+        timed = first and transaction.reply_due and "behind" not in transaction.atoms
+        limit_ns = transaction.deadline_ns - transaction.sent_ns
+        measured = Measured("reply time", record.t - transaction.sent_ns, 0, limit_ns) if timed else None
+        note = "; ".join(filter(None, facts.values()))
+        transaction.label(record, "tester", "rcv", *facts, note=note, measured=measured)
+        return self._conclude(transaction, answer, record.t) if first else []
+
+    def _conclude(self, transaction: Transaction, answer: Answer, t: int) -> list[Record]:
+        decoded, on_time = answer.decoded, transaction in self._waiting
+        transaction.answered = True
+        if on_time:
+            self._waiting.remove(transaction)
+        if decoded and {Fault.EARLY_EOP, Fault.DATA_CRC}.isdisjoint(decoded.faults):
+            transaction.reply = decoded.reply
+        if "probe" in transaction.atoms:
+            return []
+        # After a refusal that names no cause, or out of its turn, nothing is sure.
+        sure = (
+            decoded
+            and (on_time or transaction is self.recent[-1])
+            and not answer.ambiguous
+            and decoded.reply.status != 1
+        )
+        return self.scratch.concluded(transaction, t, decoded.reply.status == 0 if decoded and sure else None)

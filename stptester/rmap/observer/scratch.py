@@ -1,0 +1,186 @@
+"""What commands do to the model of scratch, and which command a read speaks for or against."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from stptester.records import Record
+from stptester.rmap.observer.expectation import DATA_ERROR_ATOMS, is_aligned
+from stptester.rmap.observer.memory_model import MemoryModel
+from stptester.rmap.observer.transaction import Transaction
+from stptester.rmap.settings import Characteristics
+from stptester.rmap.wire.packet import Command, Operation
+from stptester.rmap.wire.wording import format_address
+
+#: The widths that a target's words may have.
+_WIDTHS = (1, 2, 4, 8)
+_WIDEST = max(_WIDTHS)
+_REMEMBERED = 64
+_SHOWN_BYTES = 8
+
+
+class ScratchWatch:
+    def __init__(self, declared: Characteristics) -> None:
+        self._declared = declared
+        self.model = MemoryModel(declared.scratch.bytes if declared.scratch else 0)
+        #: The commands whose effect, or lack of one, no read has shown yet.
+        self._unconfirmed: deque[Transaction] = deque(maxlen=_REMEMBERED)
+
+    def span_of(self, command: Command) -> range | None:
+        scratch, unit = self._declared.scratch, self._declared.address_unit
+        if scratch is None or not scratch.holds(command.address, command.size, unit):
+            return None
+        at = scratch.offset_of(command.address, unit)
+        return range(at, at + command.size)
+
+    def concluded(self, transaction: Transaction, t: int, executed: bool | None) -> list[Record]:
+        """Takes a command that has had its reply, or its time. `executed` is None if nobody can tell.
+
+        Gives a `read_back` state for each command that its data speaks for or against.
+        """
+        command, reply = transaction.expectation.command, transaction.reply
+        if not transaction.expectation.correct or command is None:
+            self._spoil(transaction)
+            self._unconfirmed.append(transaction)
+            return []
+        has_data = executed and reply and reply.carries_data and len(reply.data) == command.size
+        states = list(self._compare(transaction, command, reply.data, t)) if has_data and reply else []
+        if command.carries_data:
+            if executed is not False:
+                self._write(
+                    transaction,
+                    command,
+                    surely=bool(executed),
+                    old=reply.data if has_data and reply else None,
+                )
+            if command.operation is not Operation.RMW or self._declared.rmw_formula or not executed:
+                self._unconfirmed.append(transaction)
+        elif not command.size:
+            self._unconfirmed.append(transaction)
+        return states
+
+    def _spoil(self, transaction: Transaction) -> None:
+        """Of all faulty commands, only an unverified write with nothing wrong but its data may write."""
+        command, errors = transaction.expectation.command, transaction.expectation.errors
+        if command and command.operation is Operation.WRITE and errors and errors.keys() <= DATA_ERROR_ATOMS:
+            self._write(transaction, command, surely=False, old=None)
+            if (span := transaction.span) and len(command.data) < len(span):
+                # The word in which the data broke off may be stored with anything in its rest.
+                broken = span.start + len(command.data)
+                self.model.forget(
+                    range(broken - broken % _WIDEST, min(broken + -broken % _WIDEST, span.stop))
+                )
+
+    def _write(self, transaction: Transaction, command: Command, surely: bool, old: bytes | None) -> None:
+        span, data = transaction.span, self._stored(command, old)
+        if span is None:
+            # Another address may be an alias of scratch.
+            self.model.forget()
+        elif not span:
+            return
+        elif data is None or not is_aligned(command, self._declared) or _contested(transaction, span):
+            self.model.forget(self._words_around(span) if not is_aligned(command, self._declared) else span)
+        elif command.increments:
+            (self.model.learn if surely else self.model.widen)(span.start, data)
+        elif surely and not self._misalignment(span):
+            self._write_one_place(span.start, data)
+        else:
+            self.model.forget(range(span.start - self._misalignment(span), span.start + _WIDEST))
+
+    def _stored(self, command: Command, old: bytes | None) -> bytes | None:
+        if command.operation is not Operation.RMW:
+            return command.data
+        if old is None or self._declared.rmw_formula is None:
+            return None
+        parts = zip(command.data[: command.size], command.data[command.size :], old, strict=True)
+        return bytes(data & mask | was & ~mask for data, mask, was in parts)
+
+    def _write_one_place(self, start: int, data: bytes) -> None:
+        """Which last bytes remain depends on the width of the place, which is the target's to choose."""
+        for index in range(min(_WIDEST, len(data))):
+            last = frozenset(data[index::width][-1] for width in _WIDTHS if index < width)
+            before = self.model.choices(start + index) if index else frozenset()
+            self.model.admit(start + index, None if before is None else before | last)
+
+    def _misalignment(self, span: range) -> int:
+        origin = self._declared.scratch.start * self._declared.address_unit if self._declared.scratch else 0
+        return (origin + span.start) % _WIDEST
+
+    def _words_around(self, span: range) -> range:
+        return range(span.start - self._misalignment(span), span.stop + _WIDEST - 1)
+
+    def _compare(self, read: Transaction, command: Command, data: bytes, t: int) -> Iterator[Record]:
+        span = read.span
+        if not span or _contested(read, span) or not is_aligned(command, self._declared):
+            return
+        if not command.increments:
+            yield from self._compare_one_place(read, span, data, t)
+            return
+        wrong: dict[Transaction, list[int]] = {}
+        for offset in self.model.contradictions(span.start, data):
+            wrong.setdefault(self._culprit(offset) or read, []).append(offset)
+        shown = [each for each in self._unconfirmed if self._shows(span, each)]
+        if not (shown or wrong) and self.model.knows_any(span):
+            shown = [read]
+        for each in dict.fromkeys([*shown, *wrong]):
+            note = self._difference(wrong[each], span, data, read) if each in wrong else ""
+            yield each.label(Record("state", t), "read_back", *["as_expected"] * (not note), note=note)
+        for each in [each for each in self._unconfirmed if _covers(span, each.span)]:
+            self._unconfirmed.remove(each)
+        self.model.learn(span.start, data)
+
+    def _compare_one_place(self, read: Transaction, span: range, data: bytes, t: int) -> Iterator[Record]:
+        if self._misalignment(span) or len(data) <= _WIDEST:
+            return
+        places = [data[:width] for width in _WIDTHS if (data[:width] * len(data)).startswith(data)]
+        fits = any(not self.model.contradictions(span.start, place) for place in places)
+        note = f"{_excerpt(data)} is not the word at {self._address(span.start)}, again and again"
+        yield read.label(Record("state", t), "read_back", *["as_expected"] * fits, note="" if fits else note)
+
+    def _shows(self, span: range, earlier: Transaction) -> bool:
+        """Whether a read of this span could have contradicted what the command should have left."""
+        named = (
+            span
+            if earlier.span is None
+            else earlier.span or range(earlier.span.start, earlier.span.start + 1)
+        )
+        return self.model.knows_any(range(max(span.start, named.start), min(span.stop, named.stop)))
+
+    def _culprit(self, offset: int) -> Transaction | None:
+        """The newest command that named the byte; else one with no sure address, or else the nearest."""
+
+        def distance(each: Transaction) -> float:
+            return 0.5 if each.span is None else max(each.span.start - offset, offset + 1 - each.span.stop, 0)
+
+        return min(reversed(self._unconfirmed), key=distance, default=None)
+
+    def _difference(self, offsets: list[int], span: range, data: bytes, read: Transaction) -> str:
+        shown = range(offsets[0], min(offsets[-1] + 1, offsets[0] + _SHOWN_BYTES))
+        expected = " ".join(
+            "|".join(f"{v:02x}" for v in sorted(self.model.choices(at) or ())) or "??" for at in shown
+        )
+        found = data[shown.start - span.start : shown.stop - span.start].hex(" ")
+        count = f"; {len(offsets)} bytes differ in all" if len(offsets) > len(shown) else ""
+        return (
+            f"at {self._address(shown.start)} packet {read.number} read {found}, expected {expected}{count}"
+        )
+
+    def _address(self, offset: int) -> str:
+        steps, rest = divmod(offset, self._declared.address_unit)
+        address = format_address((self._declared.scratch.start if self._declared.scratch else 0) + steps)
+        return f"byte {rest} of {address}" if rest else address
+
+
+def _contested(transaction: Transaction, span: range) -> bool:
+    return any(
+        each.span is None or (each.span.start < span.stop and span.start < each.span.stop)
+        for each in transaction.rivals
+    )
+
+
+def _covers(span: range, named: range | None) -> bool:
+    """A long span is read back in pieces, of which the last one covers its end."""
+    return named is None or span.start <= max(named.stop - 1, named.start) < span.stop
+
+
+def _excerpt(data: bytes) -> str:
+    return data[: 2 * _SHOWN_BYTES].hex(" ") + " ..." * (len(data) > 2 * _SHOWN_BYTES)

@@ -1,0 +1,1 @@
+"""The simulated RMAP target, its defects and its odd variants."""

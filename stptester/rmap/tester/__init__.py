@@ -1,0 +1,1 @@
+"""The steps of RMAP scenarios, turned into traffic."""

@@ -1,0 +1,196 @@
+"""An RMAP scenario's steps, and the probes around them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from spwlink import Capability
+from stptester.bench.conductor import ProbingConductor
+from stptester.bench.durations import duration_ns
+from stptester.errors import Unsupported
+from stptester.findings import Finding
+from stptester.records import Record, Role
+from stptester.rmap.tester import steps
+from stptester.rmap.tester.backup import Backup
+from stptester.rmap.tester.case import FIRST_PLACE, RECOVERY, Case, unlike
+from stptester.rmap.tester.commands import GRAIN
+from stptester.rmap.tester.doctor import Checkup
+from stptester.rmap.tester.initiator import Initiator, Unanswered
+from stptester.rmap.tester.planner import Planned
+from stptester.rmap.tester.registers import expected_of, register_command
+from stptester.rmap.wire.packet import Operation
+
+_PROBES = 2
+_UNSAVED = "scratch could not be read, so nothing is written to it"
+_UNCONFIRMED = "left out what lies far into scratch: address_unit could not be confirmed"
+
+
+@dataclass
+class Carryover:
+    """What the tester keeps from one scenario to the next."""
+
+    backup: Backup
+    random: Random
+    #: The scenario after which the target answered no probe, until it answers one again.
+    hung_in: str = ""
+
+
+class Conductor(ProbingConductor):
+    def __init__(self, initiator: Initiator, carryover: Carryover, scenario_id: str) -> None:
+        super().__init__(initiator)
+        self._initiator = initiator
+        self._commands = initiator.commands
+        self._carryover = carryover
+        self._random = carryover.random
+        self._scenario_id = scenario_id
+        self._given_up = self._left_out = False
+
+    def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
+        return Checkup(self._initiator, self._carryover.backup, records).findings()
+
+    def perform(self, planned: Iterable[Planned]) -> None:
+        """The trace shows the good command that got no reply; the steps after it are not tried."""
+        try:
+            for step in planned:
+                if not self._given_up:
+                    self._perform(step)
+        except Unanswered:
+            self._given_up = True
+
+    def _perform(self, step: Planned) -> None:
+        initiator = self._initiator
+        match step:
+            case Case():
+                self._try(step)
+            case steps.Sweep():
+                self._require_backup()
+                self._fill(range(initiator.guard.reach.bytes))
+            case steps.Overlap():
+                for _ in range(step.overlap):
+                    self._overlap()
+            case steps.Read() | steps.Write():
+                command = register_command(step, self._commands)
+                area, unit = self._commands.area, self._commands.declared.address_unit
+                if area.holds(command.address, 1, unit) and command.carries_data:
+                    self._require_backup()
+                initiator.transact(command, "register", expected_of(step))
+            case steps.Wait():
+                initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
+            case steps.Restart():
+                self._prepare(range(FIRST_PLACE))
+                initiator.settle()
+                initiator.restart_link()
+                self._recover()
+                initiator.read(range(FIRST_PLACE))
+
+    def _try(self, case: Case) -> None:
+        initiator = self._initiator
+        if case.faults or case.operation is not Operation.READ:
+            self._require_backup()
+        if not self._within_reach(case.watched):
+            return
+        self._prepare(case.watched)
+        old = initiator.known(case.place) or bytes(case.size)
+        command = case.command(self._commands, old, self._random, next(initiator.ids))
+        forms = case.forms(command, self._commands, initiator.guard)
+        transaction = initiator.send(forms[case.form % len(forms)])
+        if not initiator.finish(transaction) and transaction.reply_due and not case.faults:
+            raise Unanswered
+        if case.faults:
+            self._recover()
+        initiator.read(case.watched)
+
+    def _overlap(self) -> None:
+        """Each command has a place of its own, so that their order does not matter."""
+        initiator, commands = self._initiator, self._commands
+        size = min(GRAIN, commands.write_sizes[0], commands.read_sizes[0])
+        watched = range(FIRST_PLACE + GRAIN * (commands.declared.depth or 1))
+        self._require_backup()
+        if not self._within_reach(watched):
+            return
+        self._prepare(watched)
+        batch = []
+        for at in watched[FIRST_PLACE::GRAIN]:
+            operation = self._random.choice((Operation.READ, commands.writer or Operation.READ))
+            batch.append(commands.at(operation, at, self._new_data(range(at, at + size))))
+        begun = [initiator.begin(command) for command in batch]
+        answered = [initiator.finish(each) for each in begun]
+        if not all(answered):
+            raise Unanswered
+        initiator.read(watched)
+
+    def _prepare(self, watched: range) -> None:
+        """Makes each of these bytes known, so that any change to them shows."""
+        unknown = [at for at in watched[::GRAIN] if self._initiator.known(range(at, at + GRAIN)) is None]
+        if unknown:
+            self._fill(range(unknown[0], unknown[-1] + GRAIN))
+
+    def _fill(self, span: range) -> None:
+        if self._commands.writer and self._carryover.backup.complete:
+            self._initiator.write(span.start, self._new_data(span))
+        self._initiator.read(span)
+
+    def _recover(self) -> None:
+        """A good write beside the faulty command's place, so that it hides nothing there."""
+        if self._commands.writer and self._carryover.backup.complete:
+            size = min(len(RECOVERY), self._commands.write_sizes[0])
+            self._initiator.write(RECOVERY.start, self._new_data(RECOVERY[:size]))
+
+    def _new_data(self, span: range) -> bytes:
+        return unlike(self._initiator.known(span) or bytes(len(span)), self._random)
+
+    def _require_backup(self) -> None:
+        if not self._carryover.backup.complete:
+            raise Unsupported(_UNSAVED)
+
+    def _within_reach(self, watched: range) -> bool:
+        within = watched.stop <= self._initiator.guard.reach.bytes
+        if not (within or self._left_out):
+            self._left_out = True
+            self._note("omitted", _UNCONFIRMED)
+        return within
+
+    def _open(self, greet: bool) -> bool:
+        initiator, carryover = self._initiator, self._carryover
+        if greet:
+            # An earlier run may have been killed with a reply on its way.
+            initiator.wait(self._commands.bench.timing.reply_within)
+        alive = self._probe("opening") or (bool(carryover.hung_in) and self._revive())
+        if alive:
+            carryover.hung_in = ""
+        elif carryover.hung_in:
+            self._note(
+                "skip", f"the target has not answered since {carryover.hung_in}, and could not be revived"
+            )
+        if alive and not carryover.backup.complete:
+            with suppress(Unanswered):
+                carryover.backup.make(initiator)
+        return alive
+
+    def _revive(self) -> bool:
+        return try_restart(self._initiator) and self._probe("opening")
+
+    def _finish_steps(self) -> None:
+        """Each step has waited for its own replies."""
+
+    def _close(self, alive: bool, cut_short: bool) -> None:
+        self._initiator.settle()
+        if alive and not self._probe("closing"):
+            self._carryover.hung_in = self._scenario_id
+
+    def _abandon(self) -> None:
+        """Scratch is put back when the run ends."""
+
+    def _probe(self, role: Role) -> bool:
+        initiator = self._initiator
+        probe = self._commands.sample(Operation.READ, self._commands.read_sizes[-1])
+        return any(initiator.finish(initiator.begin(probe, role)) for _ in range(_PROBES))
+
+
+def try_restart(initiator: Initiator) -> bool:
+    """Restarts the link, if it can and may be."""
+    able = Capability.RESTART in initiator.station.abilities.capabilities
+    if possible := able and not initiator.guard.why_not("link-restart"):
+        initiator.restart_link()
+    return possible

@@ -1,0 +1,76 @@
+"""Do no harm: judges each packet by its bits, as a target would that checks nothing."""
+
+from stptester.rmap.settings import Bench, Permission, Region
+from stptester.rmap.wire.codec import command_header_size, encode_header, instruction_in, read_header
+from stptester.rmap.wire.packet import (
+    FIRST_LOGICAL_ADDRESS,
+    PROTOCOL_ID,
+    REPLY_ADDRESS_WORDS,
+    Command,
+    Operation,
+)
+from stptester.rmap.wire.wording import format_address
+
+
+class Guard:
+    def __init__(self, bench: Bench, scratch: Region, simulated: bool) -> None:
+        self._bench = bench
+        self._simulated = simulated
+        #: The part of scratch that commands may name: what has been, or is about to be, saved.
+        self.reach = scratch
+
+    def why_not(self, permission: Permission) -> str:
+        if self._simulated or permission in self._bench.device.allow:
+            return ""
+        return f'needs "{permission}" in the bench file\'s allow list'
+
+    def why_harmful(self, data: bytes, *, register: bool = False) -> str:
+        """Empty if the packet may go out. With `register`, it may name the bench's further regions too."""
+        command = read_header(data) or self._completed(data)
+        moved = max(
+            command.length, len(data) - command_header_size(command.instruction) - command.carries_data
+        )
+        return self._why_not_route(command) or self._why_not_memory(command, moved, register)
+
+    def _completed(self, data: bytes) -> Command:
+        """A cut header, with the missing fields as the tester would have sent them."""
+        bench, words = self._bench, (instruction_in(data) or 0) & REPLY_ADDRESS_WORDS
+        reply_address = (
+            bytes(bench.rmap.reply_address)[-4 * words :].rjust(4 * words, b"\0") if words else b""
+        )
+        usual = Command(
+            bench.device.address, 0, 0, reply_address, bench.tester.address, 0, self.reach.start, 0
+        )
+        command = read_header(data + encode_header(usual)[len(data) :])
+        assert command is not None
+        return command
+
+    def _why_not_route(self, command: Command) -> str:
+        bench = self._bench
+        if command.target < FIRST_LOGICAL_ADDRESS:
+            return "its first byte would be a path address"
+        if command.target not in (bench.device.address, bench.rmap.wrong_address) and not bench.link.direct:
+            return "its logical address may be another unit's; needs direct under [link]"
+        usual_path = bytes(bench.rmap.reply_address).lstrip(b"\0") or bytes(bench.rmap.reply_address[:1])
+        if (command.initiator, command.reply_path) != (
+            bench.tester.address,
+            usual_path,
+        ) and not bench.link.direct:
+            return "its reply could reach another unit; needs direct under [link]"
+        if command.target != bench.device.address or command.protocol != PROTOCOL_ID:
+            return self.why_not("foreign")
+        return ""
+
+    def _why_not_memory(self, command: Command, moved: int, register: bool) -> str:
+        declared, is_read = self._bench.rmap, command.operation is Operation.READ
+        if command.address == declared.forbidden:
+            if not is_read:
+                return self.why_not("forbidden-write")
+            return "" if moved <= declared.alignment else "the forbidden address gets a read of one word only"
+        regions = [self.reach, *(declared.readable if is_read else declared.writable) * register]
+        if any(region.holds(command.address, moved, declared.address_unit) for region in regions):
+            return ""
+        further = (
+            f" and the regions listed as {'readable' if is_read else 'writable'} under [rmap]" * register
+        )
+        return f"it would name memory at {format_address(command.address)}, outside scratch{further}"

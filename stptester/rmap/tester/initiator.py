@@ -1,0 +1,108 @@
+"""The tester's traffic in one scenario: commands out, and waiting for what they are owed."""
+
+from collections.abc import Callable, Iterator
+from threading import Event
+
+from msgspec.structs import replace
+
+from spwlink import Packet
+from stptester.bench.session import Session
+from stptester.errors import BenchError
+from stptester.records import Record, Role, Start
+from stptester.rmap.observer.observer import Observer
+from stptester.rmap.observer.transaction import Transaction
+from stptester.rmap.tester.commands import Commands
+from stptester.rmap.tester.guard import Guard
+from stptester.rmap.wire.codec import encode_command
+from stptester.rmap.wire.packet import Command, Operation
+from stptester.station.station import Station
+
+# A late reply is waited for, so that the next command does not overtake it.
+_PATIENCE = 3
+
+
+class Unanswered(Exception):
+    """A good command got no reply, so there is no point in sending more."""
+
+
+class Initiator(Session[Observer]):
+    def __init__(
+        self,
+        station: Station,
+        start: Start,
+        write: Callable[[Record], None],
+        stop: Event,
+        commands: Commands,
+        guard: Guard,
+        ids: Iterator[int],
+    ) -> None:
+        super().__init__(station, Observer(start), write, stop)
+        self.commands = commands
+        self.guard = guard
+        self.ids = ids
+
+    def send(self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
+        if reason := self.guard.why_harmful(packet.data, register=role == "register"):
+            raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
+        t = self.now_ns()
+        self.station.send(packet)
+        self.observe(
+            Record("log", t, dir="out", bytes=packet.data.hex(), eep=packet.eep, role=role, labels=labels)
+        )
+        return self.observer.recent[-1]
+
+    def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
+        return self.send(Packet(encode_command(replace(command, transaction=next(self.ids)))), role, labels)
+
+    def finish(self, transaction: Transaction) -> bool:
+        """Waits for an answer or, if none is due, until none can be. Gives whether one came."""
+        window_ns = transaction.deadline_ns - transaction.sent_ns
+        return self.wait(
+            window_ns * (_PATIENCE if transaction.reply_due else 1) + 1, lambda: transaction.answered
+        )
+
+    def transact(
+        self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()
+    ) -> Transaction:
+        """Raises Unanswered."""
+        transaction = self.begin(command, role, labels)
+        if not self.finish(transaction):
+            raise Unanswered
+        return transaction
+
+    def read(self, span: range, role: Role | None = None) -> bytes | None:
+        """In as many commands as it takes. None if any of them was refused, or its data was not whole."""
+        parts = []
+        for piece in _pieces(span, self.commands.read_sizes):
+            reply = self.transact(self.commands.sample(Operation.READ, len(piece), piece.start), role).reply
+            parts.append(reply.data if reply and not reply.status and len(reply.data) == len(piece) else b"")
+        return b"".join(parts) if all(parts) else None
+
+    def write(self, offset: int, data: bytes, role: Role | None = None) -> None:
+        """A target that the bench file calls read-only may still have taken a write, which must be undone."""
+        for piece in _pieces(range(offset, offset + len(data)), self.commands.write_sizes):
+            part = data[piece.start - offset : piece.stop - offset]
+            self.transact(self.commands.at(self.commands.writer or Operation.WRITE, piece.start, part), role)
+
+    def known(self, span: range) -> bytes | None:
+        origin = self.commands.origin
+        return self.observer.scratch.model.known(range(span.start + origin, span.stop + origin))
+
+    def _serve_packet(self, t: int, arrived: Packet) -> None:
+        self.observe(Record("log", t, dir="in", bytes=arrived.data.hex(), eep=arrived.eep))
+        self._count(len(arrived.data))
+
+
+def _pieces(span: range, sizes: list[int]) -> Iterator[range]:
+    """`sizes` are the powers of two that the target takes, the largest first."""
+    at = span.start
+    while at < span.stop:
+        left = span.stop - at
+        # Where several sizes are taken, any whole number of words between them is too.
+        size = (
+            left
+            if sizes[-1] * 16 <= sizes[0] >= left
+            else next((each for each in sizes if each <= left), left)
+        )
+        yield range(at, at + size)
+        at += size

@@ -1,0 +1,214 @@
+"""A scenario's steps, spelt out for one bench: what can be done there, what is left out, and why."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from random import Random
+
+from spwlink import Capability
+from stptester.errors import InputError
+from stptester.protocol import Plan
+from stptester.rmap.settings import Bench, Region
+from stptester.rmap.tester import steps
+from stptester.rmap.tester.case import FIRST_PLACE, GUARD_BYTES, Case
+from stptester.rmap.tester.commands import GRAIN, Commands
+from stptester.rmap.tester.guard import Guard
+from stptester.rmap.tester.mix import draw_step
+from stptester.rmap.tester.registers import register_command
+from stptester.rmap.wire.codec import encode_command
+from stptester.rmap.wire.packet import RMW_LENGTHS, Operation
+from stptester.station.station import Abilities
+
+MAX_COMMANDS = 20_000
+
+Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | steps.Wait | steps.Restart
+
+_DRAWS_PER_STEP = 20
+#: With no verify_buffer stated, a verified write stays this short.
+_SHORT_BYTES = 16
+_NO_SUCH_COMMAND = "this target takes no such command"
+_EXCESS_ATOMS = {"unsupported": "unsupported", "over-limit": "over_limit", "overrun": "overrun"}
+_NEEDED_KEYS = {
+    "key": "wrong_key",
+    "logical-address": "wrong_address",
+    "forbidden": "forbidden",
+    "overrun": "verify_buffer",
+}
+_NOTHING_EXCEEDS = {
+    "unsupported": "commands under [rmap] leaves out no such command",
+    "over-limit": "[rmap] states no such limit, or none that fits in scratch",
+    "overrun": "scratch has no room for a write beyond verify_buffer",
+}
+
+
+def scratch_of(bench: Bench) -> Region:
+    if bench.rmap.scratch is None:
+        raise InputError(
+            "without scratch memory nothing is sent to an RMAP target: even a read can clear a register."
+            " Name plain RAM that may be written, under [rmap]: scratch = { start = 0x..., bytes = 4096 }"
+        )
+    return bench.rmap.scratch
+
+
+class Planner:
+    def __init__(self, bench: Bench, abilities: Abilities) -> None:
+        self._declared = bench.rmap
+        self._capabilities = abilities.capabilities
+        self._commands = Commands(bench, scratch_of(bench))
+        self._guard = Guard(bench, self._commands.area, abilities.simulated)
+
+    def plan(self, written: Sequence[steps.Step], random: Random, earlier: Sequence[Planned] = ()) -> Plan:
+        """A step of which nothing is possible skips the scenario, unless it is one of several `command`s."""
+        plan = Plan()
+        reasons: dict[str, str] = {}
+        for step in written:
+            options = list(islice(self._options(step, random), MAX_COMMANDS + 1))
+            if len(earlier) + len(plan.steps) + len(options) > MAX_COMMANDS:
+                raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
+            if not isinstance(step, steps.Command) and all(why for _, why in options):
+                return Plan(skip=options[0][1] if options else _NO_SUCH_COMMAND)
+            plan.steps += [option for option, why in options if not why]
+            reasons |= {why: _name(option) for option, why in reversed(options) if why}
+        telling = [why for why in reasons if why != _NO_SUCH_COMMAND]
+        if not plan.steps or (reasons and not any(isinstance(each, Case) for each in plan.steps)):
+            return Plan(skip=telling[0] if telling else _NO_SUCH_COMMAND)
+        plan.omitted = [
+            f"left out {reasons[why]}: {why}" for why in telling if why not in _NOTHING_EXCEEDS.values()
+        ]
+        return plan
+
+    def _options(self, step: steps.Step, random: Random) -> Iterator[tuple[Planned, str]]:
+        """Each with the reason why it cannot be done, if there is one."""
+        if isinstance(step, steps.Command):
+            for case in self._cases(step):
+                yield from self._forms(case)
+        elif isinstance(step, steps.Mix):
+            yield from islice(self._drawn(step, random), step.mix)
+        else:
+            yield step, self._why_not(step)
+
+    def _drawn(self, mix: steps.Mix, random: Random) -> Iterator[tuple[Planned, str]]:
+        for _ in range(mix.mix * _DRAWS_PER_STEP):
+            step = draw_step(random, self._declared.alignment)
+            if possible := [option for option in self._options(step, random) if not option[1]]:
+                yield random.choice(possible)
+
+    def _cases(self, step: steps.Command) -> Iterator[Case]:
+        for name, fault, length in product(step.command, step.fault, step.length):
+            operation, faults = Operation(name), () if fault == "none" else tuple(fault.split("+"))
+            for size, increment, reply, *rest in product(
+                self._sizes(operation, length, faults),
+                step.increment,
+                step.reply,
+                step.data,
+                step.offset,
+                step.reply_address,
+                step.initiator,
+                step.transaction,
+            ):
+                if (reply or operation in (Operation.WRITE, Operation.VERIFIED_WRITE)) and (
+                    increment or operation is not Operation.RMW
+                ):
+                    yield Case(operation, size, increment, reply, faults, *rest)  # type: ignore[arg-type]
+
+    def _sizes(self, operation: Operation, length: steps.Size, faults: tuple[str, ...]) -> list[int]:
+        declared, word = self._declared, self._declared.alignment
+        if "overrun" in faults:
+            buffer = declared.verify_buffer or 0
+            return [buffer - buffer % word + word]
+        if "over-limit" in faults:
+            return self._sizes_with({"over_limit"}, operation, self._edges(operation))[:3] or [word]
+        if length == "edges":
+            return self._sizes_with(set(), operation, self._edges(operation)) or [word]
+        if length == "usual":
+            sure = (
+                operation is not Operation.VERIFIED_WRITE
+                or declared.verify_buffer
+                or declared.verified_lengths
+            )
+            liked = [4, 2, 1] if operation is Operation.RMW else [*[8] * bool(sure), 4, 8, 2, 1]
+            return (
+                self._sizes_with(set(), operation, [*liked, *(declared.verified_lengths or ())])
+                or [max(word, 4)]
+            )[:1]
+        return [word if length == "word" else length]
+
+    def _edges(self, operation: Operation) -> list[int]:
+        """The first few words, and around each power of two and each stated limit."""
+        declared, word = self._declared, self._declared.alignment
+        if operation is Operation.RMW:
+            return [length // 2 for length in RMW_LENGTHS if length]
+        most = self._commands.area.bytes - FIRST_PLACE - GUARD_BYTES
+        if operation is Operation.VERIFIED_WRITE and not (
+            declared.verify_buffer or declared.verified_lengths
+        ):
+            most = _SHORT_BYTES
+        limits = (
+            declared.max_read,
+            declared.max_write,
+            declared.verify_buffer,
+            *(declared.verified_lengths or ()),
+        )
+        marks = [*(1 << power for power in range(18)), *(limit - limit % word for limit in limits if limit)]
+        sizes = {mark + step for mark in marks for step in (-word, 0, word)}.union(
+            range(word, 12 * word + 1, word)
+        )
+        return sorted(size for size in sizes if 0 < size <= most)
+
+    def _sizes_with(self, errors: set[str], operation: Operation, sizes: list[int]) -> list[int]:
+        commands = self._commands
+        return [size for size in sizes if commands.errors_of(commands.sample(operation, size)) == errors]
+
+    def _forms(self, case: Case) -> Iterator[tuple[Planned, str]]:
+        if why := self._why_not_case(case):
+            yield case, why
+            return
+        command = case.command(self._commands, bytes(case.size), Random(0), 0)
+        intended = {_EXCESS_ATOMS[fault] for fault in case.faults if fault in _EXCESS_ATOMS}
+        errors = self._commands.errors_of(command)
+        if errors != intended or case.offset % self._declared.alignment:
+            lacking = next(
+                (_NOTHING_EXCEEDS[fault] for fault in case.faults if fault in _NOTHING_EXCEEDS), ""
+            )
+            yield case, lacking if errors == set() and lacking else _NO_SUCH_COMMAND
+            return
+        for form, packet in enumerate(case.forms(command, self._commands, self._guard)):
+            unable = self._why_not_able(Capability.EEP) if packet.eep else ""
+            yield case._replace(form=form), unable or self._guard.why_harmful(packet.data)
+
+    def _why_not_case(self, case: Case) -> str:
+        for fault in case.faults:
+            if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
+                return f"needs {_NEEDED_KEYS[fault]} under [rmap]"
+        if case.watched.stop > self._commands.area.bytes:
+            return _NOTHING_EXCEEDS["overrun"] if "overrun" in case.faults else "scratch has no room for it"
+        if case.operation is not Operation.READ and not (
+            self._commands.writer or "unsupported" in case.faults
+        ):
+            return "the target takes no write that could put scratch back"
+        return "" if case.operation is not Operation.RMW or 2 * case.size in RMW_LENGTHS else _NO_SUCH_COMMAND
+
+    def _why_not(self, step: Planned) -> str:
+        match step:
+            case steps.Read() | steps.Write():
+                command = register_command(step, self._commands)
+                return self._guard.why_harmful(encode_command(command), register=True)
+            case steps.Restart():
+                return self._why_not_able(Capability.RESTART) or self._guard.why_not("link-restart")
+            case steps.Overlap() if (self._declared.depth or 1) < 2:
+                return "needs a depth of 2 or more under [rmap]"
+            case steps.Overlap() if (
+                FIRST_PLACE + GRAIN * (self._declared.depth or 1) > self._commands.area.bytes
+            ):
+                return "scratch has no room for it"
+            case steps.Sweep() if self._commands.writer is None:
+                return _NO_SUCH_COMMAND
+        return ""
+
+    def _why_not_able(self, capability: Capability) -> str:
+        return "" if capability in self._capabilities else f"this link cannot do {capability}"
+
+
+def _name(option: Planned) -> str:
+    if not isinstance(option, Case):
+        return option.__struct_fields__[0]
+    return f"the {option.operation}" + f" with the fault '{'+'.join(option.faults)}'" * bool(option.faults)

@@ -1,0 +1,1 @@
+"""RMAP packets as bytes. Only this package knows a byte offset."""

@@ -1,0 +1,190 @@
+"""Commands and replies to bytes, and any bytes back, with all that is wrong with them."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple
+
+import anycrc
+from construct import Bytes, BytesInteger, Int8ub, Int16ub, Sequence
+
+from stptester.rmap.wire.packet import (
+    ADDRESS_BITS,
+    PROTOCOL_ID,
+    REPLY_ADDRESS_WORDS,
+    REPLY_TYPE,
+    WRITE,
+    Command,
+    Reply,
+)
+
+crc: Callable[[bytes], int] = anycrc.CRC(width=8, poly=0x07, init=0, refin=True, refout=True, xorout=0).calc
+
+_PROTOCOL_AT, _INSTRUCTION_AT = 1, 2
+_LENGTH = BytesInteger(3)
+# The logical address, the protocol id, the instruction, and the key or the status.
+_START = (Int8ub,) * 4
+#: One for each size of the reply address. Each header here is without its CRC.
+_COMMAND_HEADERS = [
+    Sequence(*_START, Bytes(4 * words), Int8ub, Int16ub, BytesInteger(ADDRESS_BITS // 8), _LENGTH).compile()
+    for words in range(REPLY_ADDRESS_WORDS + 1)
+]
+_WRITE_REPLY_HEADER = Sequence(*_START, Int8ub, Int16ub).compile()
+_READ_REPLY_HEADER = Sequence(*_START, Int8ub, Int16ub, Int8ub, _LENGTH).compile()
+_COMMAND_HEADER_SIZES: list[int] = [header.sizeof() + 1 for header in _COMMAND_HEADERS]
+_WRITE_REPLY_SIZE: int = _WRITE_REPLY_HEADER.sizeof() + 1
+_READ_REPLY_HEADER_SIZE: int = _READ_REPLY_HEADER.sizeof() + 1
+
+
+class Fault(StrEnum):
+    """Each value is the fault in words."""
+
+    PROTOCOL = "another protocol id"
+    SHORT_HEADER = "cut inside its header"
+    HEADER_CRC = "wrong header CRC"
+    HEADER_EEP = "EEP straight after its header"
+    PACKET_TYPE = "wrong packet type"
+    RESERVED = "reserved byte not 0"
+    EARLY_EOP = "data missing"
+    DATA_CRC = "wrong data CRC"
+    TOO_MUCH = "bytes past its end"
+    EEP = "ended by EEP"
+
+
+class DecodedCommand(NamedTuple):
+    #: None if the header is not whole. Its `data` is what came, up to the length.
+    command: Command | None
+    #: Of the header's faults, only the first is listed, and then none of the data's.
+    faults: tuple[Fault, ...]
+    #: How many bytes followed the header.
+    body_size: int = 0
+
+
+class DecodedReply(NamedTuple):
+    #: Its `data` is all that lies between the header and the last byte, whatever the length says.
+    reply: Reply
+    faults: tuple[Fault, ...]
+
+
+def sealed(data: bytes) -> bytes:
+    return data + crc(data).to_bytes()
+
+
+def command_header_size(instruction: int) -> int:
+    return _COMMAND_HEADER_SIZES[instruction & REPLY_ADDRESS_WORDS]
+
+
+def reply_header_size(instruction: int) -> int:
+    return _WRITE_REPLY_SIZE if instruction & WRITE else _READ_REPLY_HEADER_SIZE
+
+
+def instruction_in(data: bytes) -> int | None:
+    return data[_INSTRUCTION_AT] if len(data) > _INSTRUCTION_AT else None
+
+
+def names_rmap(data: bytes) -> bool:
+    return len(data) > _PROTOCOL_AT and data[_PROTOCOL_AT] == PROTOCOL_ID
+
+
+def encode_header(command: Command) -> bytes:
+    """The instruction's lowest bits follow from the reply address, which is whole words."""
+    words = len(command.reply_address) // 4
+    instruction = command.instruction & ~REPLY_ADDRESS_WORDS | words
+    start = command.target, command.protocol, instruction, command.key, command.reply_address
+    rest = command.initiator, command.transaction, command.address, command.length
+    return sealed(_COMMAND_HEADERS[words].build([*start, *rest]))
+
+
+def encode_command(command: Command) -> bytes:
+    return encode_header(command) + (sealed(command.data) if command.carries_data else b"")
+
+
+def encode_reply(reply: Reply) -> bytes:
+    """Without the reply path."""
+    start = [
+        reply.initiator,
+        reply.protocol,
+        reply.instruction,
+        reply.status,
+        reply.target,
+        reply.transaction,
+    ]
+    if not reply.carries_data:
+        return sealed(_WRITE_REPLY_HEADER.build(start))
+    return sealed(_READ_REPLY_HEADER.build([*start, reply.reserved, reply.length])) + sealed(reply.data)
+
+
+def read_header(data: bytes) -> Command | None:
+    """The bytes taken as a command, whatever its protocol id, packet type and CRCs. None if too short."""
+    instruction = instruction_in(data)
+    if instruction is None or len(data) < (size := command_header_size(instruction)):
+        return None
+    target, protocol, _, key, reply_address, initiator, transaction, address, length = _COMMAND_HEADERS[
+        instruction & REPLY_ADDRESS_WORDS
+    ].parse(data[:size])
+    body = data[size : size + length]
+    return Command(
+        target, instruction, key, reply_address, initiator, transaction, address, length, body, protocol
+    )
+
+
+def decode_command(data: bytes, eep: bool = False) -> DecodedCommand:
+    """Never raises. The packet type and the command code are left to the caller."""
+    command = read_header(data)
+    if len(data) > _PROTOCOL_AT and not names_rmap(data):
+        return DecodedCommand(command, (Fault.PROTOCOL,))
+    if command is None:
+        return DecodedCommand(None, (Fault.SHORT_HEADER,))
+    size = command_header_size(command.instruction)
+    body = data[size:]
+    if crc(data[:size]):
+        return DecodedCommand(command, (Fault.HEADER_CRC,), len(body))
+    if eep and not body:
+        return DecodedCommand(command, (Fault.HEADER_EEP,))
+    due = command.length + 1 if command.carries_data else 0
+    applies = {
+        Fault.EARLY_EOP: len(body) < due and not eep,
+        Fault.DATA_CRC: len(body) >= due > 0 and crc(body[:due]) != 0,
+        Fault.TOO_MUCH: len(body) > due,
+        Fault.EEP: eep,
+    }
+    return DecodedCommand(command, tuple(fault for fault, holds in applies.items() if holds), len(body))
+
+
+def decode_reply(data: bytes, eep: bool = False) -> DecodedReply | None:
+    """`data` is without the reply path. None if it is shorter than its header."""
+    instruction = instruction_in(data)
+    if instruction is None or len(data) < (size := reply_header_size(instruction)):
+        return None
+    is_write, body = bool(instruction & WRITE), data[size:]
+    header = (_WRITE_REPLY_HEADER if is_write else _READ_REPLY_HEADER).parse(data[:size])
+    initiator, protocol, _, status, target, transaction = header[:6]
+    reserved, length = header[6:] or (0, 0)
+    reply = Reply(initiator, instruction, status, target, transaction, reserved, length, body[:-1], protocol)
+    # A refusal may keep its command's length, and yet carry no data.
+    due = 0 if is_write else 1 if status and len(body) == 1 else length + 1
+    applies = {
+        Fault.PROTOCOL: protocol != PROTOCOL_ID,
+        Fault.HEADER_CRC: crc(data[:size]) != 0,
+        Fault.PACKET_TYPE: instruction >> 6 != REPLY_TYPE,
+        Fault.RESERVED: reserved != 0,
+        Fault.EARLY_EOP: len(body) < due,
+        Fault.DATA_CRC: len(body) >= due > 0 and crc(body[:due]) != 0,
+        Fault.TOO_MUCH: len(body) > due,
+        Fault.EEP: eep,
+    }
+    return DecodedReply(reply, tuple(fault for fault, holds in applies.items() if holds))
+
+
+def find_reply(data: bytes, eep: bool, offsets: range) -> tuple[int, DecodedReply] | None:
+    """The first of these offsets at which a reply's header is whole and right, and that reply."""
+    for offset in offsets:
+        decoded = decode_reply(data[offset:], eep) if names_rmap(data[offset : offset + 2]) else None
+        if decoded and Fault.HEADER_CRC not in decoded.faults:
+            return offset, decoded
+    return None
+
+
+def likeness(data: bytes, command: Command) -> int:
+    """How many of the three fields that tie a reply to its command are right, in a packet of any length."""
+    due = encode_reply(Reply(command.initiator, WRITE, 0, command.target, command.transaction))
+    return sum(data[field] == due[field] for field in (slice(0, 1), slice(1, 2), slice(5, 7)))
