@@ -1,4 +1,4 @@
-"""Real bytes from two third-party targets. `conforms` is model-labelled, by the rules in docs/rmap-rules.md."""
+"""Real bytes from two third-party targets. `conforms` is model-labelled, by our rules."""
 
 import json
 from pathlib import Path
@@ -41,5 +41,11 @@ def test_it_fails_exactly_the_rules_that_it_breaks(cli, bench, recording):
     Path("log.txt").write_text("\n".join(recording["log"]))
     assert cli("import", "log.txt", "--bench", "bench.toml", "--out", "trace.jsonl").code == 0
     finished = cli("replay", "trace.jsonl")
-    failed = {line.split()[1] for line in finished.out.partition("\nVerdict ")[2].splitlines()[1:35] if line[:4] == "FAIL"}
-    assert (finished.code, failed) == ((0, set()) if recording["conforms"] else (1, BROKEN[recording["case"]]))
+    failed = {
+        line.split()[1]
+        for line in finished.out.partition("\nVerdict ")[2].splitlines()[1:35]
+        if line[:4] == "FAIL"
+    }
+    assert (finished.code, failed) == (
+        (0, set()) if recording["conforms"] else (1, BROKEN[recording["case"]])
+    )

@@ -66,7 +66,7 @@ class Target:
             Status.INVALID_KEY: not self.accepts_key(command.key),
             Status.RMW_DATA_LENGTH: operation is Operation.RMW and command.length not in RMW_LENGTHS,
             Status.VERIFY_BUFFER_OVERRUN: operation is Operation.VERIFIED_WRITE and self.overruns(command),
-            Status.NOT_AUTHORISED: not (self.implements(command) and self.authorises(command)),
+            Status.NOT_AUTHORISED: operation and not (self.implements(command) and self.authorises(command)),
         }
         return [status for status, holds in present.items() if holds]
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.settings import Bench
-from stptester.rmap.wire.codec import DecodedReply, Fault, find_reply, likeness, reply_header_size
+from stptester.rmap.wire.codec import DecodedReply, Fault, find_reply, reply_header_size, resembles_reply
 from stptester.rmap.wire.packet import (
     DEFAULT_ADDRESS,
     ECHOED_BITS,
+    STATUS_WORDS,
     Command,
     Operation,
     Reply,
@@ -68,11 +69,7 @@ def _with_id(
             echoes,
         )
 
-    same = [
-        each
-        for each in recent
-        if (command := each.expectation.command) and command.transaction == reply.transaction
-    ]
+    same = [each for each in recent if each.id == reply.transaction]
     if len(same) < 2:
         return same
     best = max(map(fit, same))
@@ -81,9 +78,8 @@ def _with_id(
 
 
 def _resembles(data: bytes, offset: int, command: Command | None) -> bool:
-    """Two of its initiator, protocol id and transaction id."""
     offsets = {0, offset, len(command.reply_path)} if command else ()
-    return any(command and likeness(data[each:], command) >= 2 for each in offsets)
+    return any(command and resembles_reply(data[each:], command) for each in offsets)
 
 
 def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench) -> Facts:
@@ -107,7 +103,7 @@ def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench
 
 def _status_facts(reply: Reply, transaction: Transaction) -> Facts:
     expectation, status = transaction.expectation, reply.status
-    facts = {f"status_{status}" if status in list(Status) else "reserved_status": ""}
+    facts = {f"status_{status}" if status in STATUS_WORDS else "reserved_status": ""}
     if status in expectation.statuses:
         facts["fitting_status"] = ""
     elif not expectation.dropped:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stptester.rmap.settings import Bench, Characteristics
-from stptester.rmap.wire.codec import DecodedCommand, Fault, decode_command, decode_reply
+from stptester.rmap.wire.codec import DecodedCommand, Fault, decode_command, decode_reply, instruction_in
 from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, RMW_LENGTHS, Command, Operation, Status
 
 #: The smallest limits that real targets are known to have. Past them, an unstated limit is no defect.
@@ -69,7 +69,7 @@ def expect(data: bytes, eep: bool, bench: Bench) -> Expectation:
 
 
 def _why_dropped(data: bytes, decoded: DecodedCommand) -> str:
-    reply = decode_reply(data)
+    reply = decode_reply(data) if (instruction_in(data) or 0) >> 6 == REPLY_TYPE else None
     if reply and {Fault.PROTOCOL, Fault.HEADER_CRC, Fault.PACKET_TYPE}.isdisjoint(reply.faults):
         return "stray_reply"
     for fault, atom in _DROPPED.items():

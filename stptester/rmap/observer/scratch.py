@@ -24,6 +24,8 @@ class ScratchWatch:
         self.model = MemoryModel(declared.scratch.bytes if declared.scratch else 0)
         #: The commands whose effect, or lack of one, no read has shown yet.
         self._unconfirmed: deque[Transaction] = deque(maxlen=_REMEMBERED)
+        #: Until written data has been read back once, a wrong first reading may be the read's fault too.
+        self._reads_are_proven = False
 
     def span_of(self, command: Command) -> range | None:
         scratch, unit = self._declared.scratch, self._declared.address_unit
@@ -44,17 +46,15 @@ class ScratchWatch:
             return []
         has_data = executed and reply and reply.carries_data and len(reply.data) == command.size
         states = list(self._compare(transaction, command, reply.data, t)) if has_data and reply else []
-        if command.carries_data:
-            if executed is not False:
-                self._write(
-                    transaction,
-                    command,
-                    surely=bool(executed),
-                    old=reply.data if has_data and reply else None,
-                )
-            if command.operation is not Operation.RMW or self._declared.rmw_formula or not executed:
-                self._unconfirmed.append(transaction)
-        elif not command.size:
+        if command.carries_data and executed is not False:
+            self._write(
+                transaction,
+                command,
+                surely=bool(executed),
+                old=reply.data if has_data and reply else None,
+            )
+        unpredictable = executed and command.operation is Operation.RMW and not self._declared.rmw_formula
+        if not command.size or (command.carries_data and not unpredictable):
             self._unconfirmed.append(transaction)
         return states
 
@@ -80,6 +80,7 @@ class ScratchWatch:
         elif data is None or not is_aligned(command, self._declared) or _contested(transaction, span):
             self.model.forget(self._words_around(span) if not is_aligned(command, self._declared) else span)
         elif command.increments:
+            transaction.overwrote_known = self.model.knows_any(span)
             (self.model.learn if surely else self.model.widen)(span.start, data)
         elif surely and not self._misalignment(span):
             self._write_one_place(span.start, data)
@@ -121,6 +122,10 @@ class ScratchWatch:
         shown = [each for each in self._unconfirmed if self._shows(span, each)]
         if not (shown or wrong) and self.model.knows_any(span):
             shown = [read]
+        stores = [each for each in shown if each.expectation.correct and each.may_write and each.span]
+        self._reads_are_proven |= any(each not in wrong for each in stores)
+        if stores and not (self._reads_are_proven or stores[0].overwrote_known):
+            wrong.setdefault(read, wrong[stores[0]])
         for each in dict.fromkeys([*shown, *wrong]):
             note = self._difference(wrong[each], span, data, read) if each in wrong else ""
             yield each.label(Record("state", t), "read_back", *["as_expected"] * (not note), note=note)

@@ -21,10 +21,17 @@ class Transaction:
     #: The data that a scenario expects of a read, and the mask to compare it under.
     expected: tuple[bytes, bytes] | None = None
     answered: bool = False
+    #: Whether a read had shown its place before it wrote there.
+    overwrote_known: bool = False
     #: The first reply, if its header could be read and its data is good.
     reply: Reply | None = None
     #: The commands that may have written while this one was under way, in an order that nobody knows.
     rivals: list["Transaction"] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        command = self.expectation.command
+        #: The transaction id; None if the header is not whole.
+        self.id = command.transaction if command else None
 
     @property
     def reply_due(self) -> bool:

@@ -6,15 +6,12 @@ from random import Random
 
 from stptester.errors import BenchError, BenchLostError
 from stptester.files import replacing
-from stptester.rmap.settings import Region
 from stptester.rmap.tester.case import unlike
-from stptester.rmap.tester.commands import GRAIN
 from stptester.rmap.tester.initiator import Initiator, Unanswered
 from stptester.rmap.wire.packet import Status, status_text
 from stptester.rmap.wire.wording import format_address
 
 _ROLE = "set-up"
-_SMALLEST_STEP = 4
 _RESTORED_AT_ONCE = 128
 #: What to check when the very first read is refused.
 SUSPECTS: dict[int, str] = {
@@ -35,10 +32,9 @@ class Backup:
 
     def make(self, initiator: Initiator) -> None:
         """Raises Unanswered, and BenchLostError if the bench file cannot be right about the target."""
-        area, unit = initiator.commands.area, initiator.commands.declared.address_unit
-        # If each step of the address were the most bytes that it can be, this much would still be scratch.
-        initiator.guard.reach = Region(area.start, area.bytes * unit // GRAIN // GRAIN * GRAIN)
-        if self._unit_is_confirmed(initiator):
+        commands = initiator.commands
+        area, initiator.guard.reach = commands.area, commands.near_area
+        if commands.can_confirm_unit and self._unit_is_confirmed(initiator):
             initiator.guard.reach = area
         span = range(initiator.guard.reach.bytes)
         if (content := self._read(initiator, span)) is not None:
@@ -93,13 +89,11 @@ class Backup:
     def _unit_is_confirmed(self, initiator: Initiator) -> bool:
         """Writes two neighbouring words by their addresses, and reads both with one command.
 
-        False if that cannot be done, or shows something that only a defect explains.
+        False if that shows something that only a defect explains.
         """
         commands = initiator.commands
-        step = max(commands.declared.alignment, _SMALLEST_STEP)
+        step = commands.step
         first, second, both = range(step), range(step, 2 * step), range(2 * step)
-        if commands.writer is None or step not in commands.write_sizes or 2 * step not in commands.read_sizes:
-            return False
         before, further = self._read(initiator, both), self._read(initiator, second)
         if before is None or further is None:
             return False

@@ -41,6 +41,17 @@ class Commands:
         #: What sets memory up, and puts it back. None if the target takes no write that would serve.
         self.writer = next(iter(writers), None)
         self.write_sizes = self._sure_sizes(self.writer) if self.writer else [declared.alignment]
+        #: The size of the two words by which `address_unit` is confirmed.
+        self.step = max(declared.alignment, 4)
+        #: What is scratch even if each step of the address is the most bytes that it can be.
+        self.near_area = Region(
+            self.area.start, self.area.bytes * declared.address_unit // GRAIN // GRAIN * GRAIN
+        )
+        self.can_confirm_unit = (
+            bool(self.writer) and self.step in self.write_sizes and 2 * self.step in self.read_sizes
+        )
+        if not self.can_confirm_unit:
+            self.area = self.near_area
 
     def at(
         self, operation: Operation, offset: int, data: bytes, *, increment: bool = True, reply: bool = True

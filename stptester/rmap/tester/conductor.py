@@ -8,7 +8,6 @@ from random import Random
 from spwlink import Capability
 from stptester.bench.conductor import ProbingConductor
 from stptester.bench.durations import duration_ns
-from stptester.errors import Unsupported
 from stptester.findings import Finding
 from stptester.records import Record, Role
 from stptester.rmap.tester import steps
@@ -22,8 +21,12 @@ from stptester.rmap.tester.registers import expected_of, register_command
 from stptester.rmap.wire.packet import Operation
 
 _PROBES = 2
-_UNSAVED = "scratch could not be read, so nothing is written to it"
+_UNSAVED = "left out all that writes: scratch could not be saved"
 _UNCONFIRMED = "left out what lies far into scratch: address_unit could not be confirmed"
+
+
+class _Unsaved(Exception):
+    """This is no skip, which would hide the replies that kept scratch from being saved."""
 
 
 @dataclass
@@ -57,6 +60,9 @@ class Conductor(ProbingConductor):
                     self._perform(step)
         except Unanswered:
             self._given_up = True
+        except _Unsaved:
+            self._given_up = True
+            self._note("omitted", _UNSAVED)
 
     def _perform(self, step: Planned) -> None:
         initiator = self._initiator
@@ -142,7 +148,7 @@ class Conductor(ProbingConductor):
 
     def _require_backup(self) -> None:
         if not self._carryover.backup.complete:
-            raise Unsupported(_UNSAVED)
+            raise _Unsaved
 
     def _within_reach(self, watched: range) -> bool:
         within = watched.stop <= self._initiator.guard.reach.bytes

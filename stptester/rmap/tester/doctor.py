@@ -111,7 +111,7 @@ class Checkup:
         )
         self._assume(found := replace(found, max_read=None, commands=get_args(Feature)))
         # A single command from the start of scratch stays inside it, whatever address_unit is.
-        most = min(initiator.commands.area.bytes, 1 << 16)
+        most = min(initiator.guard.reach.bytes, 1 << 16)
         max_read = self._longest(
             lambda size: initiator.commands.sample(Operation.READ, size), found.alignment, most
         )

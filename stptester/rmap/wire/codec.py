@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from typing import NamedTuple
+from functools import lru_cache
+from io import BytesIO
+from typing import Any, NamedTuple
 
 import anycrc
-from construct import Bytes, BytesInteger, Int8ub, Int16ub, Sequence
+from construct import Bytes, BytesInteger, Construct, Container, Int8ub, Int16ub, Sequence
 
 from stptester.rmap.wire.packet import (
     ADDRESS_BITS,
+    COMMAND_TYPE,
+    ECHOED_BITS,
     PROTOCOL_ID,
     REPLY_ADDRESS_WORDS,
     REPLY_TYPE,
@@ -19,20 +23,39 @@ from stptester.rmap.wire.packet import (
 
 crc: Callable[[bytes], int] = anycrc.CRC(width=8, poly=0x07, init=0, refin=True, refout=True, xorout=0).calc
 
+
+class _Header:
+    """A header without its CRC, as a compiled Construct sequence."""
+
+    def __init__(self, *fields: Construct) -> None:
+        compiled = Sequence(*fields).compile()
+        #: With the CRC.
+        self.size: int = compiled.sizeof() + 1
+        # Called directly: parse() and build() spend longer on a context, unused here, than on the header.
+        self._parse, self._build = compiled.parsefunc, compiled.buildfunc
+
+    def parse(self, data: bytes) -> list[Any]:
+        values: list[Any] = self._parse(BytesIO(data), _CONTEXT)
+        return values
+
+    def build(self, values: list[Any]) -> bytes:
+        stream = BytesIO()
+        self._build(values, stream, _CONTEXT)
+        return sealed(stream.getvalue())
+
+
+_CONTEXT = Container(_params=None, _parsing=False, _building=False, _sizing=False)
 _PROTOCOL_AT, _INSTRUCTION_AT = 1, 2
 _LENGTH = BytesInteger(3)
 # The logical address, the protocol id, the instruction, and the key or the status.
 _START = (Int8ub,) * 4
-#: One for each size of the reply address. Each header here is without its CRC.
+#: One for each size of the reply address.
 _COMMAND_HEADERS = [
-    Sequence(*_START, Bytes(4 * words), Int8ub, Int16ub, BytesInteger(ADDRESS_BITS // 8), _LENGTH).compile()
+    _Header(*_START, Bytes(4 * words), Int8ub, Int16ub, BytesInteger(ADDRESS_BITS // 8), _LENGTH)
     for words in range(REPLY_ADDRESS_WORDS + 1)
 ]
-_WRITE_REPLY_HEADER = Sequence(*_START, Int8ub, Int16ub).compile()
-_READ_REPLY_HEADER = Sequence(*_START, Int8ub, Int16ub, Int8ub, _LENGTH).compile()
-_COMMAND_HEADER_SIZES: list[int] = [header.sizeof() + 1 for header in _COMMAND_HEADERS]
-_WRITE_REPLY_SIZE: int = _WRITE_REPLY_HEADER.sizeof() + 1
-_READ_REPLY_HEADER_SIZE: int = _READ_REPLY_HEADER.sizeof() + 1
+_WRITE_REPLY_HEADER = _Header(*_START, Int8ub, Int16ub)
+_READ_REPLY_HEADER = _Header(*_START, Int8ub, Int16ub, Int8ub, _LENGTH)
 
 
 class Fault(StrEnum):
@@ -70,11 +93,11 @@ def sealed(data: bytes) -> bytes:
 
 
 def command_header_size(instruction: int) -> int:
-    return _COMMAND_HEADER_SIZES[instruction & REPLY_ADDRESS_WORDS]
+    return _COMMAND_HEADERS[instruction & REPLY_ADDRESS_WORDS].size
 
 
 def reply_header_size(instruction: int) -> int:
-    return _WRITE_REPLY_SIZE if instruction & WRITE else _READ_REPLY_HEADER_SIZE
+    return (_WRITE_REPLY_HEADER if instruction & WRITE else _READ_REPLY_HEADER).size
 
 
 def instruction_in(data: bytes) -> int | None:
@@ -91,7 +114,7 @@ def encode_header(command: Command) -> bytes:
     instruction = command.instruction & ~REPLY_ADDRESS_WORDS | words
     start = command.target, command.protocol, instruction, command.key, command.reply_address
     rest = command.initiator, command.transaction, command.address, command.length
-    return sealed(_COMMAND_HEADERS[words].build([*start, *rest]))
+    return _COMMAND_HEADERS[words].build([*start, *rest])
 
 
 def encode_command(command: Command) -> bytes:
@@ -109,10 +132,12 @@ def encode_reply(reply: Reply) -> bytes:
         reply.transaction,
     ]
     if not reply.carries_data:
-        return sealed(_WRITE_REPLY_HEADER.build(start))
-    return sealed(_READ_REPLY_HEADER.build([*start, reply.reserved, reply.length])) + sealed(reply.data)
+        return _WRITE_REPLY_HEADER.build(start)
+    return _READ_REPLY_HEADER.build([*start, reply.reserved, reply.length]) + sealed(reply.data)
 
 
+# The guard, the observer and a simulated target each read the same packet.
+@lru_cache(maxsize=4)
 def read_header(data: bytes) -> Command | None:
     """The bytes taken as a command, whatever its protocol id, packet type and CRCs. None if too short."""
     instruction = instruction_in(data)
@@ -184,7 +209,17 @@ def find_reply(data: bytes, eep: bool, offsets: range) -> tuple[int, DecodedRepl
     return None
 
 
-def likeness(data: bytes, command: Command) -> int:
-    """How many of the three fields that tie a reply to its command are right, in a packet of any length."""
-    due = encode_reply(Reply(command.initiator, WRITE, 0, command.target, command.transaction))
-    return sum(data[field] == due[field] for field in (slice(0, 1), slice(1, 2), slice(5, 7)))
+def resembles_reply(data: bytes, command: Command) -> bool:
+    """Whether a packet of any length and CRC is meant as the reply to this command, and not other traffic."""
+    other = decode_command(data)
+    if (
+        other.command
+        and other.command.packet_type == COMMAND_TYPE
+        and {Fault.PROTOCOL, Fault.HEADER_CRC}.isdisjoint(other.faults)
+    ):
+        return False
+    due = encode_reply(Reply(command.initiator, command.instruction & ECHOED_BITS, 0, 0, command.transaction))
+    initiator, instruction, transaction = (
+        data[at] == due[at] for at in (slice(0, 1), slice(2, 3), slice(5, 7))
+    )
+    return (initiator or transaction) if names_rmap(data) else (initiator and instruction and transaction)

@@ -1,6 +1,7 @@
 """Commands and replies apart from their bytes."""
 
 from enum import IntEnum, StrEnum
+from functools import cache
 
 from msgspec import Struct
 
@@ -77,6 +78,7 @@ def instruction_for(operation: Operation, *, increment: bool = True, reply: bool
     return COMMAND_TYPE << 6 | _CODE_OF[operation] | INCREMENT * increment | REPLY * reply
 
 
+@cache
 def operation_of(instruction: int) -> Operation | None:
     """None for an invalid command code."""
     if instruction & WRITE:
