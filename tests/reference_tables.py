@@ -1,6 +1,11 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
 from stptester.bench.checks import common_checks
+from stptester.rmap import rules as rmap_rules
+from stptester.rmap.observer.atoms import GROUPS
+from stptester.rmap.simulator import oddities as rmap_oddities
+from stptester.rmap.tester.steps import EXCESSES
+from stptester.rmap.wire.faults import FAULTS
 from stptester.stpiss.node.lifecycle import TRANSITIONS
 from stptester.stpiss.observer.atoms import ATOMS
 from stptester.stpiss.rules import RULES
@@ -23,7 +28,33 @@ def words(member):
     return member.name.lower().replace("_", " ")
 
 
+def named(heads, meanings):
+    return table(heads, [[f"`{name}`", meaning] for name, meaning in meanings.items()])
+
+
+def checks_of(rule):
+    return ", ".join(f"`{name}`" for name, check in common_checks("rmap").items() if check.rule == rule)
+
+
 TABLES = {
+    "rmap-rules.md": [
+        table(
+            ["rule", "the target shall", "clause", "basis", "common checks"],
+            [
+                [
+                    f"`{r.name}`",
+                    r.shall,
+                    r.clause,
+                    "; ".join(filter(None, [r.basis, r.caveat])),
+                    checks_of(r.name),
+                ]
+                for r in rmap_rules.RULES.values()
+            ],
+        ),
+        named(["device", "habit"], {name: each.__doc__ for name, each in rmap_oddities.ODDITIES.items()}),
+        named(["fault", "the command has"], FAULTS | EXCESSES),
+        *(named(["atom", "holds when"], group) for group in GROUPS.values()),
+    ],
     "rules.md": [
         table(
             ["rule", "the device shall", "basis"],

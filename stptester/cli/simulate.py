@@ -65,7 +65,8 @@ def _as_toml(tables: Mapping[str, Mapping[str, Any]], link_url: str, console_url
     addresses = {"link": {"url": link_url}, "device": {"console": console_url} if console_url else {}}
     lines = []
     for name in {**addresses, **tables}:
-        lines += [f"[{name}]", *_keys({**addresses.get(name, {}), **tables.get(name, {})})]
+        if keys := _keys({**addresses.get(name, {}), **tables.get(name, {})}):
+            lines += [f"[{name}]", *keys]
     return "\n".join(lines)
 
 

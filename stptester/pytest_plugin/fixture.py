@@ -98,9 +98,24 @@ class Stp:
         """So many steps, drawn by the run's seed from whatever the bench can do."""
         self._step(mix=steps)
 
-    def command(self, kind: _Words, **keys: Any) -> None:
-        """RMAP: a "read", "write", "verified-write" or "rmw" in scratch, with a `command` step's keys."""
-        self._step(command=kind, **keys)
+    def command(
+        self,
+        kind: _Words,
+        *,
+        length: _Amounts = "usual",
+        increment: _Flags = True,
+        reply: _Flags = True,
+        fault: _Words = "none",
+        data: _Words = "random",
+        offset: int | Sequence[int] = 0,
+        reply_address: _Data | Sequence[_Data] | None = None,
+        initiator: int | Sequence[int] | None = None,
+        transaction: int | Sequence[int] | None = None,
+    ) -> None:
+        """RMAP: a "read", "write", "verified-write" or "rmw" in scratch, which is then read back."""
+        shape = {"length": length, "increment": increment, "reply": reply, "fault": fault, "data": data}
+        fields = {"reply_address": reply_address, "initiator": initiator, "transaction": transaction}
+        self._step(command=kind, **shape, offset=offset, **fields)
 
     def read(
         self,
@@ -152,7 +167,7 @@ class Stp:
         )
 
     def _step(self, **table: Any) -> None:
-        lists = {key: _as_written(value) for key, value in table.items()}
+        lists = {key: _as_written(value) for key, value in table.items() if value is not None}
         protocol, name = self._scenario.protocol, next(iter(table))
         if name not in protocol.steps:
             raise ValueError(f"{protocol.title} has no step '{name}'")

@@ -8,8 +8,8 @@ from msgspec.structs import fields
 import spwlink
 import stptester
 from stptester import pytest_plugin
+from stptester.protocol import PROTOCOLS, protocol_named
 from stptester.pytest_plugin import Stp
-from stptester.stpiss.tester.steps import STEPS
 
 pytest_plugins = "pytester"
 
@@ -36,10 +36,11 @@ def test_the_page_gives_each_method_with_its_arguments(name):
 
 
 def test_the_methods_are_the_steps_of_scenario_files():
-    assert set(METHODS) == {*STEPS, "check"}
-    for name, step in STEPS.items():
-        parameters = inspect.signature(METHODS[name]).parameters.values()
-        keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    steps = [each for protocol in PROTOCOLS for each in protocol_named(protocol).steps.items()]
+    assert set(METHODS) == {*dict(steps), "check"}
+    for name, step in steps:
+        parameters = list(inspect.signature(METHODS[name]).parameters.values())[2:]
+        keywords = {each.name: each.default for each in parameters}
         assert list(keywords) == [field.name for field in fields(step)[1:]]
         for field in fields(step)[1:]:
             assert field.required or field.default in (keywords[field.name], (keywords[field.name],))

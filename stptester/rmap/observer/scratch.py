@@ -72,6 +72,7 @@ class ScratchWatch:
 
     def _write(self, transaction: Transaction, command: Command, surely: bool, old: bytes | None) -> None:
         span, data = transaction.span, self._stored(command, old)
+        transaction.overwrote_known = span is not None and self.model.knows_any(span)
         if span is None:
             # Another address may be an alias of scratch.
             self.model.forget()
@@ -80,7 +81,6 @@ class ScratchWatch:
         elif data is None or not is_aligned(command, self._declared) or _contested(transaction, span):
             self.model.forget(self._words_around(span) if not is_aligned(command, self._declared) else span)
         elif command.increments:
-            transaction.overwrote_known = self.model.knows_any(span)
             (self.model.learn if surely else self.model.widen)(span.start, data)
         elif surely and not self._misalignment(span):
             self._write_one_place(span.start, data)

@@ -13,6 +13,8 @@ from stptester.rmap.simulator.defects import DEFECTS
 from stptester.rmap.simulator.device import SimulatedTarget
 from stptester.rmap.simulator.firmware import Firmware
 from stptester.rmap.simulator.oddities import ODDITIES
+from stptester.settings import Duration, encode_custom
+from stptester.text import MILLISECOND
 
 _USUAL = {
     "scratch": Region(0xA000_0000, 4096),
@@ -64,9 +66,14 @@ def build_target(bench: Bench, device: str, defect: str | None, view: View) -> S
 def served_settings(bench: Bench, device: str, defect: str | None) -> dict[str, dict[str, Any]]:
     bench = described(bench, firmware_named(device, defect))
     return {
-        "link": {"direct": bench.link.direct},
+        "link": {key: value for key, value in _stated(bench.link).items() if key != "url"},
+        "tester": _stated(bench.tester),
         "device": _stated(bench.device) | {"allow": ["foreign", "forbidden-write"]},
         "rmap": msgspec.to_builtins(_stated(bench.rmap)),
+        # With no console, the served target cannot tell the tester when its own host stood still.
+        "timing": {
+            "reply_within": encode_custom(Duration(max(bench.timing.reply_within, 100 * MILLISECOND)))
+        },
     }
 
 

@@ -12,6 +12,7 @@ from spwlink import Packet
 from stptester.findings import Finding, fix, note, ok
 from stptester.records import Record
 from stptester.rmap.describer import Describer
+from stptester.rmap.observer.expectation import SMALLEST_LENGTH_LIMIT
 from stptester.rmap.settings import Characteristics, Feature, Width
 from stptester.rmap.tester.backup import SUSPECTS, Backup
 from stptester.rmap.tester.commands import Commands
@@ -21,6 +22,7 @@ from stptester.rmap.wire.packet import Command, Operation, Status, status_text
 from stptester.text import MILLISECOND, SECOND, format_ms
 
 _WIDTHS: tuple[Width, ...] = get_args(Width)
+_COMMAND_OF = {"verify_buffer": "verified-write", "max_read": "read", "max_write": "write"}
 _PATIENCE_NS = SECOND
 # On a simulated link, a second of waiting may take an hour.
 _PATIENCE_IN_DEADLINES = 50
@@ -126,7 +128,7 @@ class Checkup:
         content = initiator.read(range(initiator.guard.reach.bytes)) if self._backup.complete else None
         if content is not None:
             found = self._with_further_commands(found, content[:most], bool(writes))
-        yield _compare(stated, found)
+        yield _compare(stated, found, len(content or b""))
 
     def _with_further_commands(
         self, found: Characteristics, content: bytes, restorable: bool
@@ -168,27 +170,32 @@ class Checkup:
         return taken
 
 
-def _compare(stated: Characteristics, found: Characteristics) -> Finding:
-    keys = "word", "commands", "verify_buffer", "max_read", "max_write"
-    lines = [f"{key} = {json.dumps(getattr(found, key))}" for key in keys if getattr(found, key) is not None]
-    limits = [
-        key
-        for key in keys[2:]
-        if getattr(found, key) and not (key == "verify_buffer" and stated.verified_lengths)
+def _compare(stated: Characteristics, found: Characteristics, tried_bytes: int) -> Finding:
+    limits = {key: getattr(found, key) for key, command in _COMMAND_OF.items() if command in found.commands}
+    values = {"word": found.word, "commands": found.commands, **limits}
+    lines = [
+        f"{key} = {json.dumps(value)}" if value else f"# no {key} within scratch"
+        for key, value in values.items()
     ]
-    wrong = [key for key in limits if getattr(stated, key) not in (None, getattr(found, key))]
-    wrong += ["word"] * (stated.alignment < found.word) + ["commands"] * (
+    if stated.verified_lengths:
+        limits.pop("verify_buffer", None)
+    wrong = ["word"] * (stated.alignment < found.word) + ["commands"] * (
         set(stated.commands) != set(found.commands)
     )
     wrong += [
-        key
-        for key in limits
-        if getattr(stated, key) is None and key != "verify_buffer" and getattr(found, key) < 128
+        key for key, limit in limits.items() if _contradicts(key, getattr(stated, key), limit, tried_bytes)
     ]
     if wrong:
         return fix(
             "target", f"It differs from the bench file in {', '.join(wrong)}. Write under [rmap]:", *lines
         )
-    if any(getattr(stated, key) is None for key in limits):
+    if any(limit and getattr(stated, key) is None for key, limit in limits.items()):
         return note("target", "It has limits that the bench file does not state. Write under [rmap]:", *lines)
     return ok("target", "It takes what the bench file says:", *lines)
+
+
+def _contradicts(key: str, stated: int | None, found: int | None, tried_bytes: int) -> bool:
+    """Whether a run would fail the target over this limit."""
+    if stated is None:
+        return found is not None and key != "verify_buffer" and found < SMALLEST_LENGTH_LIMIT
+    return stated < tried_bytes if found is None else stated != found
