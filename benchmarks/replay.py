@@ -22,7 +22,7 @@ _BARE_LOOP = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'):
 _KINDS = ("cc", "um", "gm")
 
 
-class _Cost(NamedTuple):
+class Cost(NamedTuple):
     seconds: float
     megabytes: float
 
@@ -42,7 +42,7 @@ def write_trace(path: Path, states: int) -> None:
         file.write(f'{{"event": "end", "t": {states * 50_000 + 50_000_000}}}\n')
 
 
-def _cost(trace: Path, *arguments: str) -> _Cost:
+def cost_of(trace: Path, *arguments: str) -> Cost:
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, cwd=trace.parent)
     _, status, usage = os.wait4(process.pid, 0)
@@ -50,11 +50,11 @@ def _cost(trace: Path, *arguments: str) -> _Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise AssertionError(f"{arguments} exited with {process.returncode}")
-    return _Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def _replay(trace: Path) -> _Cost:
-    return _cost(trace, "-m", "stptester", "replay", trace.name, "--formula", FORMULA)
+def _replay(trace: Path) -> Cost:
+    return cost_of(trace, "-m", "stptester", "replay", trace.name, "--formula", FORMULA)
 
 
 def rows() -> Iterator[Row]:
@@ -62,7 +62,7 @@ def rows() -> Iterator[Row]:
         trace = Path(folder, "trace.jsonl")
         write_trace(trace, STATES)
         # In turns, so that other load on the machine falls on both alike.
-        pairs = [(_replay(trace), _cost(trace, "-c", _BARE_LOOP, trace.name)) for _ in range(RUNS)]
+        pairs = [(_replay(trace), cost_of(trace, "-c", _BARE_LOOP, trace.name)) for _ in range(RUNS)]
         ours, peer = (min(costs).seconds for costs in zip(*pairs, strict=True))
         yield Row(
             work=f"replay of 10^6 states ({trace.stat().st_size / 1e6:.0f} MB), whole process",

@@ -17,7 +17,7 @@ from spwlink import FarEnd, Packet
 from stptester.errors import InputError, suggest
 from stptester.findings import Finding
 from stptester.logic.formula import Formula
-from stptester.records import Direction, Record, ScenarioHeader, Start, View
+from stptester.records import Direction, Identity, Record, ScenarioHeader, Start, View
 from stptester.settings import DEFAULT_PROTOCOL, Bench
 from stptester.station.station import Abilities, Station
 
@@ -91,6 +91,8 @@ class Describer(typing.Protocol):
 
     #: The words for each of the protocol's own values of a record's `role`.
     roles: Mapping[str, str]
+    #: The rules that the device's packets can break in a capture that lacks the other direction.
+    one_way_rules: tuple[str, ...]
 
     def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
         """One line for a timeline."""
@@ -100,6 +102,12 @@ class Describer(typing.Protocol):
 
     def right_addresses(self, data: bytes, direction: Direction) -> int:
         """How many of the packet's addresses would be right if it went this way."""
+
+    def identify(self, data: bytes, direction: Direction | None) -> Identity:
+        """Whose an overheard packet is. With no direction it neither fits nor is judged."""
+
+    def unseen_effect(self, line: str) -> str:
+        """How this console line from the tester would make a capture mislead; empty if it would not."""
 
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         """Paragraphs on pasted packets, or on the pieces of one, and whether all are correct."""

@@ -1,12 +1,14 @@
 """The records of a trace file, one for each line."""
 
-from typing import Literal
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from stptester.settings import DEFAULT_PROTOCOL, Bench, Driver
 
 FORMAT = 1
+#: The resolution of times that say nothing, such as times that are all equal.
+NO_CLOCK_NS = 1 << 60
 
 View = Literal["link", "console", "inside"]
 Over = Literal["packets", "timeline"]
@@ -15,6 +17,8 @@ Direction = Literal["out", "in", "inside"]
 #: Why the tester did something, where the bytes alone cannot tell.
 #: Every protocol has "opening" and "closing", for the probes, and "stale".
 Role = str
+
+_PROTOCOL_IDS = {1: "RMAP", 2: "CCSDS"}
 
 
 class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -71,6 +75,39 @@ class Start(Struct, frozen=True, omit_defaults=True):
     byte_ns: int = 0
     latency_ns: int = 0
     protocol: str = DEFAULT_PROTOCOL
+    #: The tick of a capture's clock; 0 if the times count as exact.
+    resolution_ns: Annotated[int, Meta(ge=0, le=NO_CLOCK_NS)] = 0
+
+    @property
+    def overheard(self) -> bool:
+        """Whether the traffic was only recorded, by `import` or `listen`."""
+        return self.scenario is not None and not self.scenario.probed
+
+    @property
+    def clock_error_ns(self) -> int:
+        """By how much the time between two records may be wrong."""
+        return max(self.resolution_ns - 1, 0)
+
+
+class Identity(NamedTuple):
+    """What a protocol makes of one overheard packet."""
+
+    #: Its protocol and its addresses, in words.
+    protocol: str
+    addresses: str
+    #: Whether the observer gets it. If not, it is counted, kept in the trace, and left out of the verdict.
+    judged: bool
+    #: Whether it is a faultless packet of the bench's protocol, to or from the device.
+    fits: bool = False
+    #: Whether it answers another packet, and so must have come after it.
+    answer: bool = False
+
+
+def other_protocol(data: bytes, *, judged: bool) -> Identity:
+    """Named by the logical address and the protocol id with which SpaceWire packets begin."""
+    if len(data) < 2:
+        return Identity("no protocol", "", judged)
+    return Identity(_PROTOCOL_IDS.get(data[1], f"protocol 0x{data[1]:02x}"), f"? -> 0x{data[0]:02x}", judged)
 
 
 class Measured(Struct, frozen=True, array_like=True):

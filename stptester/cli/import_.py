@@ -1,14 +1,31 @@
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stptester.cli.options import ProtocolName
+from stptester.errors import InputError
+from stptester.text import format_ms, printable
+
+if TYPE_CHECKING:
+    from stptester.judge.coverage import Coverage
+    from stptester.records import Record
+    from stptester.settings import Bench
+    from stptester.trace.captures.capture import Capture
+    from stptester.trace.captures.traffic import Traffic
+
+
+def _column(what: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        metavar="COLUMN", help=f"The heading or number of a table's {what}."
+    )
+    return option
 
 
 def command(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A pcapng, or a text log of time, direction and hex.")
+        Path, typer.Argument(metavar="FILE", help="A pcap, a pcapng, a table or a text log; also as .gz.")
     ],
     out: Annotated[Path, typer.Option(metavar="TRACE.jsonl", help="The trace to write. It must be new.")],
     bench: Annotated[
@@ -19,43 +36,100 @@ def command(
     swap_directions: Annotated[
         bool, typer.Option("--swap-directions", help="The recording calls what the device sent 'out'.")
     ] = False,
+    time: Annotated[str | None, _column("times")] = None,
+    direction: Annotated[str | None, _column("directions or ports")] = None,
+    data: Annotated[str | None, _column("hex")] = None,
+    time_unit: Annotated[
+        str | None,
+        typer.Option(metavar="UNIT", help="Of times with no unit: s, ms, us, or a tick such as 10ns."),
+    ] = None,
+    to_device: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The direction or port of packets towards the device.")
+    ] = None,
 ) -> None:
     """Make a trace from traffic that other equipment recorded.
 
-    `stptester replay` then judges it by the rules that need no stimulus. A text log has one packet on each
-    line, such as "0.0125 out 40 fc 20 EOP", where "out" means towards the device.
+    `stptester replay` then judges it by the rules that need no stimulus. A table needs a header row. A log
+    without one has a packet on each line, such as "0.0125 out 40 fc 20 EOP"; "out" means towards the device.
     """
     import shlex
     import sys
 
     from stptester.bench.bench_file import load_bench
-    from stptester.errors import InputError
     from stptester.files import new_file
-    from stptester.judge.passive import record_capture
-    from stptester.text import format_ms, printable
-    from stptester.trace.captures.capture import traffic_of
-    from stptester.trace.captures.pcapng.reader import is_binary_capture, read_pcapng
-    from stptester.trace.captures.text_log import read_text_log
+    from stptester.judge.resolution import describe_resolution
+    from stptester.trace.captures.reading import read_capture
+    from stptester.trace.captures.text.columns import ColumnOptions
+    from stptester.trace.captures.text.times import parse_unit
 
     if out.suffix.lower() != ".jsonl":
         raise InputError("the trace's name must end in .jsonl", out)
-    settings = load_bench(bench, None, protocol)
-    with new_file(out) as draft:
-        capture = read_pcapng(file) if is_binary_capture(file) else read_text_log(file)
-        if swap_directions:
-            capture.swap_directions()
-        traffic = traffic_of(capture, settings)
-        record_capture(
-            draft,
-            settings,
-            traffic,
-            name=printable(file.name),
-            clock=capture.clock,
-            utc=capture.utc,
-            both_ways=capture.has_stimuli(),
+    unit = None if time_unit is None else parse_unit(time_unit)
+    if time_unit is not None and unit is None:
+        raise InputError(
+            f"--time-unit: '{time_unit}' is no unit; write s, ms, us, ns, or a tick such as 10ns"
         )
+    settings = load_bench(bench, None, protocol)
+    capture = read_capture(file, ColumnOptions(time, direction, data, unit, to_device))
+    with new_file(out) as draft:
+        traffic = _convert(capture, settings, draft, swap_directions)
     for flaw in capture.flaws():
         print(printable(f"warning: {file}: {flaw}"), file=sys.stderr)
-    summary = f"packets: {len(capture.frames):,}, over {format_ms(capture.span_ns())}"
-    print(printable(f"Wrote {out} ({summary}). To judge it:"))
-    print(printable("  " + shlex.join(["stptester", "replay", str(out)])))
+    for line in (
+        f"Wrote {out} (packets: {traffic.packets:,}, over {format_ms(traffic.span_ns)}).",
+        *(f"  {line}" for line in traffic.census.lines()),
+        f"{describe_resolution(traffic.resolution_ns)} To judge it:",
+        "  " + shlex.join(["stptester", "replay", str(out)]),
+    ):
+        print(printable(line))
+
+
+def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: bool) -> "Traffic":
+    import sys
+    from tempfile import TemporaryFile
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from stptester.errors import BenchError
+    from stptester.judge.coverage import Coverage
+    from stptester.judge.passive import record_capture
+    from stptester.trace.captures.traffic import Traffic
+
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    # Beside the trace, since the system's temporary folder may be in memory.
+    with bar, TemporaryFile(dir=draft.parent) as spool:
+        traffic, coverage = Traffic(capture, bench, spool), Coverage(bench)
+        reading = bar.add_task(
+            "Reading", total=capture.path.stat().st_size if capture.path.is_file() else None
+        )
+        try:
+            traffic.survey(
+                swap_directions=swap_directions,
+                on_progress=lambda: bar.update(reading, completed=capture.bytes_read),
+            )
+        except OSError as error:
+            raise BenchError(f"cannot write beside the trace: {error.strerror or error}") from error
+        bar.remove_task(reading)
+        records = bar.track(traffic.records(), traffic.packets, description="Labelling")
+        record_capture(
+            draft,
+            bench,
+            _watched(records, coverage),
+            name=printable(capture.path.name),
+            clock=capture.clock,
+            utc=traffic.utc,
+            both_ways=not traffic.only_answers,
+            resolution_ns=traffic.resolution_ns,
+        )
+    if traffic.only_answers:
+        capture.warnings.append("it holds only the device's answers, so the trace has no checks; use show")
+    elif gap := coverage.gap():
+        capture.warnings.append(gap.reason)
+    return traffic
+
+
+def _watched(records: Iterable["Record"], coverage: "Coverage") -> Iterator["Record"]:
+    for record in records:
+        coverage.take(record)
+        yield record

@@ -41,7 +41,7 @@ def command(
     folder = new_run_folder(out) if out else Path()
     tally = Tally()
     with Progress(folder, len(paths)) as progress:
-        for start, result in replay.results(paths, folder, progress.begin):
+        for start, result in replay.results(paths, folder, progress.begin, named=traces):
             tally.add(start, result)
             progress.finish(result)
     whole_run = len(traces) == 1 and traces[0].is_dir() and not checks

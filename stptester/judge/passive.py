@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stptester.judge.overhearing import observer_for
 from stptester.protocol import protocol_named
 from stptester.records import FORMAT, Record, Start
 from stptester.settings import Bench
@@ -21,8 +22,9 @@ def record_capture(
     utc: str = "",
     both_ways: bool = True,
     simulated: bool = False,
+    resolution_ns: int = 0,
 ) -> None:
-    """Labels `log` records and writes them as a trace. What shows one direction only cannot be judged."""
+    """Labels `log` records and writes them as a trace. Without `both_ways` it gets no checks."""
     protocol = protocol_named(bench.protocol)
     header = protocol.overheard()
     scenario = replace(
@@ -41,8 +43,9 @@ def record_capture(
         clock=clock,
         utc=utc,
         protocol=protocol.name,
+        resolution_ns=resolution_ns,
     )
-    observer, last_ns = protocol.observer(start, 0), 0
+    observer, last_ns = observer_for(start), 0
     with recording(path, start) as recorder:
         for seen in traffic:
             last_ns = seen.t

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from stptester.protocol import protocol_named
+from stptester.judge.overhearing import observer_for
 from stptester.records import Record, Start
 
 
 def label_anew(start: Start, records: Iterable[Record], slack_ns: int = 0) -> Iterator[Record]:
     """The same traffic, with the states that `start` gives it."""
-    observer = protocol_named(start.protocol).observer(start, slack_ns)
+    observer = observer_for(start, slack_ns)
     for record in records:
         if record.dir is not None:
             yield from observer.observe(

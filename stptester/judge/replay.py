@@ -1,15 +1,16 @@
 """Recorded traces judged again."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stptester.errors import InputError
+from stptester.judge.coverage import gap_in
 from stptester.judge.illustration import illustrate
 from stptester.judge.relabelling import label_anew
-from stptester.judge.results import ScenarioResult
+from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
 from stptester.settings import Bench
@@ -29,12 +30,25 @@ class Replay:
         self._illustrated = illustrated
 
     def results(
-        self, paths: Sequence[Path], relative_to: Path, begin: Callable[[str], None]
+        self,
+        paths: Sequence[Path],
+        relative_to: Path,
+        begin: Callable[[str], None],
+        named: Collection[Path] = (),
     ) -> Iterator[tuple[Start, ScenarioResult]]:
+        """An unreadable trace is inconclusive, unless the user `named` it or no other can be read."""
+        unreadable: list[tuple[Path, InputError]] = []
         pending: tuple[Path, Start, ScenarioResult] | None = None
         for path in paths:
             begin(path.name)
-            start, result = self._judge(path, relative_to)
+            try:
+                trace = read_trace(path)
+            except InputError as error:
+                if path in named:
+                    raise
+                unreadable.append((path, error))
+                continue
+            start, result = self._judge(trace, relative_to)
             if pending and pending[0].parent == path.parent and _is_next_try(pending[1].run, start.run):
                 result = replace(result, earlier_tries=(*pending[2].earlier_tries, pending[2].trace))
             elif pending:
@@ -42,9 +56,20 @@ class Replay:
             pending = path, start, result
         if pending:
             yield pending[1:]
+        for path, cause in unreadable:
+            if pending is None:
+                raise cause
+            reason = f"The trace cannot be read: {cause.cause}."
+            place = _relative(path, relative_to)
+            yield (
+                pending[1],
+                ScenarioResult(
+                    path.name, Verdict.INCONCLUSIVE, reason, place, (), protocol=pending[1].protocol
+                ),
+            )
 
-    def _judge(self, path: Path, relative_to: Path) -> tuple[Start, ScenarioResult]:
-        trace = read_trace(path)
+    def _judge(self, trace: Trace, relative_to: Path) -> tuple[Start, ScenarioResult]:
+        path = trace.path
         if not (self._formulas or (trace.start.scenario and trace.start.scenario.checks)):
             raise InputError("this trace carries no checks; give one with --formula", path)
         if trace.start.scenario is None:
@@ -56,9 +81,12 @@ class Replay:
             result = judge(trace, self._formulas)
         except InputError as error:
             raise InputError(error.cause, path) from error
+        bench = trace.start.bench if trace.start.overheard and not self._formulas else None
+        if bench and (gap := gap_in(trace.records(), bench)):
+            result = gap.overrule(result)
         if self._illustrated or not self._formulas:
             result = illustrate(result, trace)
-        return trace.start, replace(result, trace=Path(os.path.relpath(path, relative_to)).as_posix())
+        return trace.start, replace(result, trace=_relative(path, relative_to))
 
     def _labelled_anew(self, trace: Trace, bench: Bench) -> Trace:
         start = trace.start
@@ -78,6 +106,10 @@ class Replay:
             raise InputError(f"a record's bytes are not hex: {error}", trace.path) from error
         anew.damage = trace.damage
         return anew
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _is_next_try(earlier: RunHeader | None, later: RunHeader | None) -> bool:

@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Mapping
 
 import spwlink
-from stptester.records import Direction
+from stptester.records import Direction, Identity
+from stptester.stpiss.overheard.identity import identify
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
@@ -11,6 +12,11 @@ from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diag
 from stptester.stpiss.wire.dissector import lua_dissector
 from stptester.stpiss.wire.packet import Fault
 from stptester.text import count_bytes
+
+_UNSEEN_EFFECTS = {
+    "hold": "the console held the device's transmitter, so acks look late in the capture",
+    "set": "the console changed the device's timers",
+}
 
 
 class Describer:
@@ -22,8 +28,10 @@ class Describer:
         "priming": "prepares the device",
         "burst": "part of a burst",
     }
+    one_way_rules: tuple[str, ...] = ("send", "send-once", "resend", "lifetime")
 
     def __init__(self, bench: Bench) -> None:
+        self._bench = bench
         self._codec = codec_for(bench.layout)
         self._strip = bench.link.strip
         self._addresses = bench.tester.address, bench.device.address
@@ -40,6 +48,12 @@ class Describer:
         wanted = {"source": source, "destination": destination}
         fields = self._codec.header_fields(data)
         return sum(field.read(data) == wanted[field.name] for field in fields if field.name in wanted)
+
+    def identify(self, data: bytes, direction: Direction | None) -> Identity:
+        return identify(self._codec, self._bench, data, direction)
+
+    def unseen_effect(self, line: str) -> str:
+        return _UNSEEN_EFFECTS.get(line.partition(" ")[0], "")
 
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))

@@ -6,7 +6,8 @@ from stptester.protocol import Protocol, Simulator
 from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import VOCABULARY
 from stptester.stpiss.observer.observer import Observer
-from stptester.stpiss.overheard import overheard
+from stptester.stpiss.overheard.checks import overheard, with_overheard
+from stptester.stpiss.overheard.observer import OverheardObserver
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_device
@@ -27,12 +28,12 @@ PROTOCOL = Protocol(
         "A published rule is stated in the open literature on STP-ISS-13. An assumed rule is this tool's own"
         " reading: compare it with your specification before you hold its failure against the device."
     ),
-    vocabulary=VOCABULARY,
+    vocabulary=with_overheard(VOCABULARY),
     steps=STEPS,
     folder=Path(__file__).parent,
     overheard=overheard,
     describer=Describer,
-    observer=Observer,
+    observer=lambda start, slack_ns: (OverheardObserver if start.overheard else Observer)(start, slack_ns),
     planner=Planner,
     tester=Tester,
     simulator=Simulator(

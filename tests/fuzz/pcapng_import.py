@@ -1,9 +1,9 @@
 """Any bytes are traffic in time order, or an InputError."""
 
+import gzip
 import struct
 
-from stptester.trace.captures.pcapng.reader import read_pcapng
-from tests.trace.captures.samples import check_import, flags, interface, packet, section, statistics
+from tests.trace.captures.samples import check_import, flags, interface, packet, pcap, section, statistics
 from tests.trace.traffic import ACK, MESSAGE
 
 SEEDS: list[bytes] = [
@@ -13,8 +13,10 @@ SEEDS: list[bytes] = [
     + packet(1 << 60, MESSAGE, flags(2), (1, b"EEP"), (4, bytes(8)))
     + statistics((5, bytes(8))),
     section(">") + interface(order=">") + packet(1, MESSAGE, order=">"),
+    pcap((1, 0, MESSAGE), (1, 2000, ACK)),
+    gzip.compress(pcap((1, 0, MESSAGE), order=">"), mtime=0),
 ]
 
 
 def run_one(data: bytes) -> None:
-    check_import(read_pcapng, data)
+    check_import(data)

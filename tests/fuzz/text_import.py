@@ -1,14 +1,16 @@
 """Any bytes are traffic in time order, or an InputError."""
 
-from stptester.trace.captures.text_log import read_text_log
 from tests.trace.captures.samples import check_import
 from tests.trace.traffic import ACK, MESSAGE
 
 SEEDS: list[bytes] = [
     f"# a log\n0.001 out {MESSAGE.hex()}\n2 ms < 01 {ACK.hex(' ')} EOP\n".encode(),
     b'Time (us);Dir;Data\r\n"0,5";tx;0x40, 0xfc;EEP\r\n1e3;rx;20:fc\r\n',
+    b'Title\nNo,Date,Time,Port,Data,End,Note\n1,05/01/2026,10:15:00.5 PM,A,40,fc,EOP,"a, b"\n',
+    b"Elapsed\tDir\tB0\tB1\n[us]\t\t\t\n5\ttx\t40\tfc\n",
+    b"2026-01-05T10:15:00.5+01:00 out 40fc\nI 0.5\n0000 40 fc\n",
 ]
 
 
 def run_one(data: bytes) -> None:
-    check_import(read_text_log, data)
+    check_import(data)

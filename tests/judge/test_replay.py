@@ -110,3 +110,17 @@ def test_a_run_folder_that_lacks_a_trace_does_not_pass(run, cli):
     sorted(folder.glob("*.jsonl"))[-1].unlink()
     done = cli("replay", folder)
     assert (done.code, "2 of 3" in done.out) == (4, True)
+
+
+@pytest.mark.parametrize("content", [b"", b"\0" * 100])
+def test_an_unreadable_trace_in_a_folder_is_reported_and_the_rest_judged(run, cli, content):
+    folder = run("receive/ack").folder
+    first, *rest = sorted(folder.glob("*.jsonl"))
+    first.write_bytes(content)
+    done = cli("replay", folder, "--out", "again")
+    assert (done.code, f"{first.name}    The trace cannot be read" in done.out) == (4, True)
+    assert json.loads(Path("again/report.json").read_text())["counts"] == {"pass": 2, "inconclusive": 1}
+    assert cli("replay", first, *rest).code == 2
+    for trace in rest:
+        trace.write_bytes(content)
+    assert cli("replay", folder).code == 2

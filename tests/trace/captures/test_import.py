@@ -6,15 +6,11 @@ import pytest
 
 from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.trace.reader.traces import read_trace
-from tests.trace.captures.samples import interface, packet, section, statistics
+from tests.trace.captures.samples import interface, log, packet, section, statistics
 from tests.trace.traffic import ACK, CODEC, MESSAGE
 
 PLAIN = CODEC.encode(Packet(Kind.GENERAL, 0x20, 0x40, 1, 9, False, b"telemetry"))
 PASS, FAIL, BAD_INPUT, INCONCLUSIVE = 0, 1, 2, 4
-
-
-def log(*rows):
-    return "".join(f"{ms} ms {way} {data.hex()}\n" for ms, way, data in rows).encode()
 
 
 @pytest.fixture
@@ -48,7 +44,7 @@ def test_a_capture_that_dropped_packets_convicts_nobody(cli, imported):
     assert cli("replay", "t.jsonl").code == INCONCLUSIVE
 
 
-def test_the_devices_direction_alone_gets_no_checks(imported):
+def test_the_devices_answers_alone_gets_no_checks(imported):
     assert "no checks" in imported(log((0, "in", ACK))).err
     assert read_trace(Path("t.jsonl")).start.scenario.checks == ()
 

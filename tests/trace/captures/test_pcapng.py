@@ -1,3 +1,4 @@
+import gzip
 import json
 import shlex
 import struct
@@ -7,13 +8,20 @@ from pathlib import Path
 import pytest
 
 from stptester.errors import InputError
-from stptester.records import Record
+from stptester.records import NO_CLOCK_NS, Record
 from stptester.settings import LinkSettings
 from stptester.stpiss.settings import Bench
-from stptester.trace.captures.capture import traffic_of
-from stptester.trace.captures.pcapng import reader as pcapng_reader
-from stptester.trace.captures.pcapng.reader import read_pcapng
-from tests.trace.captures.samples import block, flags, interface, packet, section, statistics
+from stptester.trace.captures import spool
+from tests.trace.captures.samples import (
+    block,
+    flags,
+    interface,
+    packet,
+    pcap,
+    read_traffic,
+    section,
+    statistics,
+)
 from tests.trace.traffic import ACK, MESSAGE, RECORDS, UTC_NS, write_trace
 
 HEAD = section() + interface()
@@ -21,7 +29,7 @@ ROUTED = Bench(LinkSettings(path=(3,), strip=1))
 
 
 def traffic_in(path, bench=None):
-    records = traffic_of(read_pcapng(Path(path)), bench or Bench())
+    *_, records = read_traffic(path, bench)
     return [(r.t, r.dir, bytes.fromhex(r.bytes), r.eep) for r in records if r.event == "log"]
 
 
@@ -53,14 +61,14 @@ def test_an_export_reads_back_and_is_not_stripped_again(cli):
     on_link = [r for r in RECORDS if r.bytes is not None and r.dir != "inside"]
     expected = [(r.t - 1_000_001, r.dir, bytes.fromhex(r.bytes), r.eep) for r in on_link]
     assert traffic_in("c.pcapng", ROUTED) == expected
-    assert read_pcapng(Path("c.pcapng")).utc == "2026-01-05T10:15:00.124456790Z"
+    assert read_traffic("c.pcapng")[1].utc == "2026-01-05T10:15:00.124456790Z"
 
 
 @pytest.mark.parametrize("utc", ["", "noon", "0001-01-01T00:00:00+01:00", "9999-01-01T00:00:00Z"])
 def test_without_a_usable_anchor_times_count_from_1970(cli, utc):
     cli("export", write_trace(Path("t.jsonl"), utc=utc), "--out", "c.pcapng")
-    capture = read_pcapng(Path("c.pcapng"))
-    assert (capture.frames[0].time_ns, capture.utc) == (1_000_001, "")
+    capture, traffic, _ = read_traffic("c.pcapng")
+    assert (capture.end_ns, traffic.utc) == (90_000_000, "")
 
 
 def test_a_trace_that_only_lists_states_is_exported(cli):
@@ -105,8 +113,8 @@ def test_interfaces_with_their_own_clocks_are_merged(read):
 
 
 def test_direction_comes_from_the_flags_or_else_the_addresses(read):
-    frames = [packet(0, b"\x03" + MESSAGE), packet(0, b"\x01" + ACK), packet(0, b"\x03\xfd" + MESSAGE[1:])]
-    frames += [packet(0, b"\x01xy", flags(1 | 1 << 31)), packet(0, b"xy", flags(2), (1, b"eep"))]
+    frames = [packet(0, b"\x03" + MESSAGE), packet(1, b"\x01" + ACK), packet(2, b"\x03\xfd" + MESSAGE[1:])]
+    frames += [packet(3, b"\x01xy", flags(1 | 1 << 31)), packet(4, b"xy", flags(2), (1, b"eep"))]
     assert [row[1:] for row in read(HEAD + b"".join(frames), ROUTED)] == [
         ("out", MESSAGE, False),
         ("in", ACK, False),
@@ -120,16 +128,15 @@ def test_direction_comes_from_the_flags_or_else_the_addresses(read):
     ("data", "message"),
     [
         (HEAD + statistics(), "holds no packets"),
-        (bytes.fromhex("d4c3b2a1") + bytes(20), "editcap -F pcapng"),
+        (pcap((0, 0, ACK), link_type=1), "no interface has a user link type"),
+        (pcap((0, 0, ACK))[:-1], "cut short or damaged at byte 24"),
+        (gzip.compress(HEAD + packet(0, ACK))[:-9], "cannot be unpacked"),
+        (HEAD + struct.pack("<II", 6, 0xFFFFFFF0), "cut short or damaged at byte 48"),
         (section() + interface(link_type=1) + packet(0, ACK), "no interface has a user link type"),
-        (HEAD + packet(0, ACK) + packet(0, b"xyz"), "frame 2: no direction is given"),
         (HEAD + packet(0, ACK, size=99), "frame 1: only .* of its 99 bytes"),
         (HEAD + packet(0, ACK, on=1), "frame 1: its interface, 1, is not described"),
-        (HEAD + block(3, struct.pack("<I", len(ACK)) + ACK), "has no time"),
-        (HEAD + packet(0, ACK, flags(2)), "contradict the addresses"),
         (HEAD + packet(0, ACK)[:-5], "cut short or damaged at byte 48"),
         (HEAD + block(6, bytes(4)) + packet(0, ACK), "cut short or damaged at byte 48"),
-        (HEAD + packet(0, ACK, (2, b"x")), "not a valid pcapng block at byte 48"),
         (HEAD + packet(0, ACK) + packet(2**63, ACK), "frame 2: its time is past the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -139,7 +146,65 @@ def test_a_capture_that_would_be_misjudged_is_refused(read, data, message):
         read(data)
 
 
-def test_the_size_limit_is_named(read, monkeypatch):
-    monkeypatch.setattr(pcapng_reader, "MAX_CAPTURE_BYTES", 50)
-    with pytest.raises(InputError, match="limit of 50 bytes"):
-        read(HEAD + packet(0, ACK))
+EXCHANGE = [(0, "out", MESSAGE, False), (2_000_000, "in", ACK, False)]
+
+
+def old_packet(ticks, data, drops=0):
+    return block(2, struct.pack("<HH4I", 0, drops, 0, ticks, len(data), len(data)) + data)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    "data",
+    [
+        pcap((5, 999_000, MESSAGE), (6, 1000, ACK)),
+        pcap((5, 0, MESSAGE), (5, 2_000_000, ACK), magic=0xA1B23C4D, order=">"),
+        HEAD + old_packet(0, MESSAGE) + old_packet(2000, ACK, drops=0xFFFF),
+        HEAD + packet(0, MESSAGE, (2, b"x"), (3, b""), (2988, b"\xff")) + packet(2000, ACK, (1, b"\xfc")),
+        HEAD + packet(0, MESSAGE, flags(1)) + packet(2000, ACK, flags(2)),
+        HEAD + packet(0, MESSAGE, flags(1)) + packet(2000, ACK, flags(1)),
+    ],
+    ids=["pcap", "nanosecond pcap", "obsolete blocks", "odd options", "reversed flags", "all inbound"],
+)
+def test_every_form_gives_the_same_traffic(read, data, pack):
+    assert read(pack(data)) == EXCHANGE
+
+
+def test_a_packet_of_unknown_direction_takes_its_ports_or_has_none(read):
+    tap = section() + interface() + interface() + packet(0, MESSAGE) + packet(5, b"xyz", on=1)
+    assert [row[1] for row in read(tap)] == ["out", "in"]
+    assert [row[1] for row in read(HEAD + packet(0, MESSAGE) + packet(5, ACK) + packet(9, b"xyz"))][2] is None
+
+
+DROPPED = struct.pack("<Q", 3)
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        old_packet(9, ACK, drops=3),
+        packet(9, ACK, (4, DROPPED)),
+        statistics((7, DROPPED)),
+        packet(9, ACK, (4, DROPPED)) + statistics((5, DROPPED)) + section() + interface() + statistics(),
+    ],
+    ids=["obsolete block", "packet", "statistics", "both, in an earlier section"],
+)
+def test_drops_count_once_in_any_kind_of_block(tmp_path, blocks):
+    (tmp_path / "c").write_bytes(HEAD + packet(0, MESSAGE) + blocks)
+    first = read_traffic(tmp_path / "c")[2][0]
+    assert (first.event, first.note) == ("disturbance", "packets that the recording equipment dropped: 3")
+
+
+def test_simple_blocks_have_no_clock(tmp_path):
+    (tmp_path / "c").write_bytes(
+        HEAD + packet(0, MESSAGE) + block(3, struct.pack("<I", len(ACK)) + ACK) + packet(9, ACK)
+    )
+    _, traffic, records = read_traffic(tmp_path / "c")
+    assert (traffic.resolution_ns, records[1].bytes) == (NO_CLOCK_NS, ACK.hex())
+
+
+def test_a_capture_larger_than_memory_is_sorted_on_the_disk(read, monkeypatch):
+    monkeypatch.setattr(spool, "RUN_BYTES", 100_000)
+    ticks = [n * 7919 % 1500 for n in range(1500)]
+    rows = read(HEAD + b"".join(packet(tick, MESSAGE + tick.to_bytes(2)) for tick in ticks))
+    assert [(row[0], row[2][-2:]) for row in rows] == [(n * 1000, n.to_bytes(2)) for n in range(1500)]

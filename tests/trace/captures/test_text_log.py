@@ -3,9 +3,10 @@ import pytest
 from stptester.errors import InputError
 from stptester.settings import LinkSettings
 from stptester.stpiss.settings import Bench
-from stptester.trace.captures import capture, text_log
-from stptester.trace.captures.capture import traffic_of
-from stptester.trace.captures.text_log import read_text_log
+from stptester.trace.captures import traffic
+from stptester.trace.captures.text import log
+from stptester.trace.captures.text.columns import ColumnOptions
+from tests.trace.captures.samples import read_traffic
 from tests.trace.traffic import ACK, MESSAGE
 
 TRAFFIC = [(0, "out", "a1b2c3", False), (2_500_000, "in", "0dee", True)]
@@ -13,9 +14,9 @@ TRAFFIC = [(0, "out", "a1b2c3", False), (2_500_000, "in", "0dee", True)]
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, bench=None):
+    def read(text, bench=None, **options):
         (tmp_path / "log.txt").write_bytes(text.encode())
-        records = traffic_of(read_text_log(tmp_path / "log.txt"), bench or Bench())
+        *_, records = read_traffic(tmp_path / "log.txt", bench, ColumnOptions(**options))
         return [(record.t, record.dir, record.bytes, record.eep) for record in records if record.dir]
 
     return read
@@ -37,10 +38,47 @@ def read(tmp_path):
         "# time_us dir hex\n0 out: a1b2c3\n2500 in: 0dee EEP",
         "timeNs dir hex\n0 out a1b2c3\n2500000000ps in 0dee EEP",
         "# time limit 20 ms\n0 out a1b2c3\n.0025 in 0dee EEP",
+        "# times in ms\n0 out a1b2c3\n2.5 in 0dee EEP",
+        "time,dir,hex\n0 out a1b2c3\n0.0025 in 0dee EEP",
+        "time dir length hex\n0 out 03 a1 b2 c3\n0.0025 in 02 0d ee EEP",
+        "End;Data;Bytes;Direction;Timestamp [us]\nEOP;a1b2c3;3;TX;10\nEEP;0d ee;2;RX;2510",
+        '#,Time,Dir,Data,Note\n,ms,,,\n#1,0,out,a1b2c3,"a, #b"\n#2,2.5,in,0dee,EEP',
+        "2026-01-05 run 2\nTime,Dir,Data,End,Len\n0,out,a1,b2,c3,EOP,3\n.0025,in,0d,ee,EEP,2",
+        "Time,Dir,Len,B0,B1,B2,End\n0,out,03,a1,b2,c3,EOP\n0.0025,in,02,0d,ee,,EEP",
+        "Time,Dir,Data,,,\n0,out,a1,b2,c3,\nTime,Dir,Data,,,\n0.0025,in,0d,ee,EEP,",
+        "23:59:59.999 out a1b2c3\n00:00:00.0015 in 0dee EEP",
+        "2026-01-05T10:15:00Z out a1b2c3\n2026-01-05 11:15:00.0025+01:00 in 0dee EEP",
+        "Date;Time;Dir;Data\n31.12.2025;23:59:59,999;out;a1b2c3\n01.01.2026;00:00:00,0015;in;0dee EEP",
+        "Time,Dir,Data\n1/5/2026 11:59:59.999 PM,out,a1b2c3\n1/6/2026 12:00:00.0015 AM,in,0dee EEP",
+        'Time,Dir,Data\n"Jan  5, 2026 10:15:00.1",out,a1b2c3\n"Jan  5, 2026 10:15:00.1025",in,0dee,EEP',
     ],
 )
 def test_every_spelling_gives_the_same_traffic(read, text):
     assert read(text) == TRAFFIC
+
+
+def test_options_name_what_the_header_does_not(read):
+    table = "Nr;Inhalt;Takt;Weg\n1;a1b2c3;100;hin\n2;0dee EEP;350;her"
+    assert (
+        read(table, time="takt", direction="4", data="Inhalt", time_unit=10_000, to_device="Hin") == TRAFFIC
+    )
+    with pytest.raises(InputError, match="no row has the direction or port 'a'"):
+        read(table, time="takt", direction="4", data="Inhalt", time_unit=1, to_device="A")
+
+
+def test_ports_get_their_directions_from_the_addresses(read):
+    table = f"Time,Port,Data\n0.002,1,{ACK.hex()}\n0.003,1,aabb\n0.000,2,{MESSAGE.hex()}"
+    assert [row[1] for row in read(table)] == ["out", "in", "in"]
+
+
+def test_whatever_is_passed_over_is_told(tmp_path):
+    (tmp_path / "t").write_text("Bench two\nNo,Time,Dir,Data\n1,0,out,\n2,1,out,40,fc")
+    assert read_traffic(tmp_path / "t")[0].warnings == [
+        "passed over as a title: line 1",
+        "columns that are not read: No",
+        "line 3: a row with no data is left out",
+        "line 4: several columns in a row are read as the packet's bytes",
+    ]
 
 
 def test_an_empty_packet_needs_its_eep(read):
@@ -58,8 +96,17 @@ def test_an_empty_packet_needs_its_eep(read):
         ("out 0.5 40fc", ":1: 'out 0.5.*does not begin with seconds"),
         ("O.5 out 40fc\n1 in 20", ":1: 'o.5.*does not begin with seconds"),
         ("0 out 40\nend of log", ":2: 'end.*does not begin with seconds"),
-        ("10:15:00.5 out 40", ":1: '10:15:00.5.*does not begin with seconds"),
-        ("2026-01-05T10:15:00 out 40", "does not begin with seconds"),
+        ("15:00.5 out 40", ":1: '15:00.5.*does not begin with seconds"),
+        ("2026-13-45T10:15:00 out 40", ":1: '2026-13-45' is not a date"),
+        ("Zeit;Richtung;Daten\n0;out;40", ":2: the heading 'Zeit' .* give --time-unit"),
+        ("Elapsed,Dir,Data\n0,out,40", "give --time-unit"),
+        ("Nr,Zeit,Weg,Daten\n1,0,out,40", ":1: no heading .* --time"),
+        ("Time,Dir,Len,Inhalt\n0,out,01,40", ":1: no heading .* --data"),
+        ("Delta (ms),Dir,Data\n0,out,40", ":1: times are given as 'delta'"),
+        ("Time,Dir,Data,Note\n0,out,40,a,b", ":2: the header has 4 columns"),
+        ("Time,End,Dir,Data\n0,cut,out,40", ":2: the end marker 'cut'"),
+        ("No,Time,Dir,Data\n1,0,out,40\nTotal: 1", ":3: the header has 4 columns"),
+        ("I 10:15:00.5\n000000 40 fc 20", "text2pcap -D -t %H:%M:%S.%f -l 149"),
         ("#VALUE!,out,40\n1,in,20", ":1: '#value!.*does not begin with seconds"),
         ("0;out;40\n#####;in;20", ":2: '#####.*does not begin with seconds"),
         ("0,out,,EOP", "no bytes follow"),
@@ -70,8 +117,7 @@ def test_an_empty_packet_needs_its_eep(read):
         ("0 out 40 EOF", "not hex"),
         ("0 out", "no bytes follow"),
         ("0,out,12,40fc20", "more than one column"),
-        ("time dir length hex\n0 out 02 40 fc", ":1: remove the column 'length'"),
-        ("time (ticks),dir,hex\n0,out,40", ":1: times are given as 'ticks'"),
+        ("time (ticks),dir,hex\n0,out,40", ":2: the heading .*ticks.* give --time-unit"),
         ("0 out 40\n1e99 out 40", ":2: its time is past the limit"),
         (f"0 in {MESSAGE.hex()}\n1 out {ACK.hex()}", "contradict the addresses in 2 of 2"),
     ],
@@ -90,9 +136,8 @@ def test_path_bytes_are_removed(read):
 @pytest.mark.parametrize(
     ("module", "limit"),
     [
-        (text_log, "MAX_CAPTURE_BYTES"),
-        (text_log, "MAX_LOG_LINE_CHARACTERS"),
-        (capture, "MAX_CAPTURED_PACKET_BYTES"),
+        (log, "MAX_LOG_LINE_CHARACTERS"),
+        (traffic, "MAX_CAPTURED_PACKET_BYTES"),
     ],
 )
 def test_limits_are_named(read, monkeypatch, module, limit):

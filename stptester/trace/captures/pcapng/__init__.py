@@ -1,1 +1,1 @@
-"""Wireshark's capture format."""
+"""Wireshark's capture formats."""

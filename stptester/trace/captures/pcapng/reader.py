@@ -1,136 +1,166 @@
 """The SpaceWire packets in a pcapng capture, ours or other equipment's."""
 
+import re
 import struct
-import warnings
 from collections.abc import Iterator
-from datetime import timedelta
-from io import BytesIO
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import BinaryIO
 
-from pcapng import FileScanner, blocks
-from pcapng.exceptions import PcapngException, TruncatedFile
+from pcapng.exceptions import PcapngException
 
-from stptester.errors import InputError
+from stptester.records import NO_CLOCK_NS
 from stptester.text import SECOND
-from stptester.trace.captures.capture import MAX_CAPTURE_BYTES, Capture, Frame, Way
-from stptester.trace.captures.pcapng.writer import BARE_PACKETS, EEP_COMMENT, EEP_FLAG, EPOCH
+from stptester.trace.captures.capture import Capture, Frame, Way
+from stptester.trace.captures.pcapng import blocks, refusals
+from stptester.trace.captures.pcapng.blocks import Block
+from stptester.trace.captures.pcapng.writer import BARE_PACKETS, EEP_COMMENT, EEP_FLAG, NOT_SHOWN, UNCERTAIN
 
-#: DLT_USER0 to DLT_USER15.
-_USER_LINK_TYPES = range(147, 163)
-_PCAPNG_MAGIC = bytes.fromhex("0a0d0d0a")
-_PCAP_MAGICS = tuple(map(bytes.fromhex, ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1")))
+MAGIC = blocks.SECTION.to_bytes(4)
+
 _WAYS: dict[int, Way] = {1: "in", 2: "out"}
-_MICROSECONDS = bytes([6])
-#: From 1980 to 2262. An earlier time counts from the equipment's power-on, not from 1970.
-_DATES_NS = range(315_532_800 * SECOND, 1 << 63)
-#: python-pcapng lets the errors of its own decoding through.
-_LIBRARY_ERRORS = (PcapngException, ValueError, LookupError, TypeError, RuntimeError, struct.error, OSError)
+# Option codes, by the format's own names.
+_IF_DESCRIPTION, _IF_TSRESOL, _IF_TSOFFSET = 3, 9, 14
+_EPB_FLAGS, _EPB_DROPCOUNT = 2, 4
+_ISB_IFDROP, _ISB_OSDROP = 5, 7
+_MICROSECONDS = 6
+_DROPS_UNKNOWN = 0xFFFF
+_PACKET_HEADER_BYTES = 20
 
 
-def is_binary_capture(path: Path) -> bool:
-    """Whether the file begins as a pcapng does, or as a pcap, which `read_pcapng` tells how to convert."""
-    return _read(path, 4) in (_PCAPNG_MAGIC, *_PCAP_MAGICS)
+@dataclass
+class _Interface:
+    name: str
+    is_spacewire: bool
+    ticks_each_second: int
+    offset_ns: int
+    #: Wireshark keeps the description that tells this when it saves a capture.
+    is_our_export: bool
+    resolution_ns: int
+    #: The same losses may be counted both beside the packets and in the statistics.
+    dropped_by_packets: int = 0
+    dropped_by_statistics: int = 0
+
+    def time_ns(self, high: int, low: int) -> int:
+        return (high << 32 | low) * SECOND // self.ticks_each_second + self.offset_ns
 
 
-def read_pcapng(path: Path) -> Capture:
-    capture = Capture(path, numbered_by="frame", clock="the timestamps of a pcapng capture")
-    for block in _blocks(capture):
-        if isinstance(block, blocks.BasePacketBlock):
-            _take_packet(capture, block)
-        elif isinstance(block, blocks.InterfaceStatistics):
-            _take_statistics(capture, block)
-    if capture.ignored and not capture.frames:
-        raise InputError(
-            "no interface has a user link type (147 to 162); if its frames are bare SpaceWire packets,"
-            " relabel them with `editcap -T user2 IN OUT`",
-            path,
-        )
-    capture.utc = _date(min((frame.time_ns for frame in capture.frames), default=0))
-    return capture
-
-
-def _read(path: Path, size: int) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError("a capture must be a file, not a folder, a pipe or a device", path)
-        with path.open("rb") as file:
-            return file.read(min(size, path.stat().st_size))
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from error
-
-
-def _blocks(capture: Capture) -> Iterator[Any]:
-    path = capture.path
-    if _read(path, 4) in _PCAP_MAGICS:
-        raise InputError("a pcap, not a pcapng; convert it with `editcap -F pcapng IN OUT`", path)
-    if path.stat().st_size > MAX_CAPTURE_BYTES:
-        raise InputError(f"larger than the limit of {MAX_CAPTURE_BYTES:,} bytes; split it with editcap", path)
-    data = _read(path, MAX_CAPTURE_BYTES)
-    stream = BytesIO(data)
-    scanner = iter(FileScanner(stream))
-    while (offset := stream.tell()) < len(data):
+def read_pcapng(capture: Capture, file: BinaryIO) -> Iterator[Frame]:
+    reader = _Reader(capture)
+    for block in blocks.blocks_in(capture, file):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                block = next(scanner)
-        except (StopIteration, TruncatedFile) as error:
-            # The scanner also stops, silently, at a block that is shorter than it says.
-            cause = f"cut short or damaged at byte {offset:,}; `editcap IN OUT` keeps the packets before it"
-            raise InputError(cause, path) from error
-        except _LIBRARY_ERRORS as error:
-            raise InputError(f"not a valid pcapng block at byte {offset:,}: {error}", path) from error
-        yield block
+            frame = reader.take(block)
+        except (PcapngException, struct.error) as error:
+            raise refusals.cut_short(capture, block.offset) from error
+        if frame is not None:
+            yield frame
+    reader.finish()
 
 
-def _take_packet(capture: Capture, block: Any) -> None:
-    number = len(capture.frames) + capture.ignored + 1
-    interface = block.section.interfaces.get(block.interface_id)
-    if interface is None:
-        raise capture.error(f"its interface, {block.interface_id}, is not described", number)
-    if interface.link_type not in _USER_LINK_TYPES:
-        capture.ignored += 1
-        return
-    if isinstance(block, blocks.SimplePacket):
-        raise capture.error("a simple packet block, which has no time", number)
-    if block.captured_len < block.packet_len:
-        cause = f"only {block.captured_len} of its {block.packet_len} bytes were captured"
-        raise capture.error(f"{cause}; capture again with no snapshot length", number)
-    options = block.options
-    flags = int(options.get("epb_flags", options.get("pack_flags", 0)))
-    comments = options.get_all("opt_comment")
-    eep = bool(flags & EEP_FLAG) or any(comment.strip().upper() == EEP_COMMENT for comment in comments)
-    bare = _is_our_export(interface)
-    time_ns = _time_ns(block, interface)
-    capture.frames.append(Frame(number, time_ns, _WAYS.get(flags & 3), block.packet_data, eep, bare))
-    capture.dropped += options.get("epb_dropcount", 0)
+class _Reader:
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        #: Those of the current section.
+        self._interfaces: list[_Interface] = []
+        self._frames = self._ignored = self._dropped = self._last_ns = 0
 
+    def take(self, block: Block) -> Frame | None:
+        match block.kind:
+            case blocks.PACKET:
+                return self._packet(block, *block.fields("5I"))
+            case blocks.OLD_PACKET:
+                index, drops, *rest = block.fields("HH4I")
+                if self._interface(index):
+                    self._interfaces[index].dropped_by_packets += 0 if drops == _DROPS_UNKNOWN else drops
+                return self._packet(block, index, *rest)
+            case blocks.SIMPLE_PACKET:
+                return self._simple_packet(block)
+            case blocks.SECTION:
+                self._end_section()
+            case blocks.INTERFACE:
+                self._describe_interface(block)
+            case blocks.STATISTICS:
+                self._statistics(block)
+        return None
 
-def _take_statistics(capture: Capture, block: Any) -> None:
-    interface = block.section.interfaces.get(block.interface_id)
-    if interface is None or interface.link_type not in _USER_LINK_TYPES:
-        return
-    dropped = block.options.get("isb_ifdrop", 0) + block.options.get("isb_osdrop", 0)
-    capture.dropped = max(capture.dropped, dropped)
-    # Other equipment may stamp its statistics by another clock, or after it has stopped listening.
-    if _is_our_export(interface):
-        capture.end_ns = _time_ns(block, interface)
+    def finish(self) -> None:
+        self._end_section()
+        if self._ignored and self._ignored == self._frames:
+            raise refusals.no_user_link_type(self._capture)
+        if self._ignored:
+            why = "as their interfaces have no user link type"
+            self._capture.warnings.append(f"frames left out, {why}: {self._ignored:,}")
+        if self._dropped:
+            self._capture.disturbances.append(
+                f"packets that the recording equipment dropped: {self._dropped:,}"
+            )
 
+    def _end_section(self) -> None:
+        self._dropped += sum(max(i.dropped_by_packets, i.dropped_by_statistics) for i in self._interfaces)
+        self._interfaces = []
 
-def _is_our_export(interface: Any) -> bool:
-    """Wireshark keeps the description when it saves a capture."""
-    return str(interface.options.get("if_description")).endswith(BARE_PACKETS)
+    def _describe_interface(self, block: Block) -> None:
+        (link_type,), options = block.fields("H"), block.options(8)
+        exponent = options.number(_IF_TSRESOL, "B", _MICROSECONDS)
+        ticks_each_second = (2 if exponent & 0x80 else 10) ** (exponent & 0x7F)
+        interface = _Interface(
+            str(len(self._interfaces)),
+            link_type in refusals.USER_LINK_TYPES,
+            ticks_each_second,
+            options.number(_IF_TSOFFSET, "q") * SECOND,
+            any(text.endswith(BARE_PACKETS) for text in options.texts(_IF_DESCRIPTION)),
+            -(-SECOND // ticks_each_second),
+        )
+        self._interfaces.append(interface)
+        for line in "\n".join(options.texts()).splitlines() if interface.is_our_export else ():
+            if line.startswith(NOT_SHOWN):
+                self._capture.disturbances.append(line.removeprefix(NOT_SHOWN))
+            elif found := re.fullmatch(f"{UNCERTAIN}([0-9]{{1,19}})", line):
+                interface.resolution_ns = min(int(found[1]), NO_CLOCK_NS)
 
+    def _interface(self, index: int) -> _Interface | None:
+        """None if it carries something else than SpaceWire."""
+        if index >= len(self._interfaces):
+            raise self._capture.error(f"its interface, {index}, is not described", self._frames + 1)
+        return self._interfaces[index] if self._interfaces[index].is_spacewire else None
 
-def _time_ns(block: Any, interface: Any) -> int:
-    """In integers: the library's own timestamp is a float, which is too coarse for nanoseconds."""
-    resolution = (interface.options.get("if_tsresol") or _MICROSECONDS)[0]
-    ticks_each_second = (2 if resolution & 0x80 else 10) ** (resolution & 0x7F)
-    ticks = block.timestamp_high << 32 | block.timestamp_low
-    return int(ticks * SECOND // ticks_each_second + interface.options.get("if_tsoffset", 0) * SECOND)
+    def _count_frame(self, index: int) -> _Interface | None:
+        interface = self._interface(index)
+        self._frames += 1
+        self._ignored += interface is None
+        return interface
 
+    def _packet(
+        self, block: Block, index: int, high: int, low: int, captured: int, size: int
+    ) -> Frame | None:
+        if (interface := self._count_frame(index)) is None:
+            return None
+        refusals.require_whole(self._capture, self._frames, captured, size)
+        data = block.data(_PACKET_HEADER_BYTES, captured)
+        options = block.options(_PACKET_HEADER_BYTES + captured)
+        flags = options.number(_EPB_FLAGS, "I")
+        eep = bool(flags & EEP_FLAG) or EEP_COMMENT in map(str.upper, options.texts())
+        interface.dropped_by_packets += options.number(_EPB_DROPCOUNT, "Q")
+        self._capture.resolution_ns = max(self._capture.resolution_ns, interface.resolution_ns)
+        self._last_ns = interface.time_ns(high, low)
+        way = _WAYS.get(flags & 3)
+        return Frame(self._frames, self._last_ns, way, data, eep, interface.name, interface.is_our_export)
 
-def _date(time_ns: int) -> str:
-    if time_ns not in _DATES_NS:
-        return ""
-    seconds, fraction = divmod(time_ns, SECOND)
-    return f"{EPOCH + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}.{fraction:09d}Z"
+    def _simple_packet(self, block: Block) -> Frame | None:
+        """It has no time, so it gets that of the packet before."""
+        if (interface := self._count_frame(0)) is None:
+            return None
+        (size,) = block.fields("I")
+        refusals.require_whole(self._capture, self._frames, len(block.body) - 4, size)
+        self._capture.resolution_ns = NO_CLOCK_NS
+        return Frame(self._frames, self._last_ns, None, block.data(4, size), port=interface.name)
+
+    def _statistics(self, block: Block) -> None:
+        index, high, low = block.fields("3I")
+        if index >= len(self._interfaces) or (interface := self._interface(index)) is None:
+            return
+        options = block.options(12)
+        dropped = options.number(_ISB_IFDROP, "Q") + options.number(_ISB_OSDROP, "Q")
+        interface.dropped_by_statistics = max(interface.dropped_by_statistics, dropped)
+        # Other equipment may stamp its statistics by another clock, or after it has stopped listening.
+        if interface.is_our_export:
+            self._capture.end_ns = interface.time_ns(high, low)

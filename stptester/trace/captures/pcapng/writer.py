@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from heapq import nlargest
 from typing import Any, BinaryIO
 
 from pcapng import FileWriter, blocks
@@ -14,7 +15,8 @@ from pcapng.structs import EPBFlags
 from stptester import __version__
 from stptester.protocol import protocol_named
 from stptester.records import Record
-from stptester.text import SECOND, parse_hex
+from stptester.text import SECOND, parse_hex, printable
+from stptester.trace.captures.capture import EPOCH
 from stptester.trace.trace import Trace
 
 #: DLT_USER2. SpaceWire has no link type of its own.
@@ -25,10 +27,14 @@ EEP_COMMENT = "EEP"
 #: The flag "symbol error".
 EEP_FLAG = 1 << 31
 DIRECTION_FLAGS = {"in": 1, "out": 2}
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+#: These begin the lines of the interface's comment, which tell an import what the packets alone would not.
+NOT_SHOWN = "Not shown: "
+UNCERTAIN = "Uncertainty of the times, in ns: "
 
 _NANOSECONDS = bytes([9])
 _COMMENT_CHARACTERS = 1000
+_MOST_LOSSES = 10
+_STALLS_IN_ONE_TIME = 4
 
 
 @dataclass
@@ -42,7 +48,7 @@ class Exported:
     def losses(self) -> Iterator[str]:
         if self.unreadable:
             yield f"records left out, as their 'bytes' are not hex: {self.unreadable:,}"
-        yield from self.lost
+        yield from (f"{loss}; an import of the capture will be inconclusive" for loss in self.lost)
 
 
 class _PacketData(bytes):
@@ -55,11 +61,10 @@ class _PacketData(bytes):
 def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
     exported, anchor_ns = Exported(), _anchor_ns(trace.start.utc)
     protocol = protocol_named(trace.start.protocol)
-    if trace.start.bench is not None:
-        occurring = frozenset[str]().union(*trace.table.label_sets)
-        losses = protocol.vocabulary.lost_in_export
-        exported.lost = tuple(loss for atom, loss in losses.items() if atom in occurring)
-    writer = _begin(file, f"{protocol.name.upper()} {BARE_PACKETS}")
+    exported.lost = tuple(dict.fromkeys(_not_shown(trace)))[:_MOST_LOSSES]
+    remarks = [NOT_SHOWN + printable(loss)[:_COMMENT_CHARACTERS] for loss in exported.lost]
+    remarks.append(f"{UNCERTAIN}{_uncertainty_ns(trace)}")
+    writer = _begin(file, f"{protocol.name.upper()} {BARE_PACKETS}", "\n".join(remarks))
     for record in trace.records():
         if record.bytes is None or not _crossed_the_link(record, is_ours=trace.start.bench is not None):
             continue
@@ -76,13 +81,42 @@ def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
     return exported
 
 
+def _not_shown(trace: Trace) -> Iterator[str]:
+    """What excuses the device in the trace, and has no place in a capture."""
+    if trace.start.bench is None:
+        return
+    protocol = protocol_named(trace.start.protocol)
+    yield from (event.note for event in trace.events if event.event == "disturbance")
+    occurring = frozenset[str]().union(*trace.table.label_sets)
+    yield from (loss for atom, loss in protocol.vocabulary.lost_in_export.items() if atom in occurring)
+    describer = protocol.describer(trace.start.bench)
+    lines = (record.line for record in trace.records() if record.line and record.dir == "out")
+    yield from filter(None, map(describer.unseen_effect, lines))
+
+
+def _uncertainty_ns(trace: Trace) -> int:
+    """The clock's tick, and what slow bytes and the host's stalls may have added to a measured time."""
+    events = trace.events if trace.start.bench else []
+    delay_ns = max((event.ns for event in events if event.event == "delay"), default=0)
+    stalls_ns = nlargest(_STALLS_IN_ONE_TIME, (event.ns for event in events if event.event == "stall"))
+    return 1 + trace.start.clock_error_ns + delay_ns + sum(stalls_ns)
+
+
 def _crossed_the_link(record: Record, is_ours: bool) -> bool:
-    return record.dir in DIRECTION_FLAGS or (not is_ours and record.dir is None and record.event == "state")
+    """An import keeps a packet of unknown direction as a `log` record."""
+    return record.dir in DIRECTION_FLAGS or (
+        record.dir is None and record.event == ("log" if is_ours else "state")
+    )
 
 
-def _begin(file: BinaryIO, description: str) -> Any:
+def _begin(file: BinaryIO, description: str, comment: str) -> Any:
     section = blocks.SectionHeader(options={"shb_userappl": f"stptester {__version__}"})
-    options = {"if_name": "SpaceWire", "if_description": description, "if_tsresol": _NANOSECONDS}
+    options = {
+        "if_name": "SpaceWire",
+        "if_description": description,
+        "if_tsresol": _NANOSECONDS,
+        "opt_comment": comment,
+    }
     section.new_member(blocks.InterfaceDescription, link_type=LINK_TYPE, options=options)
     # The library warns about its own description of if_tsresol.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

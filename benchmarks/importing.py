@@ -1,0 +1,77 @@
+"""`stptester import` as a whole process. IMPORT_MEGABYTES=2000 measures the size that the target names."""
+
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.replay import Cost, cost_of
+from benchmarks.row import Row
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.packet import Kind, Packet
+
+MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "400"))
+EXCHANGES = 20_000
+TARGET_MEGABYTES = 300
+TARGET_RECURRING_RATIO = 1.3
+TARGET_GROWTH = 5
+RUNS = 2
+
+_CODEC = codec_for(Layout())
+_LARGEST_PAYLOAD = 2048
+
+
+def _block(kind: int, body: bytes) -> bytes:
+    body += bytes(-len(body) % 4)
+    return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
+
+
+def write_capture(path: Path, exchanges: int, ids: int, payload_bytes: int) -> None:
+    """A pcapng with a message and its ack each millisecond. The payload is always the same."""
+    with path.open("wb") as file:
+        file.write(_block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1)))
+        file.write(_block(1, struct.pack("<HHI", 147, 0, 0)))
+        for number in range(exchanges):
+            message = Packet(Kind.GENERAL, 0x40, 0x20, 1, number % ids, True, bytes(payload_bytes))
+            for delay_us, packet in ((0, message), (100, Packet(Kind.ACK, 0x20, 0x40, 1, number % ids))):
+                data, time = _CODEC.encode(packet), divmod(1000 * number + delay_us, 1 << 32)
+                file.write(_block(6, struct.pack("<5I", 0, *time, len(data), len(data)) + data))
+
+
+def _import(exchanges: int, ids: int, payload_bytes: int = 8, runs: int = RUNS) -> Cost:
+    with TemporaryDirectory() as folder:
+        capture = Path(folder, "capture.pcapng")
+        write_capture(capture, exchanges, ids, payload_bytes)
+        command = "-m", "stptester", "import", capture.name, "--out"
+        return min(cost_of(capture, *command, f"{run}.jsonl") for run in range(runs))
+
+
+def rows() -> Iterator[Row]:
+    few, many, longer = _import(EXCHANGES, 4), _import(EXCHANGES, 256), _import(4 * EXCHANGES, 4)
+    yield Row(
+        work=f"import of {EXCHANGES:,} exchanges on 4 ids, whole process",
+        ours=f"{few.seconds:.2f} s",
+        peer=f"on 256 ids: {many.seconds:.2f} s",
+        result=f"{few.seconds / many.seconds:.1f} times the time",
+        target=f"at most {TARGET_RECURRING_RATIO} times the time",
+        met=few.seconds / many.seconds <= TARGET_RECURRING_RATIO,
+    )
+    yield Row(
+        work=f"import of {4 * EXCHANGES:,} exchanges on 4 ids",
+        ours=f"{longer.seconds:.2f} s",
+        peer=f"{EXCHANGES:,}: {few.seconds:.2f} s",
+        result=f"{longer.seconds / few.seconds:.1f} times the time",
+        target=f"at most {TARGET_GROWTH} times the time",
+        met=longer.seconds / few.seconds <= TARGET_GROWTH,
+    )
+    large = _import(MEGABYTES * 10**6 // _LARGEST_PAYLOAD, 1 << 16, _LARGEST_PAYLOAD, runs=1)
+    yield Row(
+        work=f"import of {MEGABYTES:,} MB of payload in messages of {_LARGEST_PAYLOAD} bytes",
+        ours=f"{large.seconds:.0f} s, {large.megabytes:.0f} MB",
+        peer=f"{EXCHANGES:,} small exchanges: {few.megabytes:.0f} MB",
+        result=f"{MEGABYTES / large.seconds:.0f} MB/s",
+        target=f"under {TARGET_MEGABYTES} MB",
+        met=large.megabytes < TARGET_MEGABYTES,
+    )

@@ -1,0 +1,1 @@
+"""Logs and tables in text, as analysers, spreadsheets and people write them."""

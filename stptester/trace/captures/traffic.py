@@ -1,0 +1,115 @@
+"""A capture's frames, made into the raw records that an observer takes."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from stptester.errors import InputError
+from stptester.protocol import protocol_named
+from stptester.records import NO_CLOCK_NS, Identity, Record
+from stptester.settings import Bench
+from stptester.trace.captures.capture import MAX_CAPTURED_PACKET_BYTES, OPPOSITE, Capture, Frame, Way
+from stptester.trace.captures.census import Census
+from stptester.trace.captures.directions import Directions
+from stptester.trace.captures.spool import Spool
+from stptester.trace.reader.lines import MAX_TIME_NS
+
+_PACKETS_PER_PROGRESS = 256
+# These bound the memory that a capture with no clock takes.
+_MOST_HELD_ANSWERS = 1024
+_MOST_HELD_BYTES = 32 << 20
+
+
+class _Sighting(NamedTuple):
+    frame: Frame
+    way: Way | None
+    data: bytes
+    identity: Identity
+
+
+class Traffic:
+    """Two passes: `survey` learns what only the whole file can tell, and `records` then streams it."""
+
+    def __init__(self, capture: Capture, bench: Bench, spool: BinaryIO) -> None:
+        self._capture = capture
+        self._describer = protocol_named(bench.protocol).describer(bench)
+        self._directions = Directions(capture, bench, self._describer)
+        self._spool = Spool(spool)
+        self._first_ns = 0
+        self.census = Census()
+        self.packets = self.span_ns = self.resolution_ns = 0
+        self.utc = ""
+        #: If so, the other direction is missing, and there is nothing that a check could hold them against.
+        self.only_answers = True
+
+    def survey(
+        self, *, swap_directions: bool = False, on_progress: Callable[[], None] = lambda: None
+    ) -> None:
+        """Raises InputError for a file that cannot be imported."""
+        capture, first, last = self._capture, None, None
+        for frame in capture.frames:
+            if swap_directions and frame.way:
+                frame.way = OPPOSITE[frame.way]
+            self._take(frame)
+            first = frame if first is None or frame.time_ns < first.time_ns else first
+            last = frame if last is None or frame.time_ns > last.time_ns else last
+            if self.packets % _PACKETS_PER_PROGRESS == 0:
+                on_progress()
+        if first is None or last is None:
+            raise InputError("holds no packets", capture.path)
+        self._directions.settle()
+        self._first_ns, self.utc = first.time_ns, capture.date_of(first.time_ns)
+        self.span_ns = max(last.time_ns, capture.end_ns or last.time_ns) - first.time_ns
+        if self.span_ns > MAX_TIME_NS:
+            raise capture.error("its time is past the limit of 2^62 ns after the first packet", last.number)
+        self.resolution_ns = min(capture.resolution_ns, NO_CLOCK_NS) if self.span_ns else NO_CLOCK_NS
+
+    def records(self) -> Iterator[Record]:
+        """In time order from t = 0, without path bytes, and then the end."""
+        yield from (Record("disturbance", 0, note=cause) for cause in self._capture.disturbances)
+        t, eep_seen = 0, False
+        for frame, way, data, identity in self._answers_last():
+            t = max(t, frame.time_ns - self._first_ns)
+            self.census.count(way, identity)
+            yield Record("log", t, dir=way, bytes=data.hex(), eep=frame.eep)
+            if frame.eep and way == "in" and identity.judged and not eep_seen:
+                eep_seen, place = True, f"{self._capture.numbered_by} {frame.number}"
+                cause = f"the device's packet in {place} ends with EEP, as after a link error"
+                self._capture.disturbances.append(cause)
+                yield Record("disturbance", t, note=cause)
+        yield Record("end", self.span_ns)
+
+    def _take(self, frame: Frame) -> None:
+        if len(frame.data) > MAX_CAPTURED_PACKET_BYTES:
+            raise self._capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
+        self.packets += 1
+        self._directions.count(frame)
+        self._spool.add(frame)
+        if self.only_answers:
+            _, way, _, identity = self._sighting(frame)
+            self.only_answers = way == "in" and identity.answer
+
+    def _sighting(self, frame: Frame) -> _Sighting:
+        way = self._directions.way_of(frame)
+        data = self._directions.without_path(frame, way)
+        return _Sighting(frame, way, data, self._describer.identify(data, way))
+
+    def _answers_last(self) -> Iterator[_Sighting]:
+        """Within one tick of the clock there is no order, so an answer waits for what it may answer."""
+        held: deque[_Sighting] = deque()
+        held_bytes = 0
+        for frame in self._spool.in_time_order():
+            while held and (
+                frame.time_ns - held[0].frame.time_ns >= self.resolution_ns
+                or len(held) >= _MOST_HELD_ANSWERS
+                or held_bytes >= _MOST_HELD_BYTES
+            ):
+                held_bytes -= len(held[0].data)
+                yield held.popleft()
+            sighting = self._sighting(frame)
+            if sighting.identity.answer:
+                held.append(sighting)
+                held_bytes += len(sighting.data)
+            else:
+                yield sighting
+        yield from held
