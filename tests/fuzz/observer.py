@@ -6,11 +6,11 @@ time that has passed, a byte for the role and EEP, and the rest.
 
 from itertools import product
 
+from stptester.judge.overhearing import observer_for
 from stptester.judge.relabelling import label_anew
 from stptester.records import Record, Role, ScenarioHeader, Start
 from stptester.stpiss.describer import Describer
-from stptester.stpiss.observer.atoms import ATOMS
-from stptester.stpiss.observer.observer import Observer
+from stptester.stpiss.seam import PROTOCOL
 from stptester.stpiss.settings import Bench, DeviceSettings
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
@@ -74,14 +74,14 @@ SEEDS: list[bytes] = [
 
 def run_one(data: bytes) -> None:
     start = _STARTS[data[0] % len(_STARTS) if data else 0]
-    observer, records, now_ns = Observer(start), [], 0
+    observer, records, now_ns = observer_for(start), [], 0
     for line in data[1:].split(b"\n"):
         if len(line) >= 4:
             now_ns += line[1] * line[1] * MILLISECOND // 16
             seen = Record("log", now_ns, role=_ROLES[line[2] % len(_ROLES)], eep=line[2] > 240)
             records += observer.observe(_filled(seen, chr(line[0]), line[3:], start.bench.layout))
             observer.deadline_ns()
-    assert all(atom in ATOMS for record in records for atom in record.atoms)
+    assert all(atom in PROTOCOL.vocabulary.atoms for record in records for atom in record.atoms)
     assert list(label_anew(start, records)) == records
 
 
