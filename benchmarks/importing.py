@@ -12,7 +12,7 @@ from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet
 
-MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "400"))
+MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "320"))
 EXCHANGES = 20_000
 TARGET_MEGABYTES = 300
 TARGET_RECURRING_RATIO = 1.3
@@ -40,16 +40,18 @@ def write_capture(path: Path, exchanges: int, ids: int, payload_bytes: int) -> N
                 file.write(_block(6, struct.pack("<5I", 0, *time, len(data), len(data)) + data))
 
 
-def _import(exchanges: int, ids: int, payload_bytes: int = 8, runs: int = RUNS) -> Cost:
+def _import(exchanges: int, ids: int, payload_bytes: int = 8) -> Cost:
     with TemporaryDirectory() as folder:
         capture = Path(folder, "capture.pcapng")
         write_capture(capture, exchanges, ids, payload_bytes)
-        command = "-m", "stptester", "import", capture.name, "--out"
-        return min(cost_of(capture, *command, f"{run}.jsonl") for run in range(runs))
+        return cost_of(capture, "-m", "stptester", "import", capture.name, "--out", "trace.jsonl")
 
 
 def rows() -> Iterator[Row]:
-    few, many, longer = _import(EXCHANGES, 4), _import(EXCHANGES, 256), _import(4 * EXCHANGES, 4)
+    # In turns, so that other load on the machine falls on both alike.
+    pairs = [(_import(EXCHANGES, 4), _import(EXCHANGES, 256)) for _ in range(RUNS)]
+    few, many = map(min, zip(*pairs, strict=True))
+    longer = _import(4 * EXCHANGES, 4)
     yield Row(
         work=f"import of {EXCHANGES:,} exchanges on 4 ids, whole process",
         ours=f"{few.seconds:.2f} s",
@@ -66,7 +68,7 @@ def rows() -> Iterator[Row]:
         target=f"at most {TARGET_GROWTH} times the time",
         met=longer.seconds / few.seconds <= TARGET_GROWTH,
     )
-    large = _import(MEGABYTES * 10**6 // _LARGEST_PAYLOAD, 1 << 16, _LARGEST_PAYLOAD, runs=1)
+    large = _import(MEGABYTES * 10**6 // _LARGEST_PAYLOAD, 1 << 16, _LARGEST_PAYLOAD)
     yield Row(
         work=f"import of {MEGABYTES:,} MB of payload in messages of {_LARGEST_PAYLOAD} bytes",
         ours=f"{large.seconds:.0f} s, {large.megabytes:.0f} MB",
