@@ -77,7 +77,8 @@ def _traffic_words(record: Record) -> str:
     if record.link:
         return _LINK_WORDS[record.link]
     if record.dir is None:
-        return ""
+        unplaced = record.event == "log" and record.bytes is not None
+        return f"a packet of unknown direction: {_shortened(record.bytes or '')}" if unplaced else ""
     if record.line is not None:
         return _shortened(record.line) or "empty line"
     if record.code is not None:

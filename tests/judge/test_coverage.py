@@ -41,3 +41,9 @@ def test_the_devices_direction_alone_can_fail_but_not_pass(cli):
 def test_an_eep_from_the_device_convicts_nobody(cli):
     result = judged(cli, log((0, "out", MESSAGE)) + f"0.1 in {ACK[:8].hex()} EEP".encode())
     assert (result.verdict, "EEP" in result.reason) == ("inconclusive", True)
+
+
+def test_a_packet_of_unknown_direction_is_kept_and_shown(cli):
+    result = judged(cli, f"Time,Data\n0,{MESSAGE.hex()}\n0.002,{ACK.hex()}\n0.003,5102aabb".encode())
+    assert result.verdict == "pass"
+    assert "unknown direction: 5102aabb" in cli("show", result.trace).out

@@ -107,7 +107,8 @@ class Traffic:
                 held_bytes -= len(held[0].data)
                 yield held.popleft()
             sighting = self._sighting(frame)
-            if sighting.identity.answer:
+            # Our own exports are in the order in which things happened.
+            if sighting.identity.answer and not frame.bare:
                 held.append(sighting)
                 held_bytes += len(sighting.data)
             else:

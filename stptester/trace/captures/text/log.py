@@ -134,5 +134,9 @@ class _Reader:
                 f"--to-device: no row has the direction or port '{self._to_device}'", capture.path
             )
         capture.resolution_ns, capture.dated = ceil(self._clock.resolution_ns), self._clock.dated
+        if self._clock.guessed_a_date:
+            capture.warnings.append(
+                "day and month could be either way round; the fewest days are taken to pass"
+            )
         for remark, (first, count) in self._remarks.items():
             capture.warnings.append(f"line {first}{f' and {count - 1:,} more' * (count > 1)}: {remark}")

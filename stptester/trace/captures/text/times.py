@@ -68,6 +68,7 @@ class Clock:
         self.resolution_ns: Unit = _DAY_NS
         #: Whether the times have a date and a zone.
         self.dated = False
+        self.guessed_a_date = False
         self._has_decimal_commas = False
         self._first_readings: dict[str, int] = {}
         self._days = self._last_of_day_ns = 0
@@ -115,6 +116,7 @@ class Clock:
         passed = [readings[form] - first[form] for form in readings.keys() & first.keys()]
         if not passed:
             raise ValueError(f"'{text}' is not a date, or not in the form of the first; write 2026-01-05")
+        self.guessed_a_date |= len(set(passed)) > 1
         return min(first.values()) + min(passed, key=abs)
 
 
