@@ -1,7 +1,7 @@
 """The seam: all that the core asks of a protocol, and the table that finds a protocol by its name."""
 
 import typing
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -22,7 +22,7 @@ from stptester.settings import DEFAULT_PROTOCOL, Bench
 from stptester.station.station import Abilities, Station
 
 #: Loaded on demand, so that the core imports no protocol.
-PROTOCOLS = {"stp-iss": "stptester.stpiss.seam:PROTOCOL"}
+PROTOCOLS = {"stp-iss": "stptester.stpiss.seam:PROTOCOL", "rmap": "stptester.rmap.seam:PROTOCOL"}
 
 Basis = Literal["published", "assumed"]
 
@@ -34,6 +34,8 @@ class Rule:
     basis: Basis
     #: The part of a published rule that is our own reading.
     caveat: str = ""
+    #: Where the standard is said to state it.
+    clause: str = ""
 
 
 class Atom(NamedTuple):
@@ -64,6 +66,8 @@ class Vocabulary:
     atom_of_word: Mapping[str, str] = field(default_factory=dict)
     #: What a capture loses of a trace that has this atom.
     lost_in_export: Mapping[str, str] = field(default_factory=dict)
+    #: What a report must say of a trace with this atom, although it fails no check.
+    warnings: Mapping[str, str] = field(default_factory=dict)
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
 
@@ -89,7 +93,7 @@ class Plan:
 class Describer(typing.Protocol):
     """Packets in words, by one bench's settings."""
 
-    #: The words for each of the protocol's own values of a record's `role`.
+    #: The words for the protocol's own values of a record's `role`, and for atoms of states with no traffic.
     roles: Mapping[str, str]
     #: The rules that the device's packets can break in a capture that lacks the other direction.
     one_way_rules: tuple[str, ...]
@@ -162,6 +166,10 @@ class RunContext:
     random: Random
     stop: Event
     prompt: Callable[[str], None]
+    #: The run's folder, if it has one.
+    folder: Path | None
+    #: Takes what is to be done however the run ends. That gets a way to the bench, and gives a warning or "".
+    at_end: Callable[[Callable[[Callable[[], Station]], str]], None]
 
 
 class Defect(typing.Protocol):
@@ -187,9 +195,10 @@ class Simulator:
     build: Callable[[Any, str, str | None, View], FarEnd]
     #: The benches, by name, on which the self-test tries a device with a defect, or with None.
     trials: Callable[[str, str | None], Mapping[str, Bench]]
-    #: What `simulate` wraps the device in, and the lines that it prints under `[device]`.
+    #: From the bench, the device and the defect: the tables that `simulate` prints for a bench file.
+    served_settings: Callable[[Any, str, str | None], Mapping[str, Mapping[str, Any]]]
+    #: What `simulate` wraps the device in.
     served: Callable[[FarEnd], FarEnd] = lambda device: device
-    served_settings: Callable[[Any], str] = lambda _: ""
 
 
 @dataclass(frozen=True)
@@ -215,6 +224,10 @@ class Protocol:
     planner: Callable[[Any, Abilities], Planner]
     tester: Callable[[Any, RunContext], Tester]
     simulator: Simulator
+    #: The names of the common checks that every scenario makes besides its own.
+    invariants: Collection[str] = ()
+    #: The bench as a run uses it: a simulated device may complete its own description.
+    for_a_run: Callable[[Any], Bench] = lambda bench: bench
     #: Scenarios run in the order of this number, which is 0 for those that leave the device as it was.
     turn: Callable[[Sequence[Step]], int] = lambda _: 0
 

@@ -8,7 +8,7 @@ from stptester.stpiss.observer.atoms import VOCABULARY
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.overheard.checks import overheard, with_overheard
 from stptester.stpiss.overheard.observer import OverheardObserver
-from stptester.stpiss.rules import RULES
+from stptester.stpiss.rules import INVARIANTS, RULES
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_device
 from stptester.stpiss.simulator.defects import DEFECTS
@@ -43,7 +43,8 @@ PROTOCOL = Protocol(
         build=build_device,
         trials=trials,
         served=StallReporter,
-        served_settings=lambda _: 'allow = ["commands", "codes", "foreign"]',
+        served_settings=lambda *_: {"device": {"allow": ["commands", "codes", "foreign"]}},
     ),
+    invariants=INVARIANTS,
     turn=turn_of,
 )
