@@ -6,7 +6,8 @@ from textwrap import wrap
 from types import MappingProxyType
 
 from spwlink import Packet
-from stptester.records import Direction
+from stptester.records import Direction, Identity
+from stptester.rmap.identity import identify
 from stptester.rmap.settings import Bench
 from stptester.rmap.wire.codec import Fault
 from stptester.rmap.wire.wording import Reading, read_packet
@@ -23,6 +24,8 @@ class Describer:
             "read_back": "its memory is read back",
         }
     )
+    #: A target only answers, and an answer cannot be judged without its command.
+    one_way_rules: tuple[str, ...] = ()
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -49,6 +52,13 @@ class Describer:
         return (fields["target"] == self._bench.device.address) + (
             fields["initiator"] == self._bench.tester.address
         )
+
+    def identify(self, data: bytes, direction: Direction | None) -> Identity:
+        return identify(self._bench, data, direction)
+
+    def unseen_effect(self, line: str) -> str:
+        """RMAP has no console."""
+        return ""
 
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         """Pieces are packets if each has a header; otherwise a shell has split one packet at its spaces."""
