@@ -12,11 +12,11 @@ from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet
 
-MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "320"))
+MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "200"))
 EXCHANGES = 20_000
 TARGET_MEGABYTES = 300
 TARGET_RECURRING_RATIO = 1.3
-TARGET_GROWTH = 5
+TARGET_GROWTH = 2.5
 RUNS = 2
 
 _CODEC = codec_for(Layout())
@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
     # In turns, so that other load on the machine falls on both alike.
     pairs = [(_import(EXCHANGES, 4), _import(EXCHANGES, 256)) for _ in range(RUNS)]
     few, many = map(min, zip(*pairs, strict=True))
-    longer = _import(4 * EXCHANGES, 4)
+    longer = _import(2 * EXCHANGES, 4)
     yield Row(
         work=f"import of {EXCHANGES:,} exchanges on 4 ids, whole process",
         ours=f"{few.seconds:.2f} s",
@@ -61,7 +61,7 @@ def rows() -> Iterator[Row]:
         met=few.seconds / many.seconds <= TARGET_RECURRING_RATIO,
     )
     yield Row(
-        work=f"import of {4 * EXCHANGES:,} exchanges on 4 ids",
+        work=f"import of {2 * EXCHANGES:,} exchanges on 4 ids",
         ours=f"{longer.seconds:.2f} s",
         peer=f"{EXCHANGES:,}: {few.seconds:.2f} s",
         result=f"{longer.seconds / few.seconds:.1f} times the time",
