@@ -28,8 +28,10 @@ def junit_xml(run: RunResult, folder: Path) -> bytes:
         repeats[scenario.id] += 1
         _add_scenario(suite, scenario, repeats[scenario.id], folder)
     _add_run_verdict(suite, run)
-    for element in (root, suite):
-        element.attrib |= _totals(suite, run)
+    totals = _totals(suite, run)
+    suite.attrib |= totals
+    # The schema of Jenkins' xUnit plugin has no `skipped` on the root.
+    root.attrib |= {name: total for name, total in totals.items() if name != "skipped"}
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
@@ -39,6 +41,7 @@ def _add(parent: Element, tag: str, **attributes: str) -> Element:
 
 
 def _suite_name(run: RunResult) -> str:
+    """Each class name begins with it too, since GitLab does not show the suite's."""
     marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
     return f"stptester ({marks})" if marks else "stptester"
 
@@ -55,7 +58,7 @@ def _add_scenario(suite: Element, scenario: ScenarioResult, repeat: int, folder:
     case = _add(
         suite,
         "testcase",
-        classname=".".join(["stptester", *scenario.id.split("/")[:-1]]),
+        classname=".".join([suite.attrib["name"], *scenario.id.split("/")[:-1]]),
         # CI servers merge cases that have the same name.
         name=scenario.id if repeat == 1 else f"{scenario.id} #{repeat}",
         time=_seconds(scenario.duration_ns),
@@ -77,7 +80,9 @@ def _add_run_verdict(suite: Element, run: RunResult) -> None:
     is_explained = worst([run.verdict, of_scenarios]) is of_scenarios
     if is_explained and not run.interrupted:
         return
-    case = _add(suite, "testcase", classname="stptester", name="the run as a whole", time=_seconds(0))
+    case = _add(
+        suite, "testcase", classname=suite.attrib["name"], name="the run as a whole", time=_seconds(0)
+    )
     reason = wording.run_reason(run) or wording.format_tally(run.counts)
     _add_trouble(case, Verdict.INCONCLUSIVE if is_explained else run.verdict, reason).text = printable(reason)
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from xml.etree.ElementTree import fromstring
 
@@ -50,6 +51,34 @@ def test_a_run_that_did_not_pass_is_never_green(run):
     assert outcomes(suite)[-1] == [("error", "inconclusive")]
     assert suite.get("errors") == "1"
     assert suite.find("testcase/error").get("message")
+
+
+def test_it_keeps_to_the_schema_of_the_xunit_plugin_for_jenkins():
+    totals = {"name", "tests", "failures", "errors"}
+    outcome = (set(), {"type", "message"}, set())
+    # What junit-10.xsd demands of each element, what else it allows, and the children that it allows.
+    schema = {
+        "testsuites": (set(), {*totals, "time"}, {"testsuite"}),
+        "testsuite": (totals, {"time", "skipped", "timestamp"}, {"properties", "testcase"}),
+        "properties": (set(), set(), {"property"}),
+        "property": ({"name", "value"}, set(), set()),
+        "testcase": ({"name"}, {"time", "classname"}, {"skipped", "error", "failure", "system-out"}),
+        "system-out": (set(), set(), set()),
+    } | dict.fromkeys(("skipped", "error", "failure"), outcome)
+    run = run_of(*(scenario(verdict, notes=("a note",)) for verdict in Verdict), interrupted=True)
+    elements = list(fromstring(junit_xml(run, Path("logs"))).iter())
+    assert {element.tag for element in elements} == set(schema)
+    for element in elements:
+        required, optional, children = schema[element.tag]
+        assert required <= set(element.attrib) <= required | optional
+        assert {child.tag for child in element} <= children
+        assert re.fullmatch(r"\d+\.\d{3}", element.get("time", "0.000"))
+
+
+def test_every_class_name_has_the_marks():
+    suite = suite_of(run_of(scenario(), simulated=True, provisional_layout=True, interrupted=True))
+    marks = [case.get("classname").partition(".")[0] for case in suite.iter("testcase")]
+    assert marks == ["stptester (SIMULATED, PROVISIONAL LAYOUT)"] * 2
 
 
 def test_a_run_that_passed_is_green():
