@@ -17,9 +17,12 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*names): programs or modules without which a user's run skips")
+    config.addinivalue_line("markers", "unix(what): skips on Windows, which lacks this")
 
 
 def pytest_runtest_setup(item):
+    if sys.platform == "win32" and (marker := item.get_closest_marker("unix")):
+        pytest.skip(f"needs Unix, for {marker.args[0]}")
     for marker in item.iter_markers("needs"):
         for name in marker.args:
             if not (shutil.which(name) or find_spec(name)):

@@ -12,7 +12,7 @@ import usb.util
 from serial.tools import list_ports
 
 from spwlink.star.api import StarApi, StarError
-from spwlink.star.devices import Device, list_bricks
+from spwlink.star.devices import KNOWN_MODELS, Device, list_bricks
 
 STAR_DUNDEE_VENDOR_ID = 0x1825
 UDEV_RULE_FILE = "/etc/udev/rules.d/60-star-dundee.rules"
@@ -20,6 +20,13 @@ UDEV_RULE = 'SUBSYSTEM=="usb", ATTR{idVendor}=="1825", MODE="0660", GROUP="plugd
 
 # The Mk4's product id is not known, so devices are matched on the vendor alone.
 _PRODUCTS = {0x1101: "Router Mk2S", 0x1102: "Brick Mk2", 0x1109: "Brick Mk3"}
+
+if sys.platform == "win32":
+    _NO_LIBUSB = "USB was not searched. Device Manager shows whether a Brick is plugged in."
+    _ASK_FOR_DRIVER = "Does Device Manager show it with STAR-System's driver?"
+else:
+    _NO_LIBUSB = "USB cannot be searched: libusb is missing or cannot start (on Debian it is libusb-1.0-0)."
+    _ASK_FOR_DRIVER = "Is its driver (star_spw_usb) loaded?"
 
 
 class BrickStatus(StrEnum):
@@ -76,17 +83,18 @@ def find_serial_ports() -> list[SerialPort]:
 
 def _found(device: Device, library: str | None) -> FoundBrick:
     folder = f"&library={quote(library)}" if library else ""
-    return FoundBrick(device.serial, device.model, f"star://{quote(device.serial)}?link=1{folder}")
+    return FoundBrick(device.serial, device.model.name, f"star://{quote(device.serial)}?link=1{folder}")
 
 
 def _diagnose(library_problem: str | None) -> BrickSearch:
     try:
         devices = list(usb.core.find(find_all=True, idVendor=STAR_DUNDEE_VENDOR_ID))
     except (usb.core.NoBackendError, usb.core.USBError):
-        advice = "USB cannot be searched: libusb is missing or cannot start (on Debian it is libusb-1.0-0)."
-        return BrickSearch(BrickStatus.NO_LIBUSB, advice)
+        return BrickSearch(BrickStatus.NO_LIBUSB, _unseen(_NO_LIBUSB, library_problem))
     if not devices:
-        return BrickSearch(BrickStatus.NO_DEVICE, "No STAR-Dundee device is on USB.")
+        return BrickSearch(
+            BrickStatus.NO_DEVICE, _unseen("No STAR-Dundee device is on USB.", library_problem)
+        )
     seen = f"USB has {', '.join(map(_product, devices))}"
     if any(map(_is_forbidden, devices)):
         advice = (
@@ -100,8 +108,14 @@ def _diagnose(library_problem: str | None) -> BrickSearch:
         return BrickSearch(
             BrickStatus.NO_LIBRARY, f"{seen}, which needs the vendor's library: {library_problem}."
         )
-    advice = f"{seen}, but STAR-System lists no Brick Mk2, Mk3 or Mk4. Is its driver (star_spw_usb) loaded?"
+    advice = f"{seen}, but STAR-System lists none of these: {KNOWN_MODELS}. {_ASK_FOR_DRIVER}"
     return BrickSearch(BrickStatus.NO_DRIVER, advice)
+
+
+def _unseen(on_usb: str, library_problem: str | None) -> str:
+    """The library comes first: only it can find an adapter on PCIe or Ethernet."""
+    by_library = f"A Brick needs the vendor's library: {library_problem}." if library_problem else ""
+    return f"{by_library or 'STAR-System lists no Brick.'}\n{on_usb}"
 
 
 def _product(device: Any) -> str:

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from spwlink.link import Capability, Link, OpenError, UrlError
 from spwlink.settings import SerialSettings, StarSettings, TcpSettings
 from spwlink.url import LinkUrl, hint
+from spwlink.windows import sharpen_timer
 
 ENTRY_POINT_GROUP = "spwlink.drivers"
 
@@ -39,6 +40,7 @@ def open_link(url: str, context: object = None) -> Link:
         driver: Driver = resolve_name(name)
     except (ImportError, AttributeError) as error:
         raise OpenError(f"the driver for {parsed.scheme}:// cannot be loaded: {error}") from error
+    sharpen_timer()
     return driver(parsed, context)
 
 

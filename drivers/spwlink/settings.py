@@ -11,6 +11,8 @@ SSDTP_PORT = 10030
 #: Every SpaceWire link starts at this rate, so every device takes it.
 START_RATE_MBIT_S = 10
 
+_BRIDGE_CLOCK_MHZ = 125
+
 
 @dataclass(frozen=True)
 class BridgeSettings:
@@ -22,11 +24,11 @@ class BridgeSettings:
 
     @classmethod
     def from_url(cls, url: LinkUrl) -> Self:
-        return cls(
-            url.flag("interrupts", False),
-            url.number("rate", START_RATE_MBIT_S, 0.001, 10_000),
-            url.integer("divider", None, 0, 255),
-        )
+        rate_mbit_s = url.number("rate", START_RATE_MBIT_S, 0.001, 10_000)
+        divider = url.integer("divider", None, 0, 63)
+        if divider is not None:
+            rate_mbit_s = min(rate_mbit_s, _BRIDGE_CLOCK_MHZ / (divider + 1))
+        return cls(url.flag("interrupts", False), rate_mbit_s, divider)
 
     @property
     def capabilities(self) -> frozenset[Capability]:
@@ -81,7 +83,7 @@ class StarSettings:
     def from_url(cls, url: LinkUrl) -> Self:
         settings = cls(
             url.target.removesuffix("/"),
-            url.integer("link", 1, 1, 2),
+            url.integer("link", 1, 1, 8),
             url.integer("rate", START_RATE_MBIT_S, 2, 400),
             url.text("library", None),
         )

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef uint8_t U8;
@@ -21,9 +22,10 @@ typedef uint32_t U32;
 static struct {
     int leaks, double_frees, misuses;
     int model, bricks, host, port, unplugged, cut, stuck, parity_error, incoming_mbit_s, rate_mbit_s, distribution;
+    int hold_ms, master, misrouted, counter, channel_0_opens;
 } *board;
 
-enum { MK2 = 9, ANALYSER = 10, FIRST_ID = 0x10001, FAILURE = -256 };
+enum { ROUTER_MK2S = 7, MK2 = 9, ANALYSER = 10, PCIE = 11, PCIE_MK2 = 38, FIRST_ID = 0x10001, FAILURE = -256 };
 enum { NOT_STARTED, STARTED, COMPLETE, CANCELLED, ERROR };
 enum { PACKET, TIME_CODE, EVENT };
 enum { EOP = 1, EEP };
@@ -81,7 +83,30 @@ typedef struct operation { struct operation *next; int transmits, mask, status, 
 
 static struct { int open, queued; body *first, *last; operation *receive, *transmits; } channels[3];
 static struct { int started, running, interface, identify, events, errors; } links[3];
-static int interface_mode, identify_source = 1, external_codes, counter = 17, wire = -1, wire_broke;
+static int interface_mode, identify_source = 1, external_codes, wire = -1, wire_broke;
+/* Each port's routing register, as changed since power-on, and the host ports' interface mode. */
+static int routes[16], host_interface[3];
+static double configured_ms = -1e9;
+
+static double now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+static int one_channel(void) { return board->model == MK2 || board->model == ROUTER_MK2S; }
+static int is_pcie(void) { return board->model == PCIE || board->model == PCIE_MK2; }
+static int link_count(void) { return board->model == ROUTER_MK2S ? 8 : is_pcie() ? 3 : 2; }
+static int host_port(int channel) { return link_count() + 1 + channel; }
+static int channel_of(int link) { return one_channel() ? 1 : link; }
+
+/* `misrouted` is a Brick that another program left sending everything to link 2. */
+static int route(int port) {
+    if (routes[port]) return routes[port];
+    if (port == 0) return host_port(0);
+    if (board->misrouted) return 2;
+    return port <= link_count() ? host_port(channel_of(port)) : port - host_port(0);
+}
 
 static body *new_body(int type, const U8 *data, unsigned length, int lead) {
     body *made = calloc(1, sizeof *made + length + 1);
@@ -125,20 +150,22 @@ static body *dequeue(int number) {
 
 static void packet_in(int link, const U8 *data, unsigned length, int end) {
     if (!links[link].running || !interface_mode || !links[link].interface) return;
-    int identified = identify_source && (links[link].identify || board->model != MK2);
+    if (route(link) != host_port(channel_of(link))) return;
+    int identified = identify_source && (links[link].identify || !one_channel());
     body *packet = new_body(PACKET, data, length, identified ? link : 0);
     packet->end = end;
-    arrive(board->model == MK2 ? 1 : link, packet);
+    arrive(channel_of(link), packet);
 }
 
 static int count_code(int value) {
-    int in_sequence = value == (counter + 1) % 64;
-    counter = value;
+    int in_sequence = value == (board->counter + 1) % 64;
+    board->counter = value;
     return in_sequence;
 }
 
 static void code_in(int link, int value) {
     if (!links[link].running || value >= 64 || !count_code(value)) return;
+    if (!(board->distribution & 1 << host_port(0))) return;
     body *code = new_body(TIME_CODE, NULL, 0, 0);
     code->value = value;
     arrive(0, code);
@@ -181,7 +208,7 @@ static void set_running(int link, int running, int error) {
     body *event = new_body(EVENT, NULL, 0, 0);
     event->value = link;
     event->flags = running ? RUNNING : error;
-    arrive(0, event);
+    arrive(is_pcie() ? link : 0, event);
 }
 
 static void drop_link(int link, int error) {
@@ -199,11 +226,11 @@ static void start_links(void) {
 static int transmit(int channel, body *out) {
     if (out->type == TIME_CODE) {
         if (channel != 0) return !misuse("a time-code was sent on a data channel");
-        if (!count_code(external_codes ? out->value : (counter + 1) % 64)) return 1;
-        if (board->port && links[1].running && board->distribution & 2) frame_out(0x30, (U8[]){counter, 0}, 2);
+        if (!count_code(external_codes ? out->value : (board->counter + 1) % 64)) return 1;
+        if (board->port && links[1].running && board->distribution & 2) frame_out(0x30, (U8[]){board->counter, 0}, 2);
         return 1;
     }
-    int addressed = board->model == MK2, link = addressed ? out->data[0] : channel;
+    int addressed = !host_interface[channel], link = addressed ? out->data[0] : route(host_port(channel));
     if (link < 1 || link > 2 || !interface_mode || !links[link].interface) return !misuse("a packet went astray");
     if (!links[link].running || board->stuck) return 0;
     if (board->port) frame_out(out->end == EEP, out->data + addressed, out->length - addressed);
@@ -226,6 +253,7 @@ static void complete_receive(int number) {
 static void move_traffic(void) {
     if (board->parity_error) board->parity_error = 0, drop_link(1, PARITY);
     start_links();
+    if (board->master && board->port && links[1].running) frame_out(0x30, (U8[]){0, 0}, 2);
     for (int number = 0; number < 3; number++)
         for (operation *first; (first = channels[number].transmits) && transmit(number, first->item->body);) {
             first->status = COMPLETE;
@@ -268,7 +296,9 @@ static int connect_wire(void) {
 
 U32 STAR_openChannelToLocalDevice(U32 device, int direction, U8 number, int queued) {
     if (device != FIRST_ID || board->unplugged || direction != 3) return 0;
-    if (number > (board->model == MK2 ? 1 : 2) || channels[number].open) return 0;
+    if (number > (one_channel() ? 1 : 2) || channels[number].open) return 0;
+    if (number == 0 && now_ms() - configured_ms < board->hold_ms) return 0;
+    board->channel_0_opens += number == 0;
     if (number == 1 && board->port && !connect_wire()) return 0;
     channels[number].open = 1;
     channels[number].queued = queued;
@@ -384,18 +414,27 @@ item *STAR_getTransferItem(operation *given, unsigned index) {
     return is_live(given) && index == 0 ? given->item : NULL;
 }
 
-/* The configuration API, which here needs channel 0 for itself. */
+/* The configuration API, whose service needs channel 0 for itself, and keeps it for `hold_ms` after each call. */
 
 static int refused(U32 device, int link) {
     if (channels[0].open) return !misuse("configuration while channel 0 is open");
+    configured_ms = now_ms();
     return device != FIRST_ID || link < 1 || link > 2 || board->unplugged;
 }
+
+static int *interface_of(int port) { return port > link_count() ? &host_interface[port - host_port(0)] : &links[port].interface; }
 
 #define CONFIGURE(link, action) { if (refused(device, link)) return FAILURE; action; return 0; }
 
 int CFG_getInterfaceModeEnabled(U32 device, int *enabled) CONFIGURE(1, *enabled = interface_mode)
 int CFG_enableInterfaceMode(U32 device) CONFIGURE(1, interface_mode = 1)
-int CFG_enableInterfaceModeOnPort(U32 device, U8 link) CONFIGURE(link, links[link].interface = 1)
+int CFG_enableInterfaceModeOnPort(U32 device, U8 port) CONFIGURE(1, *interface_of(port) = 1)
+int CFG_disableInterfaceModeOnPort(U32 device, U8 port) CONFIGURE(1, *interface_of(port) = 0)
+int CFG_getPortRoutingAddress(U32 device, U8 port, U8 *to) CONFIGURE(1, *to = route(port))
+int CFG_setPortRoutingAddress(U32 device, U8 port, U8 to) CONFIGURE(1, if (!port) misuse("port 0 was rerouted"); routes[port] = to)
+int CFG_disableTimeCodeMaster(U32 device) CONFIGURE(1, board->master = 0)
+int CFG_getTimeCodeValue(U32 device, U8 *value) CONFIGURE(1, *value = board->counter)
+int CFG_getTransmitSignallingRate(U32 device, U8 link, U32 *mbit_s) CONFIGURE(link, *mbit_s = board->rate_mbit_s)
 int CFG_enableIdentifySource(U32 device) CONFIGURE(1, identify_source = 1)
 int CFG_disableIdentifySource(U32 device) CONFIGURE(1, identify_source = 0)
 int CFG_enableIdentifySourceOnPort(U32 device, U8 link) CONFIGURE(link, links[link].identify = 1)
@@ -403,7 +442,7 @@ int CFG_enableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, links
 int CFG_disableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, links[link].events = 0)
 int CFG_enableExternalTimeCodeSelection(U32 device) CONFIGURE(1, external_codes = 1)
 int CFG_getTimeCodeDistributionPorts(U32 device, U32 *mask) CONFIGURE(1, *mask = board->distribution)
-int CFG_setTimeCodeDistributionPorts(U32 device, U32 mask) CONFIGURE(1, board->distribution = mask)
+int CFG_setTimeCodeDistributionPorts(U32 device, U32 mask) CONFIGURE(1, if (!mask) return FAILURE; board->distribution = mask)
 int CFG_clearPortErrors(U32 device, U8 link) CONFIGURE(link, links[link].errors = 0)
 int CFG_startLink(U32 device, U8 link) CONFIGURE(link, links[link].started = 1; start_links())
 int CFG_stopLink(U32 device, U8 link) CONFIGURE(link, links[link].started = 0; drop_link(link, DISCONNECT); start_links())
@@ -412,7 +451,7 @@ int CFG_getPortStatusControl(U32 device, U8 link, U32 *value) CONFIGURE(link, st
 
 int CFG_setTransmitSignallingRate(U32 device, U8 link, U32 mbit_s) {
     if (board->model == MK2 && mbit_s > 200) return -313;
-    CONFIGURE(link, board->rate_mbit_s = mbit_s)
+    CONFIGURE(link, board->rate_mbit_s = mbit_s > 200 ? mbit_s : 200 / ((199 + mbit_s) / mbit_s)) /* A whole divider. */
 }
 
 int CFG_getSpaceWireLinkStatus(U32 value, void *status) {

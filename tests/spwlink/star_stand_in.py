@@ -17,10 +17,14 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 MODELS = {"mk2": 9, "mk3": 19, "mk4": 36}
+OTHER_MODELS = {"router-mk2s": 7, "pcie": 11, "gbe": 31, "pcie-mk2": 38}
 CLEAN = {"leaks": 0, "double_frees": 0, "misuses": 0}
 DISTRIBUTION_AT_POWER_ON = 0b11110
 
-_SETTINGS = "model bricks host port unplugged cut stuck parity_error incoming_mbit_s rate_mbit_s distribution"
+_SETTINGS = (
+    "model bricks host port unplugged cut stuck parity_error incoming_mbit_s rate_mbit_s distribution"
+    " hold_ms master misrouted counter channel_0_opens"
+)
 
 
 class Board(ctypes.Structure):
@@ -52,7 +56,12 @@ def star_stand_in(server_url=None, model="mk3", compiler_options=()):
         (folder / "libstar-api.so").write_bytes(_compiled(*compiler_options))
         (folder / "libstar_conf_api_generic.so").symlink_to("libstar-api.so")
         board = Board(
-            model=MODELS[model], bricks=1, incoming_mbit_s=200, distribution=DISTRIBUTION_AT_POWER_ON
+            model=(MODELS | OTHER_MODELS)[model],
+            bricks=1,
+            incoming_mbit_s=200,
+            distribution=DISTRIBUTION_AT_POWER_ON,
+            hold_ms=20,
+            counter=17,
         )
         if server_url:
             server = urlsplit(server_url)

@@ -69,7 +69,7 @@ def far_end():
     params=[
         loopback,
         ssdtp,
-        ssdtp_serial,
+        pytest.param(ssdtp_serial, marks=pytest.mark.unix("pseudo-terminals")),
         *(
             pytest.param(partial(star, model), id=f"star-{model}", marks=pytest.mark.needs("gcc"))
             for model in MODELS
@@ -93,11 +93,9 @@ def run_until(link, condition):
 
 def test_packets_go_both_ways_whole_and_in_order(link, far_end):
     packets = [
-        Packet(b""),
         Packet(b"\0"),
         Packet(bytes(range(256)) * 300),
         Packet(b"cut", eep=True),
-        Packet(b"", eep=True),
     ]
     packets += [Packet(number.to_bytes(2)) for number in range(600)]
     for packet in packets:
@@ -129,10 +127,19 @@ def test_a_timeout_loses_nothing(link):
 
 
 def test_what_waits_is_given_after_the_deadline(link, far_end):
-    far_end.answers = [Packet(b"first"), Packet(b"")]  # The empty one takes no time of its own.
+    # Only a virtual link keeps an empty packet, and only that takes none of its time.
+    second = Packet(b"" if link.virtual else b"second")
+    far_end.answers = [Packet(b"first"), second]
     link.send(Packet(b"go"))
     assert take(link) == [Packet(b"first")]
-    assert link.receive(0) == Packet(b"")
+    assert link.receive(0) == second
+
+
+def test_an_adapter_drops_empty_packets(link, far_end):
+    far_end.answers = [Packet(b""), Packet(b"", eep=True), Packet(b"x")]
+    link.send(Packet(b"go"))
+    expected = far_end.answers if link.virtual else [Packet(b"x")]
+    assert take(link, len(expected)) == expected
 
 
 def test_the_longest_deadline_is_taken(link):
@@ -142,7 +149,7 @@ def test_the_longest_deadline_is_taken(link):
 
 def test_time_codes_go_out_whatever_their_values(link, far_end):
     far_end.echo = False
-    codes = [ControlCode(value) for value in (62, 63, 0, 0, 40, 41)]
+    codes = [ControlCode(value) for value in (19, 62, 63, 0, 0, 2, 1, 40, 41)]
     for code in codes:
         link.send(code)
     run_until(link, lambda: len(far_end.items) >= len(codes))
@@ -151,7 +158,7 @@ def test_time_codes_go_out_whatever_their_values(link, far_end):
 
 def test_time_codes_in_sequence_come_in(link, far_end):
     far_end.answers = [ControlCode(5), ControlCode(6), ControlCode(7)]
-    link.send(Packet(b"go"))
+    link.send(ControlCode(40))
     [first] = take(link)
     if first == ControlCode(5):  # A link may take the first one only to prime its counter.
         [first] = take(link)

@@ -1,4 +1,5 @@
 import errno
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -24,7 +25,11 @@ def plug_in(find, *products, error=None):
 
 
 def test_no_libusb(tmp_path):
-    assert find_bricks(str(tmp_path)).status is BrickStatus.NO_LIBUSB
+    search = find_bricks(str(tmp_path))
+    assert search.status is BrickStatus.NO_LIBUSB
+    on_windows = sys.platform == "win32"
+    assert ("star-api.dll" if on_windows else "libstar-api.so") in search.advice
+    assert ("Debian" in search.advice) != on_windows
 
 
 def test_no_device(find, tmp_path):
@@ -33,6 +38,7 @@ def test_no_device(find, tmp_path):
     find.assert_called_once_with(find_all=True, idVendor=0x1825)
 
 
+@pytest.mark.unix("udev")
 def test_no_permission_offers_the_rule_and_tells_of_the_library_too(find, tmp_path):
     plug_in(find, 0x1109, error=usb.core.USBError("Access denied", errno=errno.EACCES))
     search = find_bricks(str(tmp_path))

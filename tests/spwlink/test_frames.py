@@ -44,6 +44,7 @@ def test_captured_divider():
     [
         (f"{FIRST_PART} 000000000000000000000002 aabb", [Packet(DATA)]),
         (f"{FIRST_PART} {CODE_42} 010000000000000000000000", [ControlCode(42), Packet(DATA[:2], eep=True)]),
+        ("000000000000000000000000 010000000000000000000000", []),
         (f"{DIVIDER_19} 310000000000000000000002 0000", [ControlCode(0)]),
     ],
 )
@@ -52,7 +53,9 @@ def test_what_a_receiver_must_take(stream, items):
 
 
 @given(
-    st.lists(st.builds(Packet, st.binary(), st.booleans()) | st.builds(ControlCode, st.integers(0, 255))),
+    st.lists(
+        st.builds(Packet, st.binary(min_size=1), st.booleans()) | st.builds(ControlCode, st.integers(0, 255))
+    ),
     st.integers(1, 50),
 )
 def test_any_split_gives_the_same_items(items, step):

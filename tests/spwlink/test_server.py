@@ -36,7 +36,9 @@ def echoes(link, data=b"ping"):
     return take(link) == [Packet(data)]
 
 
-both = pytest.mark.parametrize("serve", [on_tcp, on_pty])
+both = pytest.mark.parametrize(
+    "serve", [on_tcp, pytest.param(on_pty, marks=pytest.mark.unix("pseudo-terminals"))]
+)
 
 
 @both
@@ -86,6 +88,7 @@ def test_a_client_that_sends_rubbish_or_vanishes_does_no_harm(sent, reset):
     assert far.items == [Packet(b"ping")]
 
 
+@pytest.mark.unix("pseudo-terminals")
 @pytest.mark.parametrize("sent", [b"this is not a frame", encode(Packet(bytes(9)))[:-3]])
 def test_a_terminal_recovers_from_rubbish(sent, monkeypatch):
     monkeypatch.setattr(loop, "SERIAL_GAP_NS", 5 * MS)
@@ -147,7 +150,8 @@ def test_after_a_stall_all_input_comes_before_the_timers():
 def test_a_busy_port_is_an_open_error_and_a_used_one_is_free_at_once():
     with running(on_tcp(Recorder(echo=True))) as server:
         port = port_of(server.link_url)
-        with pytest.raises(OpenError, match=f"cannot listen on 127.0.0.1:{port}: Address already in use$"):
+        cause = ".+" if sys.platform == "win32" else "Address already in use"  # Windows translates it.
+        with pytest.raises(OpenError, match=f"cannot listen on 127.0.0.1:{port}: {cause}$"):
             Server.on_tcp(Recorder(), port=0, console_port=port)
         link = open_link(server.link_url)
         assert echoes(link)

@@ -49,7 +49,8 @@ def connect():
         wire.peer.close()
 
 
-both = pytest.mark.parametrize("over", [over_tcp, over_pty])
+on_pty = pytest.mark.unix("pseudo-terminals")
+both = pytest.mark.parametrize("over", [over_tcp, pytest.param(over_pty, marks=on_pty)])
 
 
 @both
@@ -83,6 +84,7 @@ def test_lost_framing_loses_the_link_for_good_but_not_what_came_before(connect, 
         link.send(Packet(b"x"))
 
 
+@on_pty
 def test_a_serial_frame_that_breaks_off_is_lost_framing(connect, monkeypatch):
     monkeypatch.setattr(uart._SerialStream, "longest_gap_ns", 10 * MS)
     link, peer = connect(over_pty)
@@ -109,6 +111,7 @@ def test_a_peer_that_takes_nothing_is_a_lost_link(connect, over, monkeypatch):
             link.send(Packet(bytes(MAX_PACKET_BYTES)))
 
 
+@on_pty
 def test_a_serial_port_is_polled_where_it_cannot_be_selected(connect, monkeypatch):
     monkeypatch.setattr(uart, "_CAN_SELECT", False)
     link, peer = connect(over_pty)
@@ -135,6 +138,7 @@ def test_endless_frames_with_no_item_do_not_hold_receive(frame):
     assert link.receive(link.now_ns() + MS) is None
 
 
+@on_pty
 def test_timing_figures(connect):
     links = [
         connect(over_tcp),
@@ -150,6 +154,13 @@ def test_timing_figures(connect):
     ]
 
 
+@pytest.mark.parametrize(
+    ("query", "byte_ns"), [("divider=63", 5120), ("divider=4&rate=100", 400), ("divider=0&rate=50", 200)]
+)
+def test_deadlines_allow_for_the_divider(connect, query, byte_ns):
+    assert connect(over_tcp, query)[0].byte_ns == byte_ns
+
+
 def test_nothing_to_open(tmp_path):
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))
@@ -161,6 +172,7 @@ def test_nothing_to_open(tmp_path):
             open_link(f"ssdtp+serial://{tmp_path / name}")
 
 
+@on_pty
 def test_a_serial_port_has_one_user(connect):
     link, _ = connect(over_pty)
     with pytest.raises(OpenError, match="another program has it open"):

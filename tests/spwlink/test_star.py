@@ -5,17 +5,26 @@ import sys
 
 import pytest
 
-from spwlink import ControlCode, Disturbance, LinkLostError, LinkState, OpenError, Packet, open_link
+from spwlink import (
+    ControlCode,
+    Disturbance,
+    LinkLostError,
+    LinkState,
+    OpenError,
+    Packet,
+    UnsupportedError,
+    open_link,
+)
 from spwlink.server import Server
-from spwlink.star import api, channel, port
+from spwlink.star import api, channel, port, time_codes
 from tests.spwlink.far_ends import MS, Recorder, running, take
-from tests.spwlink.star_stand_in import CLEAN, DISTRIBUTION_AT_POWER_ON, MODELS, star_stand_in
+from tests.spwlink.star_stand_in import CLEAN, DISTRIBUTION_AT_POWER_ON, MODELS, OTHER_MODELS, star_stand_in
 
 pytestmark = pytest.mark.needs("gcc")
 
 DOWN, UP = LinkState(False), LinkState(True)
 DISCONNECTED = Disturbance("link error: disconnect")
-every_model = pytest.mark.parametrize("brick", MODELS, indirect=True)
+every_model = pytest.mark.parametrize("brick", MODELS | OTHER_MODELS, indirect=True)
 
 
 @pytest.fixture
@@ -54,12 +63,75 @@ def test_a_restart_is_a_disturbance_only_to_the_other_end(ends):
     assert (waiting(one), waiting(two)) == ([DOWN, UP], [DISCONNECTED, DOWN, UP])
 
 
-def test_a_link_error_is_told_once_with_its_cause(brick, ends):
+@every_model
+@pytest.mark.parametrize("by_events", [False, True])
+def test_a_link_error_is_told_once_with_its_cause(brick, ends, by_events):
     one, two = ends
+    if by_events:
+        one.expect_time_codes()
     brick.board.parity_error = 1
-    assert waiting(one) == [Disturbance("link error: parity"), DOWN, UP]
-    one.send(ControlCode(9))  # Reads the status register, where the error is still latched.
-    assert (waiting(one), waiting(two)) == ([], [DISCONNECTED, DOWN, UP])
+    assert take(one, 3) == [Disturbance("link error: parity"), DOWN, UP]
+    assert take(two, 3) == [DISCONNECTED, DOWN, UP]
+    two.expect_time_codes()  # Reads the status register, which latches errors.
+    assert (waiting(one), waiting(two)) == ([], [])
+
+
+@every_model
+def test_packets_and_restarts_need_no_channel_0(brick):
+    brick.board.hold_ms = 10**9
+    with open_link(brick.url) as one, open_link(brick.url + "&link=2") as two:
+        one.restart()
+        one.send(Packet(b"x"))
+        assert take(two, 4) == [DISCONNECTED, DOWN, UP, Packet(b"x")]
+
+
+def test_channel_0_is_awaited_once_for_any_number_of_codes(brick, ends):
+    brick.board.hold_ms = 1000
+    for value in 5, 40, 3:
+        ends[0].send(ControlCode(value))
+    assert (brick.board.counter, brick.board.channel_0_opens) == (3, 1)
+
+
+def test_a_channel_0_that_stays_busy_costs_only_the_time_codes(brick, ends, monkeypatch):
+    monkeypatch.setattr(time_codes, "PATIENCE_S", 0.05)
+    brick.board.hold_ms = 10**9
+    one, two = ends
+    with pytest.raises(UnsupportedError, match="channel 0, which stayed busy"):
+        one.expect_time_codes()
+    one.send(Packet(b"x"))
+    assert take(two) == [Packet(b"x")]
+
+
+@every_model
+def test_what_another_program_left_is_undone(brick):
+    brick.board.misrouted = brick.board.master = 1
+    with open_link(brick.url) as one, open_link(brick.url + "&link=2") as two:
+        two.send(Packet(b"x"))
+        assert (waiting(one), brick.board.master) == ([Packet(b"x")], 0)
+
+
+def test_time_codes_come_in_although_distribution_was_off():
+    far_end = Recorder()
+    far_end.answers = [ControlCode(18)]
+    with (
+        running(Server.on_tcp(far_end, port=0, console_port=None)) as server,
+        star_stand_in(server.link_url) as brick,
+        open_link(brick.url) as link,
+    ):
+        brick.board.distribution = 0b100
+        link.expect_time_codes()
+        link.send(Packet(b"go"))
+        assert take(link) == [ControlCode(18)]
+
+
+def test_deadlines_go_by_the_rate_that_the_brick_took(brick):
+    with open_link(brick.url + "&rate=150") as link:
+        assert (brick.board.rate_mbit_s, link.byte_ns) == (100, 100)
+
+
+def test_a_link_that_the_model_lacks(brick):
+    with pytest.raises(OpenError, match="Brick Mk3 Sn0001 has no link 3"):
+        open_link(brick.url + "&link=3")
 
 
 def test_a_link_that_is_down_says_so_and_keeps_its_packets(brick, monkeypatch):
@@ -107,9 +179,9 @@ def test_an_unread_link_collects_only_so_much(ends, monkeypatch):
 def test_time_codes_leave_by_their_own_link_until_it_closes(brick, ends):
     one, two = ends
     one.send(ControlCode(1))
-    assert brick.board.distribution == 0b11010
+    assert brick.board.distribution == 0b1010
     two.send(ControlCode(2))
-    assert brick.board.distribution == 0b11100
+    assert brick.board.distribution == 0b1100
     one.close()
     two.close()
     assert brick.board.distribution == DISTRIBUTION_AT_POWER_ON
@@ -185,7 +257,7 @@ def test_the_stand_in_serves_and_counts_another_process():
         star_stand_in(server.link_url) as brick,
     ):
         assert subprocess.check_output([sys.executable, "-c", program, brick.url], text=True) == "b'hi'\n"
-        assert brick.counts()["leaks"] == 4  # It never closed two channels, each with its receive.
+        assert brick.counts()["leaks"] == 2  # It never closed its channel, with its receive.
 
 
 def test_the_stand_in_counts_a_double_free():

@@ -57,7 +57,8 @@ def test_a_bad_value_says_what_is_expected(value, read, says):
         ("ssdtp://host?rate=1&RATE=2", "twice"),
         ("ssdtp+serial://", "name the port"),
         ("ssdtp+serial://dev/ttyUSB0", "third slash"),
-        ("star://?link=3", "from 1 to 2"),
+        ("star://?link=9", "from 1 to 8"),
+        ("ssdtp://bridge?divider=64", "from 0 to 63"),
     ],
 )
 def test_a_bad_url_is_refused_before_anything_is_opened(url, says):
@@ -114,8 +115,8 @@ def test_a_missing_dependency_is_not_an_unknown_scheme(plug_ins):
 
 def test_no_driver_is_loaded_until_it_is_opened():
     program = (
-        "import sys, spwlink, spwlink.loopback\n"
+        "import sys; at_start = set(sys.modules); import spwlink, spwlink.loopback\n"
         "for url in 'star://', 'ssdtp+serial://COM3', 'sim://': spwlink.capabilities_of(url)\n"
-        "print({'ctypes', 'usb', 'serial', 'stptester'} & set(sys.modules))"
+        "print({'ctypes', 'usb', 'serial', 'stptester'} & set(sys.modules) - at_start)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

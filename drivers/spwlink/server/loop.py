@@ -11,6 +11,7 @@ from spwlink.items import ControlCode, Packet, Text
 from spwlink.link import FarEnd
 from spwlink.server.ports import Port, PtyPort, TcpPort
 from spwlink.ssdtp.frames import CODE_FROM_BRIDGE, SERIAL_GAP_NS, Decoder, FramingError, encode
+from spwlink.windows import sharpen_timer
 
 #: The far end's timers run after this many rounds of reading, even if a client never pauses.
 MAX_READ_ROUNDS = 64
@@ -69,6 +70,7 @@ class Server:
 
     def serve_forever(self) -> None:
         """Serve until `stop`."""
+        sharpen_timer()
         while not self._stopping:
             self._read_ready(self._sleep_ns())
             now_ns = self._read_the_rest()

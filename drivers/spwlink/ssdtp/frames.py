@@ -64,7 +64,9 @@ class Decoder:
             if flag == PART:
                 self._parts += payload
             elif flag <= EEP:
-                return self._finish(payload, flag)
+                # An empty packet is nobody's message: some drivers send one whenever the link starts.
+                if payload or self._parts:
+                    return self._finish(payload, flag)
             elif flag != DIVIDER:
                 return ControlCode(payload[0])
         return None

@@ -12,6 +12,7 @@ from spwlink.settings import SerialSettings
 from spwlink.ssdtp.frames import SERIAL_GAP_NS
 from spwlink.ssdtp.link import SsdtpLink
 from spwlink.url import LinkUrl
+from spwlink.windows import enlarge_buffer
 
 _READ_BYTES = 1 << 16
 _CAN_SELECT = os.name == "posix"
@@ -41,6 +42,7 @@ class _SerialStream:
             self._port = serial.Serial(device, baud, timeout=0, write_timeout=SEND_TIMEOUT_S, exclusive=True)
         except (OSError, ValueError) as error:
             raise OpenError(f"cannot open {self.name}: {_cause(error)}") from error
+        enlarge_buffer(self._port)
 
     def read(self, timeout_s: float) -> bytes:
         # Not the port's own timeout: each change of it configures the port again.

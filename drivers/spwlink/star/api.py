@@ -7,6 +7,8 @@ from ctypes import POINTER, Structure, c_char_p, c_int, c_uint, c_uint8, c_uint1
 from pathlib import Path
 from typing import Any
 
+from spwlink.star.calls import logged
+
 LIBRARY_VARIABLE = "SPWLINK_STAR_LIBRARY"
 
 if sys.platform == "win32":
@@ -75,6 +77,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "STAR_disposeTransferOperation": (c_int, c_void_p),
     "STAR_getTransferItem": (POINTER(StreamItem), c_void_p, c_uint),
     "CFG_setTransmitSignallingRate": (c_int, *_PORT, c_uint32),
+    "CFG_getTransmitSignallingRate": (c_int, *_PORT, POINTER(c_uint32)),
     "CFG_getMeasuredLinkSpeed": (c_int, *_PORT, POINTER(c_uint16)),
     "CFG_startLink": (c_int, *_PORT),
     "CFG_stopLink": (c_int, *_PORT),
@@ -85,6 +88,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "CFG_getInterfaceModeEnabled": (c_int, *_DEVICE, POINTER(c_int)),
     "CFG_enableInterfaceMode": (c_int, *_DEVICE),
     "CFG_enableInterfaceModeOnPort": (c_int, *_PORT),
+    "CFG_disableInterfaceModeOnPort": (c_int, *_PORT),
+    "CFG_getPortRoutingAddress": (c_int, *_PORT, POINTER(c_uint8)),
+    "CFG_setPortRoutingAddress": (c_int, *_PORT, c_uint8),
     "CFG_enableIdentifySource": (c_int, *_DEVICE),
     "CFG_enableIdentifySourceOnPort": (c_int, *_PORT),
     "CFG_disableIdentifySource": (c_int, *_DEVICE),
@@ -92,6 +98,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "CFG_disableStateChangeEventsOnPort": (c_int, *_PORT),
     "CFG_getTimeCodeDistributionPorts": (c_int, *_DEVICE, POINTER(c_uint32)),
     "CFG_setTimeCodeDistributionPorts": (c_int, *_DEVICE, c_uint32),
+    "CFG_getTimeCodeValue": (c_int, *_DEVICE, POINTER(c_uint8)),
+    "CFG_disableTimeCodeMaster": (c_int, *_DEVICE),
     "CFG_enableExternalTimeCodeSelection": (c_int, *_DEVICE),
 }
 
@@ -138,8 +146,8 @@ class StarApi:
             raise StarError(f"{library._name} has no {name}; STAR-System 4.01 or later is needed") from error
         function.restype, *function_arguments = _PROTOTYPES[name]
         function.argtypes = function_arguments
-        self._bound[name] = function
-        return function
+        self._bound[name] = logged(name, function)
+        return self._bound[name]
 
 
 def _load(file: str, folder: str | None) -> ctypes.CDLL:
@@ -153,6 +161,6 @@ def _load(file: str, folder: str | None) -> ctypes.CDLL:
         except OSError as error:
             cause = error
     raise StarError(
-        f"cannot load the STAR-System library ({cause}); install STAR-System, "
+        f"cannot load STAR-System's {file} ({cause}); install STAR-System, "
         f"or name its folder with ?library=FOLDER or {LIBRARY_VARIABLE}"
     )

@@ -1,21 +1,26 @@
-"""What the links of one Brick share: its channels, since each opens only once, and its time-code counter."""
+"""What the links of one Brick share: its channels, since each opens only once, and its configuration.
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+Configuration and time-codes both need channel 0, and cannot have it at once. So the Brick is in one of two
+states. Ordinarily the channel is left to the library, and the links' status registers are polled. While
+time-codes are wanted the channel is ours, and the links report by events.
+"""
+
+from contextlib import suppress
 from itertools import islice
+from time import perf_counter
 from typing import ClassVar
 
 from spwlink.items import ControlCode, Packet
 from spwlink.star.api import StarApi, StarError
-from spwlink.star.channel import CODES_AND_EVENTS, PACKETS, Channel, LinkReport
-from spwlink.star.devices import MK2, Device
+from spwlink.star.channel import Channel, LinkReport
+from spwlink.star.devices import Device
 from spwlink.star.port import Port
+from spwlink.star.time_codes import TimeCodes
 
-_CONTROL = 0
+STATUS_EVERY_S = 0.01
+
 #: So that a flood of time-codes cannot shut out the packets.
 _CONTROL_BATCH = 64
-_TIME_CODE_VALUES = 64
-_BOTH_LINKS = 0b110
 
 
 class Brick:
@@ -28,24 +33,26 @@ class Brick:
     def __init__(self, api: StarApi, device: Device) -> None:
         self.device = device
         self._api = api
-        self._is_mk2 = device.model == MK2
         self._ports: dict[int, Port] = {}
         self._channels: dict[int, Channel] = {}
-        #: The link and the value of the one time-code that the Brick is known to be ready to send.
-        self._next_code: tuple[int, int] | None = None
-        self._distribution_found: int | None = None
+        self._codes = TimeCodes(api, device)
+        self._polled_s = 0.0
 
     def open_port(self, number: int, rate_mbit_s: int) -> tuple[Port, float]:
         """Gives the port, and the rate of its slower direction."""
+        if number > self.device.model.links:
+            raise StarError(f"{self.device} has no link {number}")
         if number in self._ports:
             raise StarError(f"link {number} of {self.device} is open already")
         port = Port(self._api, self.device, number)
         try:
             # The channel comes first: if another program has it, that program's link is left alone.
-            self._open_channel(self._channel_of(port), PACKETS)
-            with self._configuring():
-                slower_mbit_s = port.set_up(rate_mbit_s)
-                self._ports[number] = port
+            if port.channel not in self._channels:
+                self._channels[port.channel] = Channel(self._api, self.device.id, port.channel)
+            self._give_up_codes()
+            slower_mbit_s = port.set_up(rate_mbit_s)
+            self._ports[number] = port
+            self._poll_status()
         except BaseException:
             self.close_port(port, finish_sending=False)
             raise
@@ -53,9 +60,11 @@ class Brick:
         return port, slower_mbit_s
 
     def close_port(self, port: Port, finish_sending: bool) -> None:
+        if port.number == self._codes.link or self._ports.keys() == {port.number}:
+            with suppress(StarError):
+                self._give_up_codes()
         self._ports.pop(port.number, None)
-        needed = {_CONTROL, *map(self._channel_of, self._ports.values())} if self._ports else set()
-        for number in self._channels.keys() - needed:
+        for number in self._channels.keys() - {each.channel for each in self._ports.values()}:
             channel = self._channels.pop(number)
             try:
                 if finish_sending:
@@ -65,93 +74,91 @@ class Brick:
                 channel.close()
         if not self._ports:
             self._in_use.pop((self._api.handle, self.device.id), None)
-            if self._distribution_found is not None:
-                with suppress(StarError):
-                    self._distribute_codes(self._distribution_found)
+            with suppress(StarError):
+                self._codes.restore_distribution()
 
     def restart(self, port: Port) -> None:
-        self._next_code = None
-        with self._configuring():
-            port.restart()
+        self._give_up_codes()
+        self._poll_status()
+        port.restart()
+        self._poll_status()
 
     def send_packet(self, port: Port, packet: Packet) -> None:
-        if self._is_mk2:
+        if self.device.model.has_one_channel:
             packet = Packet(bytes([port.number]) + packet.data, packet.eep)
-        self._channels[self._channel_of(port)].send(packet)
+        self._channels[port.channel].send(packet)
 
     def send_code(self, port: Port, code: ControlCode) -> None:
-        if self._next_code != (port.number, code.value):
-            self._wind_counter(port, code.value)
-        self._control().send(code)
-        self._next_code = port.number, (code.value + 1) % _TIME_CODE_VALUES
+        self.take_up_codes(port)
+        self._codes.send(code)
+
+    def take_up_codes(self, port: Port) -> None:
+        """Raises ChannelBusyError, and then packets still flow."""
+        if self._codes.link == port.number:
+            return
+        self._give_up_codes()
+        self._poll_status()
+        try:
+            self._report_by_events(True)
+            self._codes.open(port)
+        except StarError:
+            self._report_by_events(False)
+            raise
 
     def wait(self, port: Port, milliseconds: int) -> None:
-        self._channels[self._channel_of(port)].wait(milliseconds)
+        self._channels[port.channel].wait(milliseconds)
 
     def collect(self, port: Port) -> bool:
-        """Hand the waiting events and time-codes, then one packet, to their owners. False if none waited."""
+        """Hand the links' news and time-codes, then one packet, to their owners. False if none waited."""
         had_control = self._collect_control()
-        packet = self._channels[self._channel_of(port)].take()
-        if not isinstance(packet, Packet):
-            return had_control
-        if not self._is_mk2:
-            port.deliver(packet)
-        elif packet.data and packet.data[0] in self._ports:
-            self._ports[packet.data[0]].deliver(Packet(packet.data[1:], packet.eep))
-        return True
+        item = self._channels[port.channel].take()
+        # Such a packet hints that the link has changed, and that news must come before it.
+        is_hint = isinstance(item, Packet) and (item.eep or not port.running)
+        if self._codes.link is None and (is_hint or perf_counter() - self._polled_s >= STATUS_EVERY_S):
+            self._poll_status()
+        if isinstance(item, Packet):
+            self._hand_out_packet(port, item)
+        elif item is not None:
+            self._hand_out(item)
+        return had_control or item is not None
 
     def _collect_control(self) -> bool:
-        items = list(islice(iter(self._control().take, None), _CONTROL_BATCH))
+        items = list(islice(iter(self._codes.take, None), _CONTROL_BATCH))
         for item in items:
             self._hand_out(item)
         return bool(items)
+
+    def _hand_out_packet(self, port: Port, packet: Packet) -> None:
+        number, data = port.number, packet.data
+        if data and self.device.model.has_one_channel:
+            number, data = data[0], data[1:]
+        if data and number in self._ports:
+            self._ports[number].deliver(Packet(data, packet.eep))
 
     def _hand_out(self, item: Packet | ControlCode | LinkReport) -> None:
         if isinstance(item, LinkReport) and item.link in self._ports:
             self._ports[item.link].note(item)
         elif isinstance(item, ControlCode):
-            self._next_code = None
             for port in self._ports.values():  # A time-code does not say which link it came by.
                 port.deliver(item)
 
-    def _wind_counter(self, port: Port, value: int) -> None:
-        """A Brick sends only the value after its last. A full turn, sent nowhere, makes that `value`."""
-        with self._configuring():
-            if self._distribution_found is None:
-                self._distribution_found = self._api.query(
-                    "CFG_getTimeCodeDistributionPorts", self.device.id
-                ).value
-            self._api.configure("CFG_enableExternalTimeCodeSelection", self.device.id)
-            self._distribute_codes(0)
-        for step in range(_TIME_CODE_VALUES):
-            self._control().send(ControlCode((value + step) % _TIME_CODE_VALUES))
-        with self._configuring():
-            self._distribute_codes(self._distribution_found & ~_BOTH_LINKS | 1 << port.number)
-
-    def _distribute_codes(self, mask: int) -> None:
-        self._api.configure("CFG_setTimeCodeDistributionPorts", self.device.id, mask)
-
-    @contextmanager
-    def _configuring(self) -> Iterator[None]:
-        """Frees channel 0, which the library may need for configuration, and then catches up on events."""
-        if _CONTROL in self._channels:
-            self._control().finish_sending()
+    def _give_up_codes(self) -> None:
+        if self._codes.link is None:
+            return
+        try:
+            self._codes.finish_sending()
             self._collect_control()
-            self._channels.pop(_CONTROL).close()
+        finally:
+            self._codes.close()
+        self._report_by_events(False)
         for port in self._ports.values():
             port.clear_errors()  # Events have told of these.
-        yield
+
+    def _report_by_events(self, wanted: bool) -> None:
         for port in self._ports.values():
-            port.refresh()
-        self._control()
+            port.report_by_events(wanted)
 
-    def _control(self) -> Channel:
-        return self._open_channel(_CONTROL, CODES_AND_EVENTS)
-
-    def _open_channel(self, number: int, mask: int) -> Channel:
-        if number not in self._channels:
-            self._channels[number] = Channel(self._api, self.device.id, number, mask)
-        return self._channels[number]
-
-    def _channel_of(self, port: Port) -> int:
-        return 1 if self._is_mk2 else port.number
+    def _poll_status(self) -> None:
+        for port in self._ports.values():
+            port.poll_status()
+        self._polled_s = perf_counter()

@@ -12,8 +12,7 @@ from spwlink.star.api import StarApi, StarError
 #: With this many transmits unfinished, `send` waits for the oldest.
 MAX_PENDING_TRANSMITS = 256
 
-PACKETS, CODES_AND_EVENTS = 0x01, 0x04 | 0x20
-
+_PACKETS, _TIME_CODES, _EVENTS = 0x01, 0x04, 0x20
 _IN_AND_OUT, _QUEUED = 3, 1
 _EOP, _EEP = 1, 2
 _COMPLETE = 2
@@ -25,6 +24,10 @@ _EVENT_ERRORS = {
     "STAR_isLinkStateEventReceiveCreditError": "receive credit",
     "STAR_isLinkStateEventTransmitCreditError": "transmit credit",
 }
+
+
+class ChannelBusyError(StarError):
+    """The channel does not open."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,16 @@ class _Transmit:
 class Channel:
     """Keeps one receive pending. It is never cancelled, and is submitted again only once it is complete."""
 
-    def __init__(self, api: StarApi, device: int, number: int, mask: int) -> None:
+    def __init__(self, api: StarApi, device: int, number: int) -> None:
         self._api = api
         self._transmits: deque[_Transmit] = deque()
         self._progress_s = 0.0
         self._receive: int | None = None
         self._id = api.call("STAR_openChannelToLocalDevice", device, _IN_AND_OUT, number, _QUEUED)
         if not self._id:
-            raise StarError(f"cannot open channel {number}; is another program using it?")
+            raise ChannelBusyError(f"cannot open channel {number}; is another program using it?")
+        # A link's events come by channel 0 on some models, and by its own channel on others.
+        mask = _EVENTS | (_PACKETS if number else _TIME_CODES)
         try:
             self._receive = api.require("STAR_createRxOperation", 1, mask)
             self._submit(self._receive)

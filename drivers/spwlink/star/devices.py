@@ -1,22 +1,39 @@
-"""The Bricks that the library can see."""
+"""The adapters that the library can see. Here each is called a Brick."""
 
 from ctypes import byref, c_uint32, string_at
 from dataclasses import dataclass
 
 from spwlink.star.api import StarApi, StarError
 
-MK2 = "Brick Mk2"
-_MODELS = {9: MK2, 19: "Brick Mk3", 36: "Brick Mk4"}
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    links: int
+    #: All links share channel 1, and a packet's leading byte names its link.
+    has_one_channel: bool = False
+
+
+_MODELS = {
+    7: Model("Router Mk2S", 8, has_one_channel=True),
+    9: Model("Brick Mk2", 2, has_one_channel=True),
+    11: Model("PCIe", 3),
+    19: Model("Brick Mk3", 2),
+    31: Model("GbE Brick", 2),
+    36: Model("Brick Mk4", 2),
+    38: Model("PCIe Mk2", 3),
+}
+KNOWN_MODELS = ", ".join(sorted(model.name for model in _MODELS.values()))
 
 
 @dataclass(frozen=True)
 class Device:
     id: int
-    model: str
+    model: Model
     serial: str
 
     def __str__(self) -> str:
-        return f"{self.model} {self.serial}"
+        return f"{self.model.name} {self.serial}"
 
 
 def list_bricks(api: StarApi) -> list[Device]:
@@ -31,7 +48,7 @@ def choose_brick(api: StarApi, serial: str) -> Device:
     if len(chosen) == 1:
         return chosen[0]
     if not bricks:
-        raise StarError("STAR-System finds no Brick Mk2, Mk3 or Mk4")
+        raise StarError(f"STAR-System finds no Brick; the driver knows these: {KNOWN_MODELS}")
     problem = "name one Brick, as star://SERIAL" if chosen else f"no Brick has the serial number {serial}"
     raise StarError(f"{problem}; found {', '.join(map(str, bricks))}")
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from time import perf_counter_ns, sleep
 
 from spwlink.items import ControlCode, Item, Outgoing, Packet
-from spwlink.link import Link, LinkLostError, OpenError, byte_time_ns
+from spwlink.link import Link, LinkLostError, OpenError, UnsupportedError, byte_time_ns
 from spwlink.settings import StarSettings
 from spwlink.star.api import StarApi, StarError
 from spwlink.star.brick import Brick
+from spwlink.star.channel import ChannelBusyError
 from spwlink.star.devices import choose_brick
 from spwlink.url import LinkUrl
 
@@ -59,6 +60,10 @@ class _StarLink(Link):
                     self._pause(left_ns)
         return inbox.popleft() if inbox else None
 
+    def expect_time_codes(self) -> None:
+        with self._in_working_order():
+            self._brick.take_up_codes(self._port)
+
     def restart(self) -> None:
         with self._in_working_order():
             self._brick.restart(self._port)
@@ -82,6 +87,8 @@ class _StarLink(Link):
             raise LinkLostError(self._lost)
         try:
             yield
+        except ChannelBusyError as error:
+            raise UnsupportedError(str(error)) from error
         except StarError as error:
             self._lost = f"{self._brick.device}, link {self._port.number}: {error}"
             raise LinkLostError(self._lost) from error
