@@ -1,7 +1,10 @@
 """Values as people type them, and as they are shown: durations, hex, and untrusted text."""
 
+import errno
 import io
+import os
 import re
+import shlex
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -74,6 +77,35 @@ def escape_unencodable_output() -> None:
     """Standard output then spells out what its encoding lacks, and does not raise."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+class _Nowhere(io.StringIO):
+    """Not the null device, which Windows takes for a terminal."""
+
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def write_output(text: str, flush: bool = True) -> bool:
+    """False if the reader has just left, as `head` does. Later output then goes nowhere."""
+    try:
+        print(text, end="", flush=flush)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+            raise
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.stdout = _Nowhere()
+        return False
+    return True
+
+
+def command_line(*words: object) -> str:
+    """A command to paste into this system's shell."""
+    if sys.platform == "win32":
+        # Not list2cmdline, which leaves the shell's own characters bare: R&D would be two commands.
+        return " ".join(w if re.fullmatch(r"[\w./\\:-]+", w) else f'"{w}"' for w in map(str, words))
+    return shlex.join(map(str, words))
 
 
 def read_text(path: Path, limit_bytes: int) -> str:

@@ -1,11 +1,12 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stptester.cli.options import LinkUrl, ProtocolName
-from stptester.text import printable
+from stptester.text import printable, write_output
 
 if TYPE_CHECKING:
     from stptester.findings import Finding
@@ -25,12 +26,36 @@ def command(
             " whose far end sends each packet back.",
         ),
     ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also write the findings and every STAR-System call here, for a bug report."
+        ),
+    ] = None,
 ) -> None:
     """Find adapters or, given a bench or a link, check it and say what to change.
 
     A check sends the device some correct messages, and `release` on its console. It exits 0 if the bench
     is ready and 3 if not. The search for adapters sends nothing, and exits 0.
     """
+    from stptester.bench.doctor.transcript import transcript
+
+    with transcript(out) if out else nullcontext(None) as record:
+
+        def say(text: str) -> None:
+            write_output(f"{text}\n")
+            if record:
+                record(f"{text}\n")
+
+        faults = _examine(bench, link, protocol, loopback, say)
+    if out:
+        write_output(printable(f"To report a problem, attach {out}") + "\n")
+    raise typer.Exit(_EXIT_NOT_READY if faults else 0)
+
+
+def _examine(
+    bench: Path | None, link: str | None, protocol: str | None, loopback: bool, say: Callable[[str], None]
+) -> int:
     import gc
 
     from stptester.bench.bench_file import load_bench
@@ -41,23 +66,23 @@ def command(
 
     if bench is None and link is None:
         if not loopback:
-            _print_findings(survey())
-            print("\nNext: `stptester init --link URL`, then `stptester doctor --bench bench.toml`.")
-            return
+            _print_findings(survey(), say)
+            say("\nNext: `stptester init --link URL`, then `stptester doctor --bench bench.toml`.")
+            return 0
         link = only_brick_url()
     settings = load_bench(bench, link, protocol)
     provisional = settings.provisional and not loopback
-    print(banner(settings.device.name, settings.link.url, settings.simulated, provisional, None), end="\n\n")
+    say(banner(settings.device.name, settings.link.url, settings.simulated, provisional, None) + "\n")
     gc.freeze()  # As in a run, whose stalls are to be foretold.
-    faults = _print_findings(check_loopback(settings) if loopback else examine(settings))
+    faults = _print_findings(check_loopback(settings) if loopback else examine(settings), say)
     if loopback:
-        print(f"\nThe loopback check {'failed' if faults else 'passed'}.")
+        say(f"\nThe loopback check {'failed' if faults else 'passed'}.")
     else:
-        print("\nThe bench is not ready: see each FIX above." if faults else "\nThe bench is ready.")
-    raise typer.Exit(_EXIT_NOT_READY if faults else 0)
+        say("\nThe bench is not ready: see each FIX above." if faults else "\nThe bench is ready.")
+    return faults
 
 
-def _print_findings(findings: Iterable["Finding"]) -> int:
+def _print_findings(findings: Iterable["Finding"], say: Callable[[str], None]) -> int:
     """Gives how many need a fix."""
     from stptester.findings import Grade
 
@@ -66,5 +91,5 @@ def _print_findings(findings: Iterable["Finding"]) -> int:
         faults += finding.grade is Grade.FIX
         head = f"{finding.grade.upper():<5} {finding.subject:<11} "
         lines = head + finding.text, *(" " * len(head) + advice for advice in finding.advice)
-        print("\n".join(map(printable, lines)), flush=True)
+        say("\n".join(map(printable, lines)))
     return faults

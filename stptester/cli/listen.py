@@ -7,7 +7,7 @@ import typer
 
 from stptester.cli.options import BenchFile, LinkUrl, ProtocolName
 from stptester.errors import InputError
-from stptester.text import parse_duration, printable
+from stptester.text import parse_duration, printable, write_output
 
 if TYPE_CHECKING:
     from stptester.bench.listening import Heard
@@ -119,11 +119,5 @@ def _printed(traffic: Iterable["Heard"], bench: "Bench", stop: Event) -> Iterato
 
 def _say(lines: list[str], stop: Event) -> None:
     """A reader that has left, as `head` does, ends the listening in good order."""
-    import os
-    import sys
-
-    try:
-        print("\n".join(map(printable, lines)), flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if not write_output("".join(f"{printable(line)}\n" for line in lines)):
         stop.set()

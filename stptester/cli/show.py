@@ -25,22 +25,18 @@ def command(
     A repeated option widens the selection, and different options narrow it. Damaged lines and a missing
     end record are reported on standard error.
     """
-    import os
     import sys
 
     from stptester.report.timeline import Selection, timeline_lines
-    from stptester.text import printable
+    from stptester.text import printable, write_output
     from stptester.trace.reader.traces import read_trace
 
     selection = Selection.from_options(packet or [], atom or [], earliest, latest)
     recorded = read_trace(trace)
     selection.check_against(recorded)
-    try:
-        for line in timeline_lines(recorded, selection, with_hex):
-            print(line)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for line in timeline_lines(recorded, selection, with_hex):
+        if not write_output(f"{line}\n", flush=False):
+            break
+    write_output("")
     for flaw in recorded.flaws():
         print(printable(f"warning: {flaw}"), file=sys.stderr)

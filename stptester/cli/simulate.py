@@ -26,13 +26,13 @@ def command(
 ) -> None:
     """Serve the simulated device on real time, until Ctrl-C."""
     import gc
-    import signal
     from contextlib import suppress
 
     from spwlink import LinkError
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
     from stptester.bench.simulation import build_device
+    from stptester.cli.interrupts import interrupt_on_signal
     from stptester.errors import BenchError
     from stptester.protocol import protocol_named
 
@@ -49,9 +49,8 @@ def command(
             server = Server.on_tcp(far_end, host, port, console_port if console else None)
     except LinkError as error:
         raise BenchError(str(error)) from error
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.freeze()
-    with server, suppress(KeyboardInterrupt):
+    with server, suppress(KeyboardInterrupt), interrupt_on_signal():
         about = f"the defect '{defect}'" if defect else "no defect"
         print(f'# SIMULATED device with {about}. Its bench file says:\nprotocol = "{settings.protocol}"')
         print(f'[link]\nurl = "{server.link_url}"')

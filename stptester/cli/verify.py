@@ -65,14 +65,11 @@ def _refuse(options: Mapping[str, object], fitting_model: str) -> None:
 
 
 def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> int:
-    import signal
+    from stptester.cli.interrupts import interrupt_on_signal
 
-    # Treat SIGTERM like Ctrl-C, so that SPIN's verifier is killed and its folder removed on the way out.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    # So that SPIN's verifier is killed, and its folder removed, on the way out.
+    with interrupt_on_signal():
         return _EXIT_CODES[_run_spin(model, defines, non_progress, as_json)]
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _run_spin(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> "Verdict":

@@ -55,8 +55,11 @@ def _unused_folder(folder: Path) -> Path:
     return folder
 
 
-def write_reports(run: RunResult, folder: Path) -> None:
-    """No report is replaced until all are on the disk, so a full disk leaves the earlier ones whole."""
+def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
+    """No report is replaced until all are on the disk, so a full disk leaves the earlier ones whole.
+
+    An interim report that another program has open is left for the next time.
+    """
     from stptester.report.html import report_html  # jinja2 is slow to import
 
     contents = {
@@ -67,7 +70,7 @@ def write_reports(run: RunResult, folder: Path) -> None:
     try:
         with ExitStack() as drafts:
             for name, content in contents.items():
-                drafts.enter_context(replacing(folder / name)).write_bytes(content)
+                drafts.enter_context(replacing(folder / name, insist=not interim)).write_bytes(content)
     except OSError as error:
         raise BenchError(
             f"cannot write the reports in {folder}: {error.strerror}; "

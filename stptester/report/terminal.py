@@ -1,6 +1,5 @@
 """A run on standard output: its banner, a line for each scenario, and the summary."""
 
-import os
 import shutil
 import sys
 from collections import Counter
@@ -12,7 +11,7 @@ from stptester import __version__
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
-from stptester.text import format_ms, printable
+from stptester.text import format_ms, printable, write_output
 
 MOST_FAILURES_IN_FULL = 5
 
@@ -72,7 +71,7 @@ class Progress:
         # A carriage return goes back over one row only, so the line is kept to one, of narrow characters.
         width = shutil.get_terminal_size().columns - 1
         self._live_line = printable(line).encode("ascii", "backslashreplace").decode()[:width]
-        _write(f"\r{'':{width}}\r{self._live_line}")
+        write_output(f"\r{'':{width}}\r{self._live_line}")
 
 
 def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed: int | None) -> str:
@@ -161,7 +160,7 @@ def _print(lines: Iterable[str]) -> None:
     if sys.stdout.isatty():
         _print_in_colour(safe)
     else:
-        _write("".join(f"{line}\n" for line in safe))
+        write_output("".join(f"{line}\n" for line in safe))
 
 
 def _print_in_colour(lines: Iterable[str]) -> None:
@@ -172,11 +171,3 @@ def _print_in_colour(lines: Iterable[str]) -> None:
     for line in lines:
         word = next(filter(line.startswith, _STYLES), "")
         console.print(Text.assemble((word, _STYLES.get(word, "")), line.removeprefix(word)))
-
-
-def _write(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        # The reader has left, as `head` does. The run goes on, to its reports and its own exit code.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,11 +1,9 @@
 """The plain text that the terminal, JUnit and HTML reports share. No line of it holds a control character."""
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from subprocess import list2cmdline
 
 from stptester.judge.results import (
     CheckResult,
@@ -16,7 +14,7 @@ from stptester.judge.results import (
     Verdict,
 )
 from stptester.protocol import protocol_named
-from stptester.text import format_ms, printable
+from stptester.text import command_line, format_ms, printable
 
 INDENT = " " * 6
 LABELS = {verdict: verdict.upper() for verdict in Verdict} | {Verdict.SKIPPED: "SKIP"}
@@ -90,8 +88,7 @@ def trace_path(result: ScenarioResult, folder: Path) -> Path:
 
 def show_command(trace: Path, packet: int | None) -> str:
     path = f"./{trace}" if str(trace).startswith("-") else str(trace)
-    words = ["stptester", "show", path, *([] if packet is None else ["--packet", str(packet)])]
-    return list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line("stptester", "show", path, *([] if packet is None else ["--packet", packet]))
 
 
 def findings(result: ScenarioResult) -> list[list[CheckResult]]:

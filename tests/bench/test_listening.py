@@ -109,6 +109,7 @@ def listening(url, *options):
 @pytest.mark.parametrize(
     ("number", "options", "code"), [(signal.SIGINT, (), 0), (signal.SIGTERM, ("--duration", "1h"), 130)]
 )
+@pytest.mark.unix("signals to another process")
 def test_a_signal_ends_the_trace_properly(cli, number, options, code):
     with served(Tapped(TELEMETRY, "telemetry")) as server, listening(server.link_url, *options) as process:
         process.send_signal(number)

@@ -26,13 +26,16 @@ def test_the_whole_suite_over_tcp_with_a_very_different_layout(lab):
 def test_the_whole_suite_through_the_brick_driver(lab, cli):
     device = lab.simulate()
     with star_stand_in(device.url, model="mk3") as brick:
+        brick.board.hold_ms = 1000
         lab.write_bench(device, brick.url)
         done = cli("run", "--bench", lab.folder / "bench.toml", "--out", lab.out)
         assert brick.counts() == CLEAN
+        assert brick.board.channel_0_opens > 0
     assert done.code in (0, 4), done.out
     assert lab.verdicts().count("pass") >= 100, done.out
 
 
+@pytest.mark.unix("pseudo-terminals")
 def test_link_and_console_on_pseudo_terminals(lab):
     lab.write_bench(lab.simulate("--pty"))
     assert_nothing_failed(lab, lab.run("receive/ack", "receive/sizes/general", "send/sizes/urgent"), 4)

@@ -1,4 +1,3 @@
-import resource
 import signal
 import socket
 import threading
@@ -24,6 +23,7 @@ def start_holding(lab):
     return device, tester
 
 
+@pytest.mark.unix("signals to another process")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_undoes_hold_and_set_and_writes_the_reports(lab, number):
     device, tester = start_holding(lab)
@@ -42,6 +42,7 @@ def test_a_signal_undoes_hold_and_set_and_writes_the_reports(lab, number):
             heard += link.recv(4096)
 
 
+@pytest.mark.unix("signals to another process")
 def test_a_second_signal_exits_at_once(lab):
     device, tester = start_holding(lab)
     device.send_signal(signal.SIGSTOP)
@@ -66,6 +67,7 @@ def test_a_lost_adapter_is_an_error_and_the_reports_are_written(lab):
     assert (code, lab.verdicts(), "was lost" in output) == (3, ["error"], True)
 
 
+@pytest.mark.unix("signals to another process")
 def test_a_soak_reconnects_and_keeps_the_error(lab):
     device = lab.simulate("--no-console")
     lab.write_bench(device)
@@ -85,6 +87,7 @@ def test_a_soak_reconnects_and_keeps_the_error(lab):
     assert "pass" in verdicts[verdicts.index("error") :]
 
 
+@pytest.mark.unix("signals to another process")
 @pytest.mark.parametrize("frozen", [["tester"], ["device"], ["tester", "device"]], ids="+".join)
 def test_freezes_of_300_ms_fail_nothing(lab, frozen):
     device = lab.simulate()
@@ -102,7 +105,10 @@ def test_freezes_of_300_ms_fail_nothing(lab, frozen):
     assert any(scenario["earlier_tries"] for scenario in lab.report()["scenarios"])
 
 
+@pytest.mark.unix("a limit on file sizes")
 def test_a_full_disk_is_a_clear_error(lab):
+    import resource
+
     (lab.folder / "bench.toml").write_text("")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))  # noqa: E731
     code, output = lab.finish(lab.run("receive/sizes", preexec_fn=limit))

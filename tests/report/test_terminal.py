@@ -37,7 +37,7 @@ def test_a_failure_names_rule_packet_times_and_the_next_command():
         "      Packet 3 was sent at 12.40 ms; no ack had come by 62.40 ms.",
         "        12.40 ms  tester -> device  urgent, guaranteed, id 3, 2048 bytes",
         "        62.40 ms  end of observation",
-        "      stptester show logs/2026-01-05T101500Z/receive-ack-urgent.jsonl --packet 3",
+        f"      stptester show {Path('logs/2026-01-05T101500Z/receive-ack-urgent.jsonl')} --packet 3",
     ]
 
 
@@ -55,6 +55,7 @@ def test_an_error_gives_its_own_reason_before_a_failed_check():
     assert "FAIL  receive/ack/urgent    rule ack" in text
 
 
+@pytest.mark.unix("a POSIX shell")
 @pytest.mark.parametrize("folder", ["my logs", "it's $(here); *", "-x"])
 def test_the_hint_can_be_pasted_into_a_shell(folder):
     _, _, path, *options = shlex.split(failure_text(scenario(), Path(folder)).split("\n")[-1])
@@ -116,7 +117,7 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
     assert "\nSIMULATED: " in text
     assert "\nPROVISIONAL LAYOUT: " in text
     assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack. Not judged: 22 of" in text
-    assert "\nReports: logs/" in text
+    assert f"\nReports: logs{os.sep}" in text
 
 
 def test_the_banner_has_only_the_marks_that_apply():

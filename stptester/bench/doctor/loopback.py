@@ -8,7 +8,8 @@ from statistics import median_low
 
 from msgspec.structs import replace
 
-from spwlink import Capability, Disturbance, Link, LinkError, Packet
+from spwlink import Capability, ControlCode, Disturbance, Item, Link, LinkError, Packet
+from stptester.bench.doctor.inferences import Inference, Inferences
 from stptester.bench.doctor.link_state import runs
 from stptester.bench.runner import Runner
 from stptester.errors import BenchLostError
@@ -20,6 +21,7 @@ from stptester.text import SECOND, count_bytes, format_ms
 
 PATIENCE_NS = 2 * SECOND
 
+_NEWS_NS = SECOND // 20
 _TRIPS = 20
 _IN_A_ROW = 32
 _SHOWN_BYTES = 24
@@ -49,6 +51,9 @@ def check_loopback(bench: Bench) -> Iterator[Finding]:
             for way in ways:
                 subject = way.name
                 yield from cable.check(way)
+            if is_brick:
+                subject = "time-codes"
+                yield cable.check_channel_0(ways[0])
     except _Broken as broken:
         needs = (
             "a cable between links 1 and 2" if is_brick else "a far end that sends each packet straight back"
@@ -57,7 +62,10 @@ def check_loopback(bench: Bench) -> Iterator[Finding]:
     except (LinkError, BenchLostError) as error:
         yield fix(subject, str(error))
     else:
-        yield note("time-codes", "Not checked" + (": both links share one counter." if is_brick else "."))
+        reason = ": both links share one counter" if is_brick else ""
+        yield note("time-codes", f"Whether they cross is not checked{reason}.")
+    if is_brick:
+        yield from cable.inferences.findings()
 
 
 def _open_ways(bench: Bench, is_brick: bool, opened: ExitStack) -> list[_Way]:
@@ -77,12 +85,14 @@ def _on_link(bench: Bench, number: int) -> Bench:
 
 class _Cable:
     def __init__(self, bench: Bench, tester: Tester) -> None:
+        self.inferences = Inferences()
         self._tester = tester
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
 
     def check(self, way: _Way) -> Iterator[Finding]:
         _await_running(way.sender)
-        trips_ns = [self._cross(way, [self._message()]) for _ in range(_TRIPS)]
+        with self.inferences.relying_on(Inference.CHANNELS, Inference.ROUTING):
+            trips_ns = [self._cross(way, [self._message()]) for _ in range(_TRIPS)]
         times = f"median {format_ms(median_low(trips_ns))}, longest {format_ms(max(trips_ns))}"
         yield ok(way.name, f"{_TRIPS} small packets crossed: {times}.")
         sized = [Packet(data) for data in self._tester.harmless_packets(every_size=True)]
@@ -96,10 +106,28 @@ class _Cable:
             self._cross(way, [Packet(self._message().data, eep=True), self._message()])
             yield ok(way.name, "An EEP arrived as an EEP, and the next packet was whole.")
         if Capability.RESTART in way.sender.capabilities:
-            way.sender.restart()
-            _await_running(way.sender)
-            self._cross(way, [self._message()], restarted=True)
+            with self.inferences.relying_on(Inference.STOP):
+                self._restart(way)
             yield ok(way.name, "After a link restart, a packet crossed again.")
+
+    def check_channel_0(self, way: _Way) -> Finding:
+        began_ns = way.sender.now_ns()
+        with self.inferences.relying_on(Inference.CHANNEL_0):
+            way.sender.send(ControlCode(0))
+            took_ns = way.sender.now_ns() - began_ns
+            self._cross(way, [self._message()])
+            echoed = any(isinstance(item, ControlCode) for item in _news(way.sender))
+            self.inferences.record(Inference.NO_ECHO, not echoed)
+            self._restart(way)
+        return ok("time-codes", f"Their channel opened in {format_ms(took_ns)}, and packets still crossed.")
+
+    def _restart(self, way: _Way) -> None:
+        way.sender.restart()
+        _await_running(way.sender)
+        noticed = any(isinstance(item, Disturbance) for item in _news(way.receiver))
+        if way.receiver is not way.sender and not noticed:
+            raise _Broken("The link was restarted, but its other end saw no disconnection.")
+        self._cross(way, [self._message()], restarted=True)
 
     def _message(self) -> Packet:
         return Packet(self._tester.harmless_packets(every_size=False)[0])
@@ -125,6 +153,13 @@ class _Cable:
 def _await_running(link: Link) -> None:
     if not runs(link):
         raise _Broken("The SpaceWire link does not run.")
+
+
+def _news(link: Link) -> list[Item]:
+    deadline_ns, items = link.now_ns() + _NEWS_NS, []
+    while link.now_ns() < deadline_ns and (item := link.receive(deadline_ns)):
+        items.append(item)
+    return items
 
 
 def _next_packet(link: Link, size: int, restarted: bool) -> Packet:

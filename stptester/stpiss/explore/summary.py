@@ -1,6 +1,5 @@
 """What `stptester model` says about an exploration."""
 
-import shlex
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from stptester.stpiss.explore.bounds import Bounds
 from stptester.stpiss.explore.search import Exploration, state_name
 from stptester.stpiss.explore.world.labels import in_order
 from stptester.stpiss.simulator.defects import DEFECTS
-from stptester.text import printable
+from stptester.text import command_line, printable
 
 _HEADING_WIDTH = 13
 _LINE_WIDTH = 100
@@ -48,7 +47,7 @@ def claims_row(count: int, file: Path | None) -> str:
     if file is None:
         return row("claims", f"{count}, not checked; --out FILE.json writes them for `stptester verify`")
     return row("claims", f"{count}, to be checked with:") + printable(
-        f" stptester verify {shlex.quote(str(file))}"
+        " " + command_line("stptester", "verify", file)
     )
 
 

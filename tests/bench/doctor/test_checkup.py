@@ -171,7 +171,7 @@ def test_stalls_are_a_note_and_excuse_a_late_ack():
 
 def test_a_bad_file_or_url_is_bad_usage(cli):
     assert cli("doctor", "--bench", write_bench("[device]\nadress = 1")).code == 2
-    assert cli("doctor", "--link", "star://?link=3").code == 2
+    assert cli("doctor", "--link", "star://?link=9").code == 2
 
 
 def patient_bench(url, console):
@@ -204,6 +204,7 @@ def console_that_answers(data):
     ("answer", "advice"),
     [(b"\xf8\x80\x00\xfe\x78", "Suspect the baud rate"), (b"\x1b[2Jlogin: ", r"'\x1b[2Jlogin: '")],
 )
+@pytest.mark.unix("pseudo-terminals")
 def test_a_console_that_does_not_answer_is_told_apart(cli, answer, advice):
     with served(Tapped()) as server, console_that_answers(answer) as console:
         finished = cli("doctor", "--bench", patient_bench(server.link_url, console))
