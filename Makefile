@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint selftest benchmark fuzz
+.PHONY: run test lint selftest benchmark fuzz wine
 # Two pips must not write into one environment at once.
 .NOTPARALLEL:
 
@@ -29,6 +29,9 @@ benchmark: $(VENV)/has-benchmark $(VENV)/has-pymodelchecking
 
 fuzz: $(VENV)/has-fuzz
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+wine:
+	PYTHON=$(PYTHON) .ci/wine/run $(ARGS)
 
 $(VENV)/has-pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

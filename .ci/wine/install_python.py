@@ -1,0 +1,14 @@
+"""Unpacks conda-forge's Python for Windows into the folder given."""
+
+import asyncio
+import sys
+
+import rattler
+
+
+async def install(folder: str) -> None:
+    packages = await rattler.solve(["conda-forge"], ["python=3.11"], platforms=["win-64", "noarch"])
+    await rattler.install(packages, folder, platform=rattler.Platform("win-64"), show_progress=False)
+
+
+asyncio.run(install(sys.argv[1]))
