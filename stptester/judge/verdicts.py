@@ -12,6 +12,7 @@ from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
 from stptester.judge.explanation import Explanation, explain
 from stptester.judge.relabelling import label_anew
+from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
 from stptester.logic.formula import Formula, atoms_of, triggers_of
@@ -30,7 +31,7 @@ class Examiner:
     def __init__(self, trace: Trace, slack_ns: int = 0) -> None:
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
-        self._slack_ns = slack_ns
+        self._slack_ns = slack_ns + trace.start.clock_error_ns
         self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
         self._vocabulary = protocol_named(trace.start.protocol).vocabulary
@@ -53,7 +54,8 @@ class Examiner:
         if explanation is None:
             return _result(check, Verdict.PASS, _held(outcome.triggers))
         if outcome.holds is None:
-            return _result(check, Verdict.INCONCLUSIVE, explanation.reason, explanation)
+            reason = too_coarse(self.trace, outcome.evidence) or explanation.reason
+            return _result(check, Verdict.INCONCLUSIVE, reason, explanation)
         return self._weigh_failure(check, formula, explanation)
 
     def _refuse_other_case(self, formula: Formula) -> None:
