@@ -71,6 +71,9 @@ class Link(ABC):
         An item that is already waiting is returned even if the deadline has passed.
         """
 
+    def expect_time_codes(self) -> None:  # noqa: B027 (most links always hear them)
+        """Get ready for time-codes, until the next restart. May take seconds. Raises UnsupportedError."""
+
     def restart(self) -> None:
         """Drop the link and let it start again; `receive` reports both as `LinkState`."""
         raise UnsupportedError("this link cannot be restarted")

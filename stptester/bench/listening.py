@@ -1,13 +1,14 @@
 """Overhearing a link: its traffic as records, and where that traffic disagrees with the bench file."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 
 from msgspec.structs import replace
 
 import spwlink
-from stptester.errors import BenchLostError
+from stptester.errors import BenchLostError, Unsupported
 from stptester.protocol import protocol_named
 from stptester.records import Record
 from stptester.settings import Bench
@@ -34,6 +35,8 @@ class Listener:
         self._bench = bench
         # Packets come whole, so that a wrong `strip` can be recognised.
         self._station = Station(replace(bench, link=replace(bench.link, strip=0)), link)
+        with suppress(Unsupported):
+            self._station.expect_time_codes()
         self._describer = protocol_named(bench.protocol).describer(bench)
         self._duration_ns, self._count = duration_ns, count
         self._began_ns = self._last_packet_ns = link.now_ns()

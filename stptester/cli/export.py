@@ -13,13 +13,12 @@ def command(
     The capture keeps each packet's direction, EEP and time in nanoseconds. The dissector, FILE.lua, is
     generated from the layout in the trace.
     """
-    import shlex
     import sys
 
     from stptester.errors import InputError
     from stptester.files import new_file
     from stptester.protocol import protocol_named
-    from stptester.text import printable
+    from stptester.text import command_line, printable
     from stptester.trace.captures.pcapng.writer import write_pcapng
     from stptester.trace.reader.traces import read_trace
 
@@ -39,4 +38,4 @@ def command(
         print(printable(f"warning: {flaw}"), file=sys.stderr)
     print(printable(f"Wrote {out} (packets: {exported.packets:,}) and its dissector, {script}. To open it:"))
     for program in ("wireshark", "tshark"):
-        print(printable("  " + shlex.join([program, "-X", f"lua_script:{script}", "-r", str(out)])))
+        print(printable("  " + command_line(program, "-X", f"lua_script:{script}", "-r", out)))

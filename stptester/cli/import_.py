@@ -6,7 +6,7 @@ import typer
 
 from stptester.cli.options import ProtocolName
 from stptester.errors import InputError
-from stptester.text import format_ms, printable
+from stptester.text import command_line, format_ms, printable
 
 if TYPE_CHECKING:
     from stptester.judge.coverage import Coverage
@@ -52,7 +52,6 @@ def command(
     `stptester replay` then judges it by the rules that need no stimulus. A table needs a header row. A log
     without one has a packet on each line, such as "0.0125 out 40 fc 20 EOP"; "out" means towards the device.
     """
-    import shlex
     import sys
 
     from stptester.bench.bench_file import load_bench
@@ -79,7 +78,7 @@ def command(
         f"Wrote {out} (packets: {traffic.packets:,}, over {format_ms(traffic.span_ns)}).",
         *(f"  {line}" for line in traffic.census.lines()),
         f"{describe_resolution(traffic.resolution_ns)} To judge it:",
-        "  " + shlex.join(["stptester", "replay", str(out)]),
+        "  " + command_line("stptester", "replay", out),
     ):
         print(printable(line))
 

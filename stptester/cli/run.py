@@ -54,7 +54,7 @@ def command(
             marks = runner.abilities.simulated, settings.provisional
             progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))
             runner.begin(RunOptions(folder, file_hash(bench), required, campaign.planned, progress.say, stop))
-            run, trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder))
+            run, trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder, interim=True))
         try:
             write_reports(run, folder)
         except BenchError as error:

@@ -1,12 +1,12 @@
 """Recorded traces judged again."""
 
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stptester.errors import InputError
+from stptester.files import seen_from
 from stptester.judge.coverage import gap_in
 from stptester.judge.illustration import illustrate
 from stptester.judge.relabelling import label_anew
@@ -109,7 +109,7 @@ class Replay:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()
+    return seen_from(folder, path).as_posix()
 
 
 def _is_next_try(earlier: RunHeader | None, later: RunHeader | None) -> bool:

@@ -110,11 +110,13 @@ class Run:
         # A full collection of all that pytest has loaded would stall the tester.
         gc.freeze()
         self._opened.callback(gc.unfreeze)
-        # SIGTERM would otherwise leave the device held, or its timers changed.
-        unclaimed = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-        if unclaimed and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._opened.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        if threading.current_thread() is not threading.main_thread():
+            return
+        # SIGTERM or Ctrl-Break would otherwise leave the device held, or its timers changed.
+        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGBREAK") if hasattr(signal, name)):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                self._opened.callback(signal.signal, number, signal.SIG_DFL)
 
     def _prompt(self, text: str) -> None:
         capture = self._config.pluginmanager.get_plugin("capturemanager")

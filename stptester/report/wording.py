@@ -13,7 +13,7 @@ from stptester.judge.results import (
     TimelineEntry,
     Verdict,
 )
-from stptester.protocol import protocol_named
+from stptester.protocol import Rule, protocol_named
 from stptester.text import command_line, format_ms, printable
 
 INDENT = " " * 6
@@ -151,5 +151,10 @@ def claims(checks: Sequence[CheckResult]) -> list[str]:
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
     rules = protocol_named(protocol).rules
     names = dict.fromkeys(check.rule for check in checks if check.rule)
-    listed = ", ".join(f"{name} ({rules[name].basis})" if name in rules else name for name in names)
+    listed = ", ".join(_rule_named(rules[name]) if name in rules else name for name in names)
     return listed and f"rule{'s' * (len(names) > 1)} {listed}"
+
+
+def _rule_named(rule: Rule) -> str:
+    clauses = f", clause{'s' * (',' in rule.clause)} {rule.clause}" if rule.clause else ""
+    return f"{rule.name} ({rule.basis}{clauses})"

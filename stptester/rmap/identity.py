@@ -2,7 +2,7 @@
 
 from stptester.records import Direction, Identity, other_protocol
 from stptester.rmap.settings import Bench
-from stptester.rmap.wire.codec import Fault, decode_reply, names_rmap
+from stptester.rmap.wire.codec import Fault, decode_reply, names_rmap, read_header
 from stptester.rmap.wire.wording import Reading, read_packet
 
 
@@ -35,8 +35,16 @@ def _addresses(bench: Bench) -> set[int]:
 
 
 def _is_stimulus(bench: Bench, data: bytes) -> bool:
-    """Whatever reaches the target, of any protocol."""
-    return bench.link.direct or data[0] in _addresses(bench)
+    """Whatever reaches the target, of any protocol, and what may write its scratch by another address."""
+    if bench.link.direct or data[0] in _addresses(bench):
+        return True
+    command, scratch = read_header(data) if names_rmap(data) else None, bench.rmap.scratch
+    return bool(
+        command
+        and scratch
+        and command.carries_data
+        and scratch.holds(command.address, 1, bench.rmap.address_unit)
+    )
 
 
 def _is_response(bench: Bench, data: bytes, reading: Reading) -> bool:

@@ -8,7 +8,7 @@ from typing import Self
 
 import spwlink
 from spwlink import Capability, Item, LinkError, Packet, Text, UrlError
-from stptester.errors import BenchLostError, InputError
+from stptester.errors import BenchLostError, InputError, Unsupported
 from stptester.records import View
 from stptester.settings import Bench, Driver
 from stptester.station.console_port import ConsolePort
@@ -116,6 +116,14 @@ class Station:
             raise _lost("link", error) from error
         # The adapter's own time over a restart hides nothing that is judged.
         self.start_watching()
+
+    def expect_time_codes(self) -> None:
+        try:
+            self.link.expect_time_codes()
+        except spwlink.UnsupportedError as error:
+            raise Unsupported(str(error)) from error
+        except LinkError as error:
+            raise _lost("link", error) from error
 
     def write_line(self, text: str) -> None:
         data = text.encode() + b"\n"

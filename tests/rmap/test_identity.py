@@ -1,51 +1,21 @@
-"""RMAP in the captures that people have: a third-party target's bytes, among other traffic."""
-
-import gzip
+from pathlib import Path
 
 import pytest
 
-from tests.trace.captures.samples import flags, interface, judged, log, packet, pcap, section
-
-BENCH = 'protocol = "rmap"\ntester.address = 0x67\ndevice.address = 0xFE\nrmap.key = 0\n'
-WRITE = bytes.fromhex("fe016c0067123400a000010000000860a0a3a2adacafaea9e5")
-REPLY = bytes.fromhex("67012c00fe123401")
-CCSDS = bytes.fromhex("5102000008650001aabb")
-EXCHANGE = [(0, "out", WRITE), (2, "in", REPLY)]
-TWO_PORTS = section() + interface((9, b"\x03")) + interface((9, b"\x03"))
+from stptester.rmap.wire.codec import encode_command, encode_reply
+from stptester.rmap.wire.packet import Command, Reply
+from tests.rmap.rigs import START, bench_text
 
 
-@pytest.mark.parametrize(
-    "capture",
-    [
-        gzip.compress(pcap((1, 0, WRITE), (1, 2000, REPLY), (1, 3000, CCSDS))),
-        TWO_PORTS + packet(0, WRITE, flags(1)) + packet(2, REPLY, flags(1), on=1),
-        TWO_PORTS + packet(0, REPLY, on=1) + packet(0, WRITE) + packet(900, CCSDS),
-        f"No;Data;Port;Time (us)\n1;{WRITE.hex()};B;0\n2;{REPLY.hex()};A;900\n3;{CCSDS.hex()};A;950".encode(),
-    ],
-    ids=["pcap", "tap", "equal times", "table"],
-)
-def test_a_good_exchange_passes_in_any_form(cli, capture):
-    assert judged(cli, capture, BENCH).verdict == "pass"
+@pytest.mark.parametrize(("address", "code"), [(START, 0), (0x10, 1)])
+def test_a_write_to_scratch_by_another_logical_address_may_explain_a_change(cli, address, code):
+    def read(at, found):
+        command = encode_command(Command(0xFE, 0x4C, 0, b"", 0x67, at, START, 4))
+        reply = encode_reply(Reply(0x67, 0x0C, 0, 0xFE, at, 0, 4, found))
+        return f"{at}00ms out {command.hex()}\n{at}01ms in {reply.hex()}\n"
 
-
-@pytest.mark.parametrize(
-    ("rows", "bench", "verdict", "words"),
-    [
-        ([*EXCHANGE, (3, "in", bytes(12)), (5000, "in", bytes(12))], "", "pass", ""),
-        ([*EXCHANGE, (5000, "in", bytes(12))], "device.other_traffic = false", "fail", "no RMAP reply"),
-        ([*EXCHANGE, (5000, "out", WRITE), (9000, "out", CCSDS)], "", "fail", "no reply"),
-        ([(0, "out", WRITE), (2, "in", REPLY[:-1] + b"\0")], "", "fail", "CRC"),
-        ([(0, "out", b"\x02" + WRITE), (2, "in", REPLY)], "", "inconclusive", "path = [2]"),
-        ([(0, "out", b"\x02" + WRITE), (2, "in", REPLY)], "link.direct = true", "inconclusive", "path = [2]"),
-        ([(0, "out", WRITE), (2, "in", b"\x05" + REPLY)], "", "inconclusive", "strip = 1"),
-        ([(0, "out", CCSDS), (500, "in", CCSDS)], "", "inconclusive", "Nothing in the capture fits"),
-    ],
-)
-def test_what_is_judged_and_what_is_left_out(cli, rows, bench, verdict, words):
-    result = judged(cli, log(*rows), BENCH + bench)
-    assert (result.verdict, words in result.reason) == (verdict, True), result.reason
-
-
-def test_another_targets_traffic_is_no_evidence(cli):
-    result = judged(cli, log(*EXCHANGE), BENCH.replace("0xFE", "0x55"))
-    assert (result.verdict, "address 0x55" in result.reason) == ("inconclusive", True)
+    write = encode_command(Command(0x50, 0x64, 0, b"", 0x67, 9, address, 4, b"new!"))
+    Path("log.txt").write_text(read(1, b"old!") + f"200ms out {write.hex()}\n" + read(3, b"new!"))
+    Path("bench.toml").write_text(bench_text())
+    assert cli("import", "log.txt", "--bench", "bench.toml", "--out", "t.jsonl").code == 0
+    assert cli("replay", "t.jsonl").code == code

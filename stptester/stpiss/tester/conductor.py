@@ -154,6 +154,7 @@ class Conductor(ProbingConductor):
     def _codes(self, step: steps.Codes) -> None:
         codes: list[tuple[int, Role | None]] = [(value, None) for value in _INTERRUPTS]
         if step.codes == "time":
+            self._tester.station.expect_time_codes()
             codes = [((_FIRST_TIME_CODE + at) % 64, None if at else "priming") for at in range(64)]
         for value, role in codes:
             if step.to == "device":
