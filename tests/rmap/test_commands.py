@@ -151,6 +151,10 @@ def test_decode(cli):
         in finished.out
     )
     assert "CORRECT  reply to read, status 0 (success), 16 bytes, id 3" in finished.out
+    assert (
+        "reply to write, status 0 (success), id 56146, wrong packet type"
+        in cli("decode", *RMAP, "6701ac00fedb5290").out
+    )
     split = cli("decode", *RMAP, *(command[:-1] + b"\0").hex(" ").split())
     assert (split.code, "wrong header CRC" in split.out, "draft E" in split.out) == (1, True, True)
 

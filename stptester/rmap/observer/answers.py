@@ -106,7 +106,7 @@ def _status_facts(reply: Reply, transaction: Transaction) -> Facts:
     facts = {f"status_{status}" if status in STATUS_WORDS else "reserved_status": ""}
     if status in expectation.statuses:
         facts["fitting_status"] = ""
-    elif not expectation.dropped:
+    elif "wants_reply" in transaction.atoms:
         due = sorted(expectation.statuses)
         named = " or ".join(map(status_text, due)) if len(due) <= _MOST_STATUSES_NAMED else "a refusal"
         facts[next(iter(facts))] = f"expected {named}"

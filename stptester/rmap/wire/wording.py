@@ -64,6 +64,8 @@ def read_packet(data: bytes, eep: bool) -> Reading:
         decoded = decode_command(data[offset:], eep)
         if decoded.command and Fault.HEADER_CRC not in decoded.faults:
             return _command(decoded, len(data))._replace(path=data[:offset])
+        if found:
+            return _reply(found[1])._replace(path=data[:offset])
     instruction, reply = instruction_in(data), decode_reply(data, eep)
     if reply and names_rmap(data) and (instruction or 0) >> 6 == REPLY_TYPE:
         return _reply(reply)
