@@ -57,6 +57,11 @@ class Link(ABC):
     #: What a packet takes beyond its own bytes, one way: framing and known latency.
     latency_ns: int = 0
 
+    @property
+    def simulated(self) -> bool:
+        """Whether the far end is no hardware. A driver for a simulation on real time overrides this."""
+        return self.virtual
+
     def now_ns(self) -> int:
         return time.perf_counter_ns()
 

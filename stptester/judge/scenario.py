@@ -1,5 +1,6 @@
 """The one function that judges a trace, live or replayed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,7 +65,11 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         scenario.sha256,
         trace.start.seed,
         trace.table.end_ns,
-        notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
+        notes=(
+            *(event.note for event in trace.events if event.event == "omitted"),
+            *_left_unjudged(trace),
+            *trace.flaws(),
+        ),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
         warnings=_warnings(trace),
@@ -152,6 +157,14 @@ def _without_empty_pass(results: list[CheckResult]) -> list[CheckResult]:
 
 def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
     return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over)
+
+
+def _left_unjudged(trace: Trace) -> list[str]:
+    """What the observer excused, counted by the reason that it gave."""
+    if not _occurs(trace, "unjudged"):
+        return []
+    reasons = Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
+    return [f"not judged: {reason} ({count:,})" for reason, count in reasons.items()]
 
 
 def _died(trace: Trace) -> str:

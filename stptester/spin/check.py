@@ -27,7 +27,7 @@ _NON_PROGRESS = Mode(("-DNOCLAIM", "-DNP", WITHOUT_ASSERTIONS), ("-l",))
 
 _PROPERTIES: dict[Kind, str] = {
     "assertions": "no assertion fails",
-    "deadlock": "no process is left waiting outside an end state",
+    "deadlock": "the processes never all stand still with one outside an end state",
     "acceptance": "no run passes an accept label forever",
     "non-progress": "every endless run keeps passing a progress label",
     "never": "no run matches the never claim",

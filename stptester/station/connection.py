@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import spwlink
-from spwlink import Capability, Link, LinkError, UrlError
+from spwlink import Link, LinkError, UrlError
 from stptester.errors import BenchLostError, InputError
 from stptester.settings import Bench
 from stptester.station.station import Abilities, Station, open_link
@@ -20,7 +20,7 @@ class Connection:
         self._bench = bench
         self._open_station = open_station
         self._link: Link | None = None
-        self.abilities = Abilities.of(bench, self._capabilities())
+        self.abilities = self._abilities()
 
     def open(self) -> Station:
         if self.station is None:
@@ -35,14 +35,16 @@ class Connection:
                     opened.close()
         self.station = self._link = None
 
-    def _capabilities(self) -> frozenset[Capability]:
+    def _abilities(self) -> Abilities:
         """A plug-in's link tells them only once it is open, so it is kept for the first scenario."""
         try:
             known = spwlink.capabilities_of(self._bench.link.url)
         except UrlError as error:
             raise InputError(str(error)) from error
         if known is not None:
-            return known
+            return Abilities.of(self._bench, known)
         with suppress(BenchLostError):
             self._link = open_link(self._bench)
-        return self._link.capabilities if self._link else frozenset()
+        if self._link is None:
+            return Abilities.of(self._bench, frozenset())
+        return Abilities.of(self._bench, self._link.capabilities, self._link.simulated)

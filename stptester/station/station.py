@@ -18,6 +18,7 @@ from stptester.text import MILLISECOND
 # Waiting in short slices keeps the console read, and shows up a host that stood still.
 _SLICE_NS = MILLISECOND
 _SHORTEST_STALL_NS = MILLISECOND
+_SLICES_PER_TIMING = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +40,8 @@ class Abilities:
     simulated: bool
 
     @classmethod
-    def of(cls, bench: Bench, capabilities: frozenset[Capability]) -> Self:
-        # A simulated device has a console of its own, so a bench file can be tried on it unchanged.
+    def of(cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False) -> Self:
+        # The built-in simulator has a console of its own, so a bench file can be tried on it unchanged.
         has_console = Capability.CONSOLE in capabilities or (
             bench.console is not None and not bench.simulated
         )
@@ -52,7 +53,7 @@ class Abilities:
         driven_by = bench.driven_by or "console"
         if driven_by == "console" and not has_console:
             driven_by = "nothing"
-        return cls(capabilities, tuple(view for view in seen if seen[view]), driven_by, bench.simulated)
+        return cls(capabilities, tuple(view for view in seen if seen[view]), driven_by, simulated)
 
 
 def open_link(bench: Bench) -> spwlink.Link:
@@ -78,12 +79,13 @@ class Station:
     def __init__(self, bench: Bench, link: spwlink.Link, console: ConsolePort | None = None) -> None:
         self.link = link
         self.now_ns = link.now_ns
-        self.abilities = Abilities.of(bench, link.capabilities)
+        self.abilities = Abilities.of(bench, link.capabilities, link.simulated)
         self.console = console
         #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
         self.tap: Callable[[Packet], None] | None = None
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
         self._lines = LineSplitter()
+        self._virtual_slice_ns = max(min(filter(None, bench.durations().values())) // _SLICES_PER_TIMING, 1)
         self._ready: deque[Item | Line | Stall] = deque()
         self._looked_ns = self._console_read_ns = link.now_ns()
 
@@ -130,7 +132,7 @@ class Station:
     def receive(self, deadline_ns: int) -> Item | Line | Stall | None:
         while not self._ready:
             if self.link.virtual:
-                if not self._take(deadline_ns):
+                if not self._advance(deadline_ns):
                     return None
             elif not self._look(deadline_ns):
                 return None
@@ -141,6 +143,20 @@ class Station:
             self.link.close()
         if self.console is not None:
             self.console.close()
+
+    def _advance(self, deadline_ns: int) -> bool:
+        """Virtual time, in slices if a console has to be read meanwhile. False once the deadline has come."""
+        if self.console is None:
+            return self._take(deadline_ns)
+        took = self._take(min(deadline_ns, self.now_ns() + self._virtual_slice_ns))
+        self._read_console(self.console)
+        return took or bool(self._ready) or self.now_ns() < deadline_ns
+
+    def _read_console(self, console: ConsolePort) -> None:
+        try:
+            self._ready.extend(map(Line, self._lines.feed(console.read())))
+        except OSError as error:
+            raise _lost("console", error) from error
 
     def _look(self, deadline_ns: int) -> bool:
         """One slice of real time. False once the deadline has come with nothing waiting."""
@@ -153,10 +169,7 @@ class Station:
             self._ready.appendleft(Stall(away_ns))
         if self.console is not None and (not took or now_ns - self._console_read_ns > _SLICE_NS):
             self._console_read_ns = now_ns
-            try:
-                self._ready.extend(map(Line, self._lines.feed(self.console.read())))
-            except OSError as error:
-                raise _lost("console", error) from error
+            self._read_console(self.console)
         return bool(self._ready) or now_ns < deadline_ns
 
     def _take(self, deadline_ns: int) -> bool:

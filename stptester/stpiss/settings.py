@@ -25,6 +25,7 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
     permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
 
     application: Number = 1
+    other_applications: tuple[Number, ...] = ()
     console: str | None = None
     console_baud: Annotated[int, Meta(ge=50)] = 115200
     driven_by: Driver | None = None
@@ -40,8 +41,10 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.application in self.background_applications:
-            raise ValueError(f"background_applications holds {self.application}, the application under test")
+        for tested in (self.application, *self.other_applications):
+            if tested in self.background_applications:
+                which = "the" if tested == self.application else "an"
+                raise ValueError(f"background_applications holds {tested}, {which} application under test")
         if self.foreign_address == self.address:
             raise ValueError("foreign_address is the device's own address")
 
@@ -92,6 +95,8 @@ class Bench(settings.Bench, frozen=True):
         except ValueError as error:
             yield ("layout", "examples"), str(error)
         yield from _too_wide(self)
+        for key, cause in self.timing.contradictions():
+            yield ("timing", key), cause
         yield from super().disagreements()
         if device.foreign_protocol == self.layout.protocol_id:
             yield ("device", "foreign_protocol"), "this is the layout's own protocol_id; choose another"
@@ -109,6 +114,10 @@ def _too_wide(bench: Bench) -> Iterator[tuple[Place, str]]:
         (("tester", "address"), bench.tester.address, ("source", "destination")),
         (("device", "address"), bench.device.address, ("source", "destination")),
         (("device", "application"), bench.device.application, ("application",)),
+        *(
+            (("device", "other_applications"), each, ("application",))
+            for each in bench.device.other_applications
+        ),
     )
     for place, value, fields in values:
         for kind in Kind:

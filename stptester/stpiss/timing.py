@@ -1,5 +1,6 @@
 """Deadlines, timers and their tolerance."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
@@ -33,6 +34,15 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
         for name in (*DEADLINES, *TIMERS):
             if getattr(self, name) <= 0:
                 raise ValueError(f"{name} must be longer than zero")
+
+    def contradictions(self) -> Iterator[tuple[str, str]]:
+        """Each with the key to look at."""
+        lifetimes = {name: getattr(self, name) for name in LIFETIME_OF.values()}
+        if self.resend >= max(lifetimes.values()):
+            yield "resend", "every lifetime ends before the first resend; state the device's lifetimes too"
+        for name, lifetime_ns in lifetimes.items():
+            if self.tolerance >= lifetime_ns:
+                yield name, "no longer than tolerance, so a packet could be dropped at once; lower tolerance"
 
     def timers(self) -> dict[TimerName, int]:
         return {name: int(getattr(self, name)) for name in TIMERS}

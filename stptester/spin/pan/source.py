@@ -24,6 +24,8 @@ _ACCEPT_LABEL = re.compile(r"^\taccpstate\[(\d+)\]\[\d+\] = 1;$", re.MULTILINE)
 _IRREDUCIBLE = re.compile(
     r"^#define (REM_VARS|HAS_(PRIORITY|ENABLED|PCVALUE|BADELSE|LAST|UNLESS|PROVIDED))\s+[1-9]", re.MULTILINE
 )
+# A process's number depends on which others have ended, an order that the reduction takes as immaterial.
+_PROCESS_NUMBERS = re.compile(r"\b_nr_pr\b|\A(?=.*\brun\b)(?=.*(\b_pid\b|[=(,!]\s*run\b))", re.DOTALL)
 # pan's own -A will not do: SPIN turns `[] p` into an assertion, so -A passes every such claim, and
 # it lets an index run out of its array. Processes below BASE are the claim.
 _ASSERTION_SWITCH = """\
@@ -62,7 +64,8 @@ def generate(source: Source, folder: Path) -> PanSource:
         claims=dict.fromkeys(claim_names.values()) | formulas,
         has_accept_labels=switched != main,
         has_c_code=re.search(r"\bc_(code|expr)\b", text) is not None,
-        reducible=_IRREDUCIBLE.search(_read(folder / "pan.h")) is None,
+        reducible=_IRREDUCIBLE.search(_read(folder / "pan.h")) is None
+        and _PROCESS_NUMBERS.search(text) is None,
     )
 
 

@@ -8,6 +8,9 @@ from msgspec import Struct
 from stptester.stpiss.node.primitives import CodeIndication, Indication, Outcome, Request, StatusIndication
 from stptester.stpiss.timing import TIMERS, TimerName
 from stptester.stpiss.wire.packet import Kind
+from stptester.text import MILLISECOND
+
+MICROSECOND = MILLISECOND // 1000
 
 #: What `stptester simulate` prints, so that a report can say SIMULATED whatever the link.
 SIMULATED_BANNER = "# stptester: SIMULATED device"
@@ -29,7 +32,12 @@ class SendCode(Struct, frozen=True):
 
 class SetTimer(Struct, frozen=True):
     name: TimerName
-    milliseconds: int
+    count: int
+    unit_ns: int = MILLISECOND
+
+    @property
+    def ns(self) -> int:
+        return self.count * self.unit_ns
 
 
 class Reply(Struct, frozen=True):
@@ -61,7 +69,7 @@ def format_line(line: TesterLine | DeviceLine) -> str:
         case SendCode() | CodeIndication():
             return f"code {line.value}"
         case SetTimer():
-            return f"set {line.name} {line.milliseconds}"
+            return f"{'set' if line.unit_ns == MILLISECOND else 'set_us'} {line.name} {line.count}"
         case Reply():
             return f"{line.word} {line.text}".rstrip()
         case HostStall():
@@ -80,6 +88,8 @@ def parse_tester_line(text: str) -> TesterLine | None:
                 return SendCode(_number(value))
             case ["set", name, value] if name in TIMERS:
                 return SetTimer(name, _number(value))
+            case ["set_us", name, value] if name in TIMERS:
+                return SetTimer(name, _number(value), MICROSECOND)
             case [word]:
                 return Control(word)
     except (ValueError, KeyError):

@@ -8,6 +8,7 @@ from stptester.records import Measured, Record
 from stptester.stpiss.node.console import Control, Reply, SetTimer
 from stptester.stpiss.node.primitives import Outcome, Request, StatusIndication
 from stptester.stpiss.node.semantics import PRIORITY_OF, Priority, id_bits
+from stptester.stpiss.observer.crowding import Refusal
 from stptester.stpiss.observer.from_device import FromDevice
 from stptester.stpiss.observer.history import NEVER_NS
 from stptester.stpiss.observer.labeller import Labeller
@@ -18,7 +19,7 @@ from stptester.stpiss.observer.to_device import ToDevice
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.timing import LIFETIME_OF
-from stptester.text import MILLISECOND, format_ms
+from stptester.text import format_ms
 
 OnReply = Callable[[Record, Reply], None]
 
@@ -87,7 +88,7 @@ class ConsoleDialogue:
                 findings["early"] = (
                     f"its lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
                 )
-        pending.note_status(record.t, status.outcome)
+        self._from_device.reported(record.t, pending, status.outcome)
         self._labeller.label(
             record, pending, *atoms, *findings, note="".join(findings.values()), measured=measured
         )
@@ -98,14 +99,7 @@ class ConsoleDialogue:
         earlier = [each for each in self._from_device.open if each.number < pending.number]
         same_kind = [each for each in earlier if each.request.kind is pending.request.kind]
         if reply.word == "full":
-            most = sum(each.maybe_buffered(pending.requested_ns) for each in same_kind)
-            ids_in_use = sum(each.maybe_buffered(pending.requested_ns) for each in earlier)
-            ids_left = ids_in_use < 1 << id_bits(self._setup.codec)
-            had_room = most < device.buffer_packets and ids_left and not device.background_applications
-            note = f"its buffer held at most {most} of {device.buffer_packets} packets" if had_room else ""
-            self._labeller.label(
-                record, pending, "iut", "refused", "had_room" if had_room else "excused", note=note
-            )
+            self._refused(record, pending, earlier)
         elif reply.word == "ok" and len(same_kind) >= device.buffer_packets:
             least = sum(each.surely_buffered(record.t) for each in same_kind)
             if least >= device.buffer_packets:
@@ -113,8 +107,23 @@ class ConsoleDialogue:
                     record, pending, "iut", "overfilled", note=f"its buffer already held {least} packets"
                 )
 
+    def _refused(self, record: Record, pending: PendingRequest, earlier: list[PendingRequest]) -> None:
+        device = self._setup.bench.device
+        buffered = [each for each in earlier if each.maybe_buffered(pending.requested_ns)]
+        most = sum(each.request.kind is pending.request.kind for each in buffered)
+        free = device.buffer_packets - most, (1 << id_bits(self._setup.codec)) - len(buffered)
+        note = f"its buffer held at most {most} of {device.buffer_packets} packets"
+        if min(free) <= 0:
+            self._labeller.label(record, pending, "iut", "refused", "excused")
+        elif device.background_applications:
+            note += ", and background_applications sent too few to fill it"
+            self._labeller.label(record, pending, "iut", "refused", "excused", "seemed_free", note=note)
+            self._from_device.crowding.refused(record.t, Refusal(pending, *free))
+        else:
+            self._labeller.label(record, pending, "iut", "refused", "had_room", note=note)
+
     def _set(self, line: SetTimer) -> None:
-        self._transmitter.set_timer(line.name, line.milliseconds * MILLISECOND)
+        self._transmitter.set_timer(line.name, line.ns)
         for pending in self._from_device.open:
             pending.note_resend_period(self._transmitter.resend_ns)
 
@@ -126,15 +135,17 @@ class ConsoleDialogue:
         """Flush and reset end a hold too."""
         transmitter = self._transmitter
         was_held = transmitter.held
-        dropped = [] if control is Control.RELEASE else self._from_device.drop_buffers(t)
+        dropped = []
+        if control is not Control.RELEASE:
+            dropped = self._from_device.drop_buffers(t)
+            self._to_device.drop_held_acks(t)
         if control is Control.RESET:
             transmitter.reset_timers()
         if was_held:
             in_force = transmitter.hold_answered_ns + self._windows.grace_ns <= t
             self._ordering.released(self._queue_at(t) if in_force and control is Control.RELEASE else [])
             transmitter.release_written(t)
-            for pending in self._from_device.open:
-                pending.note_release()
+            self._from_device.released(t)
 
         def answered(record: Record, _: Reply) -> None:
             for pending in dropped:

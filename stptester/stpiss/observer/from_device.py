@@ -5,8 +5,10 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from stptester.records import Measured, Record
-from stptester.stpiss.node.primitives import Request
+from stptester.stpiss.node.primitives import Outcome, Request
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
+from stptester.stpiss.observer.backlog import Backlog
+from stptester.stpiss.observer.crowding import Crowding
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
@@ -28,6 +30,7 @@ class FromDevice:
         transmitter: Transmitter,
         labeller: Labeller,
         ordering: Ordering,
+        backlog: Backlog,
     ) -> None:
         self._setup = setup
         self._windows = windows
@@ -35,6 +38,8 @@ class FromDevice:
         self._transmitter = transmitter
         self._labeller = labeller
         self._ordering = ordering
+        self._backlog = backlog
+        self.crowding = Crowding(windows, transmitter, labeller)
         self.requests: list[PendingRequest] = []
         #: Those that may still be in a buffer.
         self.open: list[PendingRequest] = []
@@ -65,11 +70,23 @@ class FromDevice:
 
     def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
-        waiting = [each for each in same if each.data == data and each.request.guaranteed]
-        unsent = self.open if self._setup.driven_by == "operator" else same
+        again = [each for each in same if each.data == data and each.request.guaranteed]
+        unsent = [
+            each
+            for each in (self.open if self._setup.driven_by == "operator" else same)
+            if each.packet is None and not (each.refused or each.flushed)
+        ]
+        # Payloads may collide, so the header decides among those that fit.
+        alike = [
+            each
+            for each in unsent
+            if (each.request.kind, each.request.guaranteed) == (packet.kind, packet.guaranteed)
+        ]
         for candidates in (
-            [each for each in waiting if each.acked_ns == NEVER_NS and not (each.flushed or each.outcome)],
-            [each for each in unsent if each.packet is None and not (each.refused or each.flushed)],
+            [each for each in again if each.acked_ns == NEVER_NS and not (each.flushed or each.outcome)],
+            [each for each in alike if each.outcome is not Outcome.EXPIRED],
+            again[-1:],
+            unsent,
             same[-1:],
         ):
             if candidates:
@@ -107,6 +124,7 @@ class FromDevice:
                 self._labeller.next_number(), atoms if self._setup.passive else (*atoms, "background")
             )
             self._labeller.label(record, history, "tester", "rcv")
+            self.crowding.background_arrived(record.t, packet)
         else:
             note = f"nobody asked for it; if application {packet.application} sends telemetry, list it"
             history = self._labeller.unmatched(
@@ -119,11 +137,15 @@ class FromDevice:
         ack = decoded.packet
         history = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
         if history is not None:
+            turn = self._backlog.sent(record.t)
             atoms = ["tester", "snd_ack", "ack"]
             if isinstance(history, PendingRequest):
-                atoms += ["last_chance"] * (history.too_late_to_ack(record.t) or history.acked_ns != NEVER_NS)
-                history.note_ack(record.t)
+                again = history.acked_ns != NEVER_NS
+                history.note_ack(record.t, turn)
+                atoms += ["last_chance"] * (again or history.too_late_to_ack(record.t))
+                atoms += ["behind"] * bool(turn.wait_ns)
         elif record.role == "lost" and self._newest:
+            self._backlog.sent(record.t)
             history = self._newest[0]
             atoms = ["tester", "wrong_ack"] + ["err_snd"] * (decoded.status is not Status.CORRECT)
             if (
@@ -142,7 +164,25 @@ class FromDevice:
         for pending in dropped:
             pending.note_flush_written(t)
             self._labeller.derive(t, pending, "tester", "flushed", "excused")
+        self.crowding.may_have_vanished(t)
         return dropped
+
+    def released(self, t: int) -> None:
+        """Marks the packets that the hold may have kept back for the rest of their lifetime."""
+        for pending in self.requests:
+            waiting = (pending.packet is None or pending.awaits_ack) and not (
+                pending.refused or pending.flushed
+            )
+            if waiting and t + self._windows.ack_within_ns >= pending.earliest_expiry_ns:
+                self._labeller.derive(t, pending, "tester", "outlived")
+                self.crowding.may_have_vanished(t)
+        for pending in self.open:
+            pending.note_release()
+
+    def reported(self, t: int, pending: PendingRequest, outcome: Outcome) -> None:
+        pending.note_status(t, outcome)
+        if outcome is Outcome.ACKED and pending.acked_ns != NEVER_NS:
+            self._backlog.served(t, pending.ack_turn)
 
     def deadline_ns(self) -> int:
         return max((pending.closes_ns() for pending in self.requests), default=0)
@@ -153,7 +193,9 @@ class FromDevice:
         if self._newest and matcher.answers(
             replace(ack, source=self._newest[1].destination), self._newest[1]
         ):
-            return self._newest[0] if ack.source in (None, self._setup.bench.tester.address) else None
+            history = self._newest[0]
+            own = history.request.destination if isinstance(history, PendingRequest) else None
+            return history if ack.source in (None, own or self._setup.bench.tester.address) else None
         return next(
             (
                 each
@@ -217,7 +259,7 @@ class FromDevice:
 
     def _too_late(self, t: int, pending: PendingRequest) -> dict[str, str]:
         findings, grace_ns = {}, self._windows.grace_ns
-        if t > pending.acked_ns + grace_ns:
+        if t > pending.ack_noticed_ns + grace_ns:
             findings["after_ack"] = f"{format_ms(t - pending.acked_ns)} after its ack"
         if t > pending.latest_expiry_ns:
             findings["overdue"] = f"its lifetime had ended by {format_ms(pending.latest_expiry_ns)}"

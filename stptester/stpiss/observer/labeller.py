@@ -41,9 +41,9 @@ class Labeller:
         else:
             record.packet, record.atoms = history.number, atoms + history.atoms
 
-    def derive(self, t: int, history: PacketHistory, *atoms: str) -> None:
+    def derive(self, t: int, history: PacketHistory, *atoms: str, note: str = "") -> None:
         """Adds a state that follows from a record without being that record."""
-        self._output.append(Record("state", t, history.number, atoms + history.atoms))
+        self._output.append(Record("state", t, history.number, atoms + history.atoms, note=note))
 
     def unmatched(self, record: Record, *atoms: str, note: str) -> PacketHistory:
         """Labels what belongs to no known packet: `stale` if its cause may predate the recording."""

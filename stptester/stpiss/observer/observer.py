@@ -1,5 +1,7 @@
 """Traffic into states. A pure function of what was recorded, so that a trace can be labelled anew."""
 
+from msgspec.structs import replace
+
 from stptester.records import Record, Start
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
@@ -9,12 +11,14 @@ from stptester.stpiss.node.console import (
     parse_tester_line,
 )
 from stptester.stpiss.node.primitives import CodeIndication, Indication, Request, StatusIndication
+from stptester.stpiss.observer.backlog import Backlog
 from stptester.stpiss.observer.codes import Codes
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.dialogue import ConsoleDialogue
 from stptester.stpiss.observer.from_device import FromDevice
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
+from stptester.stpiss.observer.other_traffic import EMPTY, other_traffic
 from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.to_device import ToDevice
 from stptester.stpiss.observer.transmitter import Transmitter
@@ -31,11 +35,12 @@ class Observer:
         self.setup = setup = Setup.of(start)
         self.delays = delays = Delays(start, setup.bench, setup.codec.shape(Kind.GENERAL))
         self.transmitter = transmitter = Transmitter(setup.bench.timing)
-        self.windows = windows = Windows(setup.bench.timing, delays, transmitter, slack_ns)
+        self.windows = windows = Windows(setup.bench, delays, transmitter, slack_ns)
         self._labeller = labeller = Labeller(windows, passive=setup.passive)
         ordering = Ordering(windows)
-        self.to_device = ToDevice(setup, windows, delays, transmitter, labeller, ordering)
-        self.from_device = FromDevice(setup, windows, delays, transmitter, labeller, ordering)
+        self.backlog = backlog = Backlog(setup.bench)
+        self.to_device = ToDevice(setup, windows, delays, transmitter, labeller, ordering, backlog)
+        self.from_device = FromDevice(setup, windows, delays, transmitter, labeller, ordering, backlog)
         self._dialogue = ConsoleDialogue(
             setup, windows, transmitter, labeller, ordering, self.to_device, self.from_device
         )
@@ -90,7 +95,7 @@ class Observer:
         packet = decoded.packet
         maybe_ack = record.role == "lost" or (packet is not None and packet.kind is Kind.ACK)
         if maybe_ack and (history := self.from_device.acked(record, decoded)):
-            self.to_device.note_sent(record.t, data, history)
+            self.to_device.note_sent(data, history)
             return
         self.to_device.sent(record, data, decoded)
         if self.setup.driven_by == "echo" and packet is not None:
@@ -105,7 +110,10 @@ class Observer:
     def _received(self, record: Record, data: bytes, decoded: Decoded) -> None:
         self.delays.received(record.t, len(data))
         packet = decoded.packet
-        if packet is None or self._is_noise(decoded, packet):
+        other = other_traffic(self.setup, data, decoded)
+        if other and not (packet and self._concerns_the_tester(packet, data)):
+            self._set_aside(record, other)
+        elif packet is None:
             self.to_device.unreadable(record, decoded)
         elif (
             packet.application in self.setup.bench.device.background_applications
@@ -126,10 +134,22 @@ class Observer:
             )
             self.from_device.arrived_unrequested(record, packet, legitimate=echoed or self.setup.passive)
 
-    def _is_noise(self, decoded: Decoded, packet: Packet) -> bool:
-        """Another protocol's bytes can read as an ack by chance."""
-        foreign_ack = packet.kind is Kind.ACK and Fault.PROTOCOL in decoded.faults
-        return foreign_ack and self.to_device.answered_by(packet) is None
+    def _concerns_the_tester(self, packet: Packet, data: bytes) -> bool:
+        """Whatever its header says, an answer or a payload that was asked for is the device's."""
+        if packet.kind is Kind.ACK:
+            addressed = replace(packet, source=self.setup.bench.device.address)
+            return any(self.to_device.answered_by(each) for each in (packet, addressed))
+        pending = self.from_device.find(packet, data)
+        if pending is None or pending.request.payload != packet.payload:
+            return False
+        return pending.packet is None or pending.data == data
+
+    def _set_aside(self, record: Record, what: str) -> None:
+        if what == EMPTY or self.setup.bench.device.other_traffic:
+            self._labeller.label(record, None, "other_traffic", "background", "unjudged", note=what)
+        else:
+            note = f"{what}, although the bench file says other_traffic = false"
+            self._labeller.unmatched(record, "tester", "rcv", "foreign", note=note)
 
     def _inside(self, record: Record, data: bytes) -> None:
         """A step that the simulated device reports from within."""

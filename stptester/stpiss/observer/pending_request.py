@@ -1,8 +1,9 @@
 """A packet that the device was asked for, and what can be known of it at each moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stptester.stpiss.node.primitives import Outcome, Request
+from stptester.stpiss.observer.backlog import Turn
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.transmitter import Transmitter
@@ -35,6 +36,7 @@ class PendingRequest(PacketHistory):
     #: The first sending that the tester did not treat as lost.
     taken_ns: int = NEVER_NS
     acked_ns: int = NEVER_NS
+    ack_turn: Turn = field(default_factory=Turn)
     outcome: Outcome | None = None
     outcome_ns: int = NEVER_NS
     flush_written_ns: int = NEVER_NS
@@ -50,8 +52,9 @@ class PendingRequest(PacketHistory):
         if not lost:
             self.taken_ns = min(self.taken_ns, t)
 
-    def note_ack(self, t: int) -> None:
-        self.acked_ns = min(self.acked_ns, t)
+    def note_ack(self, t: int, turn: Turn) -> None:
+        if self.acked_ns == NEVER_NS:
+            self.acked_ns, self.ack_turn = t, turn
 
     def note_status(self, t: int, outcome: Outcome) -> None:
         """Only the first status counts: a second one is the device's mistake."""
@@ -84,6 +87,11 @@ class PendingRequest(PacketHistory):
         return self.request.guaranteed and self.acked_ns == NEVER_NS
 
     @property
+    def ack_noticed_ns(self) -> int:
+        """When the ack's turn has come in the device, at the latest."""
+        return max(self.acked_ns, min(self.acked_ns + self.ack_turn.wait_ns, self.outcome_ns))
+
+    @property
     def earliest_expiry_ns(self) -> int:
         began_ns = self.requested_ns
         if self._setup.driven_by == "operator" and self.packet:
@@ -107,7 +115,8 @@ class PendingRequest(PacketHistory):
         return period_ns + self._windows.tolerance_ns(period_ns)
 
     def too_late_to_ack(self, t: int) -> bool:
-        return self.flushed or t + self._windows.ack_within_ns >= self.earliest_expiry_ns
+        acted_ns = t + self.ack_turn.wait_ns + self._windows.ack_within_ns
+        return self.flushed or acted_ns >= self.earliest_expiry_ns
 
     def surely_buffered(self, t: int) -> bool:
         kept = (self.request.guaranteed and self.acked_ns > t) or self.held_throughout
@@ -116,7 +125,7 @@ class PendingRequest(PacketHistory):
     def maybe_buffered(self, t: int) -> bool:
         """Whether a request written at `t` may find this packet still in its buffer."""
         # A buffer's worth of acks may be waiting in the device, each for its turn.
-        acted_within_ns = self._windows.ack_within_ns * self._setup.bench.device.buffer_packets
+        acted_within_ns = max(self._windows.drain_ns, self.ack_turn.wait_ns + self._windows.ack_within_ns)
         left_ns = (self.acked_ns if self.request.guaranteed else self.first_ns) + acted_within_ns
         gone_ns = min(left_ns, self.outcome_ns, self.latest_expiry_ns)
         if self.flush_answered_ns != NEVER_NS:
@@ -140,6 +149,7 @@ class PendingRequest(PacketHistory):
             return began_ns + self._windows.console_within_ns + self._windows.quiet_ns
         done_ns = self.first_ns
         if self.request.guaranteed:
-            done_ns = min(self.taken_ns, self.acked_ns, self.latest_expiry_ns)
+            taken_ns = self.taken_ns if self.acked_ns == NEVER_NS else self.ack_noticed_ns
+            done_ns = min(taken_ns, self.latest_expiry_ns)
         status_due = self._setup.driven_by == "console" and self.outcome is None
         return done_ns + max(self._windows.quiet_ns, self._windows.console_within_ns if status_due else 0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stptester.stpiss.observer.backlog import Turn
 from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 
@@ -16,8 +17,7 @@ class Stimulus(PacketHistory):
     held: bool
     #: Whether a good device may keep it from its application.
     droppable: bool
-    #: Whether the device may still have been busy with the packet before.
-    behind: bool
+    turn: Turn
     #: Whether any ack came for it, even a wrong one.
     answered: bool = False
     #: Whether an ack came with its id and addresses.

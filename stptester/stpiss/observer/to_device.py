@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from stptester.records import Measured, Record
 from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
+from stptester.stpiss.observer.backlog import Backlog, Turn
 from stptester.stpiss.observer.delays import Delays
-from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
+from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.setup import Setup
@@ -38,6 +39,7 @@ class ToDevice:
         transmitter: Transmitter,
         labeller: Labeller,
         ordering: Ordering,
+        backlog: Backlog,
     ) -> None:
         self._setup = setup
         self._windows = windows
@@ -45,12 +47,14 @@ class ToDevice:
         self._transmitter = transmitter
         self._labeller = labeller
         self._ordering = ordering
+        self._backlog = backlog
         self.stimuli: deque[Stimulus] = deque()
         self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
         self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
-        # These two cover all that the tester sent, its acks included.
+        # This covers all that the tester sent, its acks included.
         self._by_bytes: dict[bytes, PacketHistory] = {}
-        self._last_sent, self._last_sent_ns = b"", -NEVER_NS
+        #: The faulty messages to which a delivery with any content may still be credited.
+        self._faulty_messages: list[Stimulus] = []
         # Set by a faulty or foreign packet, a burst or a link drop, until the next correct packet.
         self._recovering = False
 
@@ -71,24 +75,30 @@ class ToDevice:
             atoms.append("recovering")
         if self._transmitter.held:
             atoms.append("held")
-        if self._is_busy(record.t):
+        turn = self._backlog.sent(record.t)
+        if turn.wait_ns and not self._setup.passive:
             atoms.append("behind")
         self._recovering = not correct or record.role == "burst"
         history = (
-            self._remember(record, data, decoded, packet, atoms)
+            self._remember(record, data, decoded, packet, atoms, turn)
             if packet
             else PacketHistory(self._labeller.next_number(), ())
         )
-        self.note_sent(record.t, data, history)
+        self.note_sent(data, history)
         self._labeller.label(record, history, *atoms)
 
-    def note_sent(self, t: int, data: bytes, history: PacketHistory) -> None:
+    def note_sent(self, data: bytes, history: PacketHistory) -> None:
         """Also for the tester's acks, which belong to the histories of the device's packets."""
         self._by_bytes[data] = history
-        self._last_sent, self._last_sent_ns = data, t
 
     def link_dropped(self) -> None:
         self._recovering = True
+
+    def drop_held_acks(self, t: int) -> None:
+        """They may or may not survive a flush or a reset."""
+        for stimulus in self.stimuli:
+            if stimulus.held and stimulus.awaits_ack:
+                self._labeller.derive(t, stimulus, "tester", "excused")
 
     def acked(self, record: Record, decoded: Decoded, ack: Packet) -> None:
         matched = self.answered_by(ack)
@@ -103,12 +113,13 @@ class ToDevice:
         )
         well_formed = matched and decoded.status is Status.CORRECT and ack.destination in (None, sender)
         atoms = ["tester", "rcv", *(("ack", "intact") if well_formed else ("bad_ack",))]
-        measured = None
+        measured, behind = None, stimulus.turn.wait_ns and not self._setup.passive
         if stimulus.acked and matched:
             atoms.append("surplus")
-        elif stimulus.awaits_ack and not (stimulus.held or stimulus.behind or "burst" in stimulus.atoms):
+        elif stimulus.awaits_ack and not (stimulus.held or behind or "burst" in stimulus.atoms):
             measured = Measured("ack latency", record.t - stimulus.sent_ns, 0, self._windows.ack_within_ns)
         stimulus.note_answer(matching=matched is not None)
+        self._backlog.served(record.t, stimulus.turn)
         atoms += self._ordering.sent(stimulus) + self._sign_of_life(stimulus)
         note = "" if well_formed else _what_is_wrong(ack, stimulus.packet, sender)
         self._labeller.label(record, stimulus, *atoms, note=note, measured=measured)
@@ -136,6 +147,8 @@ class ToDevice:
         elif self._is_ambiguous(stimulus, record.t):
             atoms.append("ambiguous")
         stimulus.note_delivery()
+        if stimulus.served:
+            self._backlog.served(record.t, stimulus.turn)
         self._labeller.label(record, stimulus, *atoms, *self._sign_of_life(stimulus))
 
     def echoed(self, t: int, payload: bytes) -> bool:
@@ -171,10 +184,11 @@ class ToDevice:
         if self._setup.has_console or self._setup.driven_by == "echo":
             spared_ns = 0 if stimulus.awaits_delivery else self._delays.console_ns
             watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
-        return began_ns + watch_ns
+        owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._setup.has_console)
+        return began_ns + watch_ns + stimulus.turn.wait_ns * owed
 
     def _remember(
-        self, record: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str]
+        self, record: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str], turn: Turn
     ) -> PacketHistory:
         wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
         repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in self._by_bytes
@@ -196,8 +210,9 @@ class ToDevice:
             wrong_size,
             self._transmitter.held,
             droppable,
-            "behind" in atoms,
+            turn,
         )
+        self._watch_faulty_messages(stimulus)
         self.stimuli.append(stimulus)
         self._by_id[self._setup.matcher.key(packet)].append(stimulus)
         self._by_payload[packet.payload].append(stimulus)
@@ -206,6 +221,19 @@ class ToDevice:
         if self._setup.has_console and stimulus.awaits_delivery:
             self._delays.printed(record.t, len(packet.payload))
         return stimulus
+
+    def _watch_faulty_messages(self, newest: Stimulus) -> None:
+        """Windows grow with the delays, and one that has closed must not open again."""
+        self._faulty_messages = self._open_faulty_messages(newest.sent_ns)
+        if newest.is_faulty_message:
+            self._faulty_messages.append(newest)
+
+    def _open_faulty_messages(self, t: int) -> list[Stimulus]:
+        return [
+            each
+            for each in self._faulty_messages[-_REMEMBERED:]
+            if not each.delivered and t <= max(self.closes_ns(each), each.accepts_delivery_until_ns)
+        ]
 
     def _forget(self, stimulus: Stimulus) -> None:
         _drop_oldest(self._by_id, self._setup.matcher.key(stimulus.packet))
@@ -227,18 +255,19 @@ class ToDevice:
         undelivered = [each for each in same if not each.delivered]
         fitting = sorted(
             undelivered,
-            key=lambda each: (each.is_faulty_message != indication.faulty, not each.awaits_delivery),
+            key=lambda each: (
+                each.is_faulty_message != indication.faulty,
+                each.packet.kind is not indication.kind,
+                each.status is not Status.CORRECT and not each.is_faulty_message,
+                # A burst's packet may have been dropped long ago.
+                t > self.closes_ns(each) and not each.awaits_delivery,
+                "probe" in each.atoms and t > each.sent_ns + self._windows.console_within_ns,
+            ),
         )
         distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
         if indication.faulty and not (fitting and distinct):
             # The content of a faulty delivery is not judged, so it may stand for any faulty message.
-            others = [
-                each
-                for each in self.stimuli
-                if not each.delivered
-                and each.is_faulty_message
-                and t <= max(self.closes_ns(each), each.accepts_delivery_until_ns)
-            ]
+            others = self._open_faulty_messages(t)
             others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
             for other in others[1:]:
                 # The first gets this delivery. If it was really another's, the first's is yet to come.
@@ -253,13 +282,6 @@ class ToDevice:
             for each in self._by_payload[stimulus.packet.payload]
             if not each.is_faulty_message and each.packet.kind is stimulus.packet.kind
         )
-
-    def _is_busy(self, t: int) -> bool:
-        """An ack or a packet without a header takes the device's time too, and is never answered."""
-        if self._setup.passive or t - self._last_sent_ns >= self._setup.bench.timing.ack_within:
-            return False
-        last = self.stimuli[-1] if self.stimuli else None
-        return last is None or last.data is not self._last_sent or not last.served
 
     def _sign_of_life(self, stimulus: Stimulus) -> list[str]:
         if "probe" not in stimulus.atoms:

@@ -2,14 +2,15 @@
 
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.transmitter import Transmitter
-from stptester.stpiss.timing import Timing
+from stptester.stpiss.settings import Bench
 
 
 class Windows:
     """Computed at each use, because the delays grow and the console can change the resend timer."""
 
-    def __init__(self, timing: Timing, delays: Delays, transmitter: Transmitter, slack_ns: int) -> None:
-        self._timing = timing
+    def __init__(self, bench: Bench, delays: Delays, transmitter: Transmitter, slack_ns: int) -> None:
+        self._timing = bench.timing
+        self._buffer_packets = bench.device.buffer_packets
         self._delays = delays
         self._transmitter = transmitter
         self._slack_ns = slack_ns
@@ -24,6 +25,11 @@ class Windows:
     @property
     def ack_within_ns(self) -> int:
         return self._timing.ack_within + self._allowance_ns
+
+    @property
+    def drain_ns(self) -> int:
+        """For a whole buffer of packets, each in its turn."""
+        return self._buffer_packets * self.ack_within_ns
 
     @property
     def console_within_ns(self) -> int:

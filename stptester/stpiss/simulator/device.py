@@ -21,12 +21,13 @@ from stptester.stpiss.node.primitives import CodeIndication, Indication, Request
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.firmware import Firmware
 from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND
 
 # No console line can carry a negative tag.
 _OWN_TAG = -1
 _NOISE = (b"[boot] unit ready \x1b[32m<ok>\x1b[0m", b"", b"okay: dma ring 3 & \xff\xfe", b"status: nominal")
 _NOISE_EVERY = 5
+# Of the resend period, and out of step with it.
+_TELEMETRY_SHARE = 0.575
 
 
 class SimulatedDevice:
@@ -42,7 +43,7 @@ class SimulatedDevice:
         self._lines_printed = 0
         self._time_code = 0
         self._telemetry_sent = 0
-        self._telemetry_ns = 0 if firmware.telemetry_period_ns else None
+        self._telemetry_ns = 0 if firmware.sends_telemetry else None
 
     def receive(self, item: Item, now_ns: int) -> None:
         heappush(self._delayed, (self._node.notices_ns(item, now_ns), next(self._order), False, item))
@@ -101,10 +102,10 @@ class SimulatedDevice:
                     return Reply("error", str(error))
             case SendCode():
                 node.request_code(line.value)
-            case SetTimer(milliseconds=0):
-                return Reply("error", "a timer is at least 1 ms")
+            case SetTimer(count=0):
+                return Reply("error", "a timer is longer than zero")
             case SetTimer():
-                node.set_timer(line.name, line.milliseconds * MILLISECOND)
+                node.set_timer(line.name, line.ns)
             case Control.RELEASE if not node.held and self._view != "link":
                 # A tester's greeting is a release with no hold.
                 self._output.append(Text(f"{SIMULATED_BANNER}\r\n".encode()))
@@ -150,7 +151,8 @@ class SimulatedDevice:
     def _send_telemetry(self, now_ns: int) -> None:
         if self._telemetry_ns is None or now_ns < self._telemetry_ns:
             return
-        self._telemetry_ns = now_ns + self._node.telemetry_period_ns
+        timing = self._bench.timing
+        self._telemetry_ns = now_ns + int(_TELEMETRY_SHARE * max(timing.resend, 2 * timing.ack_within))
         self._telemetry_sent += 1
         shape = self._node.codec.shape(Kind.GENERAL)
         payload = self._telemetry_sent.to_bytes(8).ljust(shape.smallest, b"\0")[: shape.largest]

@@ -3,7 +3,6 @@
 from spwlink import Item
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND
 
 
 class Firmware(Node):
@@ -11,11 +10,11 @@ class Firmware(Node):
 
     console_delay_ns = 0
     noisy_console = False
-    telemetry_period_ns = 0
+    sends_telemetry = False
 
     def reaction_ns(self, item: Item) -> int:
         """How long the device takes to notice a packet, a code or a console line."""
-        return MILLISECOND // 5
+        return min(self.timing.ack_within, self.timing.resend // 2) // 100
 
     def notices_ns(self, item: Item, now_ns: int) -> int:
         return now_ns + self.reaction_ns(item)

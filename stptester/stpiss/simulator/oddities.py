@@ -10,7 +10,14 @@ from stptester.stpiss.node.lifecycle import Entry
 from stptester.stpiss.node.primitives import Indication, Request
 from stptester.stpiss.simulator.firmware import Firmware
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
-from stptester.text import MILLISECOND
+
+_OTHER_TRAFFIC = (
+    # An RMAP read command, and a CCSDS packet with and without SpaceWire's header for it.
+    bytes.fromhex("20014c0040000700a0000000000010c5"),
+    bytes.fromhex("200200000864c0010003cafef00d"),
+    bytes.fromhex("0864c0020003cafef00d"),
+    b"",
+)
 
 
 class Fast(Firmware):
@@ -95,7 +102,7 @@ class LateConsole(Firmware):
 class Telemetry(Firmware):
     """Sends messages of its own all the time, from the bench's first background application."""
 
-    telemetry_period_ns = 23 * MILLISECOND
+    sends_telemetry = True
 
 
 class Frugal(Firmware):
@@ -135,6 +142,20 @@ class Untidy(Firmware):
         self.acks.extend(held_acks)
 
 
+class Multiprotocol(Firmware):
+    """Sends RMAP, CCSDS and empty packets between its own."""
+
+    _sent = 0
+
+    def transmit(self, now_ns: int) -> bytes | None:
+        if self._sent % 3 == 2:
+            self._sent += 1
+            return _OTHER_TRAFFIC[self._sent // 3 % len(_OTHER_TRAFFIC)]
+        data = super().transmit(now_ns)
+        self._sent += data is not None
+        return data
+
+
 ODDITIES: dict[str, type[Firmware]] = {
     "ordinary": Firmware,
     "fast": Fast,
@@ -146,4 +167,5 @@ ODDITIES: dict[str, type[Firmware]] = {
     "telemetry": Telemetry,
     "frugal": Frugal,
     "untidy": Untidy,
+    "multiprotocol": Multiprotocol,
 }

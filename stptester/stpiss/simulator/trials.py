@@ -21,6 +21,7 @@ SETUPS: tuple[tuple[str, Driver | None], ...] = (
     ("link", "operator"),
 )
 _TELEMETRY_APPLICATION = 30
+_OTHER_APPLICATIONS = (0, 22)
 
 
 def trials(device: str, defect: str | None) -> dict[str, Bench]:
@@ -37,8 +38,13 @@ def trials(device: str, defect: str | None) -> dict[str, Bench]:
 def _bench(device: str, defect: str | None, layout: str, view: str, driven_by: Driver | None) -> Bench:
     bench = _bench_with(layout)
     url = f"sim://?device={device}&observe={view}" + (f"&defect={defect}" if defect else "")
-    background = (_TELEMETRY_APPLICATION,) if ODDITIES[device].telemetry_period_ns else ()
-    settings = replace(bench.device, driven_by=driven_by, background_applications=background)
+    background = (_TELEMETRY_APPLICATION,) if ODDITIES[device].sends_telemetry else ()
+    settings = replace(
+        bench.device,
+        driven_by=driven_by,
+        background_applications=background,
+        other_applications=_OTHER_APPLICATIONS,
+    )
     return replace(bench, link=replace(bench.link, url=url), device=settings)
 
 

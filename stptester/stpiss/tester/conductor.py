@@ -9,19 +9,19 @@ from stptester.errors import BenchError
 from stptester.findings import Finding
 from stptester.records import Record, Role
 from stptester.station.station import Line
-from stptester.stpiss.node.console import Control, Reply, SendCode, SetTimer, format_line, parse_device_line
+from stptester.stpiss.node.console import Control, Reply, SendCode, format_line, parse_device_line
 from stptester.stpiss.tester import steps
-from stptester.stpiss.tester.carryover import whole_ms
+from stptester.stpiss.tester.carryover import set_timer
 from stptester.stpiss.tester.doctor.checkup import examine
 from stptester.stpiss.tester.from_device import FromDeviceSteps
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.to_device import ToDeviceSteps
 from stptester.stpiss.timing import LIFETIME_OF
-from stptester.text import MILLISECOND
+from stptester.stpiss.wire.packet import Kind
 
 _FIRST_TIME_CODE = 60
 _INTERRUPTS = range(0x80, 0xA0)
-_CODE_PACE_NS = 2 * MILLISECOND
+_CODES_PER_ACK_WITHIN = 10
 
 
 class Conductor(ProbingConductor):
@@ -60,10 +60,10 @@ class Conductor(ProbingConductor):
             case steps.Console():
                 self._control(Control(step.console))
             case steps.Set():
-                milliseconds = whole_ms(duration_ns(step.to, tester.bench.timing.by_name()))
+                to_ns = duration_ns(step.to, tester.bench.timing.by_name())
                 for named in step.set:
                     for name in LIFETIME_OF.values() if named == "lifetimes" else [named]:
-                        self._from_device.tell(SetTimer(name, milliseconds))
+                        self._from_device.tell(set_timer(tester.bench, name, to_ns))
             case steps.Wait():
                 self._wait(step.wait)
             case steps.Codes():
@@ -80,7 +80,7 @@ class Conductor(ProbingConductor):
             self._undo()
             tester.wait(self._observer.windows.quiet_ns)
         tester.wait(0)
-        alive = self._to_device.probe("opening")
+        alive = bool(self._to_device.probe("opening"))
         if (
             not alive
             and by_console
@@ -90,7 +90,7 @@ class Conductor(ProbingConductor):
             # The last scenario has failed the device for hanging; the others still deserve a verdict.
             self._from_device.tell(Control.RESET)
             tester.await_answers()
-            alive = self._to_device.probe("opening")
+            alive = bool(self._to_device.probe("opening"))
         tester.carryover.was_alive, tester.strict = alive, True
         return alive
 
@@ -108,8 +108,32 @@ class Conductor(ProbingConductor):
         tester.settle()
         self._undo()
         if alive:
-            self._to_device.probe("closing")
+            self._probe_at_close()
         tester.remember_for_later()
+
+    def _probe_at_close(self) -> None:
+        """A missing answer or console line counts only if the bench shows afterwards that it works."""
+        tester, setup = self._tester, self._observer.setup
+        began_ns = tester.now_ns()
+        probes = self._to_device.probe("closing")
+        if not probes:
+            if tester.await_thaw():
+                self._to_device.probe("closing")
+        elif setup.has_console and not probes[-1].delivered:
+            self._prove_console(began_ns)
+
+    def _prove_console(self, since_ns: int) -> None:
+        tester = self._tester
+        if self._observer.setup.driven_by == "console":
+            self._from_device.tell(Control.RELEASE)
+            tester.await_answers()
+        elif tester.last_line_ns < since_ns and "deliver" not in tester.bench.device.waive:
+            # It cannot be asked, but the device may deliver another kind.
+            other = self._to_device.send_correct(Kind.URGENT, "closing")
+            if not tester.wait(self._observer.windows.console_within_ns, lambda: other.delivered):
+                tester.note(
+                    "disturbance", "the console fell silent, and with this driven_by it cannot be asked"
+                )
 
     def _undo(self) -> None:
         carryover = self._tester.carryover
@@ -160,7 +184,10 @@ class Conductor(ProbingConductor):
                 self._tester.send_code(value, role)
             else:
                 self._from_device.tell(SendCode(value), role)
-            self._tester.wait(_CODE_PACE_NS + self._observer.delays.line_ns(0))
+            self._tester.wait(
+                self._tester.bench.timing.ack_within // _CODES_PER_ACK_WITHIN
+                + self._observer.delays.line_ns(0)
+            )
         self._tester.await_answers()
         self._tester.settle()
 

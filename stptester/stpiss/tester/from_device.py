@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 from spwlink import Text
 from stptester.errors import Disturbed
 from stptester.records import Record, Role
 from stptester.stpiss.node.console import Control, TesterLine, format_line
 from stptester.stpiss.node.primitives import Request
-from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester import steps
 from stptester.stpiss.tester.lower_tester import AckPlan, LowerTester
-from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.tester.to_device import ToDeviceSteps
 from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND, format_ms
-
-# A prompt console is driven line by line. A late one gets this long for each line, and answers when it can.
-_LINE_PACE_NS = 10 * MILLISECOND
+from stptester.text import format_ms
 
 
 class FromDeviceSteps:
@@ -27,20 +23,22 @@ class FromDeviceSteps:
         self._to_device = to_device
         self._prompt = prompt
         self._observer = tester.observer
+        # A prompt console is driven line by line. A late one gets this long for each, and answers when it can.
+        self._line_pace_ns = min(tester.bench.timing.ack_within // 2, tester.bench.timing.resend // 4)
 
     def tell(self, line: TesterLine, role: Role | None = None) -> None:
         tester = self._tester
         tester.say(line, role)
-        tester.wait(_LINE_PACE_NS + self._observer.delays.line_ns(0), tester.all_answered)
+        tester.wait(self._line_pace_ns + self._observer.delays.line_ns(0), tester.all_answered)
 
     def request(self, step: steps.Request) -> None:
         kind, ignore = Kind(step.request[0]), step.ignore[0]
         size = self._tester.stimuli.size_of(kind, step.size[0]) or 0
-        for _ in range(int(step.count)):
+        for _, endpoint in product(range(int(step.count)), self._tester.stimuli.endpoints(step.vary[0])):
             plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0])
             if ignore != "all":
                 self._await_room(kind)
-            pending = self._ask(kind, step.guaranteed[0], size, plan)
+            pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], endpoint)
             if not self._observer.transmitter.held and self._await_sending(pending) and ignore != "all":
                 self._await_ack(pending, ignore + (step.wrong_ack[0] != "none"))
 
@@ -51,13 +49,7 @@ class FromDeviceSteps:
         for pending in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
             del tester.plans[pending]
             if pending.packet and pending.request.guaranteed and pending.maybe_buffered(tester.now_ns()):
-                ack = ack_for(
-                    self._observer.setup.codec,
-                    pending.packet,
-                    tester.bench.tester.address,
-                    tester.bench.device.address,
-                )
-                tester.send(Wire(self._observer.setup.codec.encode(ack)))
+                tester.acknowledge(pending.packet, pending.request.destination)
                 # One at a time: a handful of acks must not be a burst.
                 tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
 
@@ -106,21 +98,31 @@ class FromDeviceSteps:
     def _ask_usual(self, kind: Kind, plan: AckPlan) -> PendingRequest:
         return self._ask(kind, True, self._tester.stimuli.size_of(kind, "usual") or 0, plan)
 
-    def _ask(self, kind: Kind, guaranteed: bool, size: int, plan: AckPlan) -> PendingRequest:
+    def _ask(
+        self,
+        kind: Kind,
+        guaranteed: bool,
+        size: int,
+        plan: AckPlan,
+        pattern: steps.Pattern = "random",
+        endpoint: tuple[int, int] | None = None,
+    ) -> PendingRequest:
         tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
         if self._observer.setup.driven_by == "echo":
             if not any(plan.ignore for plan in tester.plans.values()):
                 # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
                 self._to_device.await_echoes(2)
-            self._to_device.send_packet(stimuli.packet(kind, guaranteed, size), "request")
+            self._to_device.send_packet(stimuli.packet(kind, guaranteed, size, None, pattern), "request")
         else:
-            addresses = bench.tester.address, bench.device.application
-            request = Request(stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size))
+            addresses = endpoint or (bench.tester.address, bench.device.application)
+            request = Request(
+                stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size, pattern)
+            )
             (tester.say if self._observer.setup.driven_by == "console" else self._ask_operator)(request)
         pending = self._observer.from_device.requests[-1]
         tester.plans[pending] = plan
         if self._observer.setup.driven_by == "console":
-            pace_ns = _LINE_PACE_NS + self._observer.delays.line_ns(size)
+            pace_ns = self._line_pace_ns + self._observer.delays.line_ns(size)
             tester.wait(pace_ns, lambda: tester.all_answered() or pending.packet)
         return pending
 

@@ -11,6 +11,7 @@ from stptester.errors import BenchError, BenchLostError, Unsupported
 from stptester.records import Record, Role, Start
 from stptester.station.station import Station
 from stptester.stpiss.node.console import (
+    SIMULATED_BANNER,
     Control,
     HostStall,
     Reply,
@@ -21,12 +22,15 @@ from stptester.stpiss.node.console import (
 )
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Indication, StatusIndication
+from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester.carryover import Carryover
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet
 from stptester.text import format_ms
+
+_THAW_IN_CONSOLE_DELAYS = 20
 
 
 @dataclass
@@ -56,6 +60,8 @@ class LowerTester(Session[Observer]):
         self.strict = False
         self._node = Node(observer.setup.codec, bench.tester.address, bench.device.address, bench.timing, 1)
         self._unanswered: deque[TesterLine] = deque()
+        self._reported_stalls = 0
+        self.last_line_ns = -1
 
     def observe(self, record: Record, data: bytes | None = None, decoded: Decoded | None = None) -> None:
         for labelled in self.observer.observe(record, data, decoded):
@@ -66,6 +72,11 @@ class LowerTester(Session[Observer]):
         if reason := self.stimuli.why_forbidden(wire, decoded):
             raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
         self._record_sent(self._transmit(wire), wire, role, decoded)
+
+    def acknowledge(self, packet: Packet, own_address: int) -> None:
+        codec = self.observer.setup.codec
+        if self._is_from_the_device(packet):
+            self.send(Wire(codec.encode(ack_for(codec, packet, own_address, self.bench.device.address))))
 
     def say(self, line: TesterLine, role: Role | None = None) -> None:
         """Writes to the console, and does not wait for the answer."""
@@ -86,9 +97,15 @@ class LowerTester(Session[Observer]):
     def await_answers(self) -> None:
         while waiting := len(self._unanswered):
             within_ns = self.observer.windows.console_within_ns
-            if not self.wait(within_ns, lambda: len(self._unanswered) < waiting):
+            if not (self.wait(within_ns, lambda: len(self._unanswered) < waiting) or self.await_thaw()):
                 line = format_line(self._unanswered[0])[:60]
                 raise BenchLostError(f"the console did not answer '{line}' within {format_ms(within_ns)}")
+
+    def await_thaw(self) -> bool:
+        """Whether a silent `stptester simulate` comes back, and says that its host stood still."""
+        known = self._reported_stalls
+        patience_ns = _THAW_IN_CONSOLE_DELAYS * self.observer.windows.console_within_ns
+        return self.carryover.reports_stalls and self.wait(patience_ns, lambda: self._reported_stalls > known)
 
     def remember_for_later(self) -> None:
         for stimulus in self.observer.to_device.stimuli:
@@ -100,16 +117,23 @@ class LowerTester(Session[Observer]):
 
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
-        data, node = arrived.data, self._node
-        decoded = node.receive(data, arrived.eep, t)
+        data = arrived.data
+        decoded, answer = self._receive(t, arrived, self.bench.tester.address)
         packet = decoded.packet
-        answer = node.transmit(t) if node.acks else None
-        node.events.clear()
+        pending = self._request_for(packet, data) if packet and self.observer.from_device.requests else None
+        if pending and pending.request.destination != self.bench.tester.address:
+            decoded, answer = self._receive(t, arrived, pending.request.destination)
         role: Role | None = None
         reply = Wire(answer) if answer else None
-        plan = self._plan_for(packet, data) if self.plans and packet else None
-        if plan and answer and (plan.ignore or plan.wrong_ack != "none"):
+        plan = self.plans.get(pending) if pending else None
+        if packet and not self._is_from_the_device(packet):
+            # The ack would go to whoever has that address.
+            reply = None
+        elif plan and answer and (plan.ignore or plan.wrong_ack != "none"):
             role, reply = "lost", self._withhold(plan, answer)
+        elif pending and pending.acked_ns <= t < pending.ack_noticed_ns:
+            # Its first ack still waits in the device, and more would only lengthen that queue.
+            reply = None
         sent_ns = self._transmit(reply) if reply else 0
         if role is None and packet and self._is_straggler(packet):
             role = "stale"
@@ -118,10 +142,21 @@ class LowerTester(Session[Observer]):
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None)
         self._count(len(data))
 
-    def _plan_for(self, packet: Packet, data: bytes) -> AckPlan | None:
+    def _receive(self, t: int, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
+        """What the reference node with this address makes of the packet, and its ack."""
+        node = self._node
+        node.address = own_address
+        decoded = node.receive(arrived.data, arrived.eep, t)
+        answer = node.transmit(t) if node.acks else None
+        node.events.clear()
+        return decoded, answer
+
+    def _is_from_the_device(self, packet: Packet) -> bool:
+        return packet.source in (None, self.bench.device.address)
+
+    def _request_for(self, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
-        pending = None if own or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
-        return self.plans.get(pending) if pending else None
+        return None if own or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
 
     def _withhold(self, plan: AckPlan, right_ack: bytes) -> Wire | None:
         if plan.ignore:
@@ -139,7 +174,10 @@ class LowerTester(Session[Observer]):
 
     def _serve_line(self, t: int, text: str) -> None:
         line, earlier = parse_device_line(text), self.carryover.earlier
+        self.last_line_ns = t
+        self.carryover.reports_stalls |= text == SIMULATED_BANNER and not self.station.link.virtual
         if isinstance(line, HostStall):
+            self._reported_stalls += 1
             self._count(len(text))
             self._note_stall(t, min(line.microseconds * 1000, t))
             return

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from random import Random
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from spwlink import Capability
 from stptester.errors import InputError
@@ -13,6 +13,7 @@ from stptester.station.station import Abilities
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.mix import draw_step
+from stptester.stpiss.tester.rounds import ROUNDS
 from stptester.stpiss.tester.steps import (
     Burst,
     Codes,
@@ -22,6 +23,7 @@ from stptester.stpiss.tester.steps import (
     Queue,
     Request,
     Restart,
+    Round,
     Send,
     Set,
     Size,
@@ -68,17 +70,23 @@ class Planner:
         return plan
 
     def _variants(self, step: Step) -> Iterator[Step]:
-        if isinstance(step, Send):
-            for kind, guaranteed, size, fault in product(step.send, step.guaranteed, step.size, step.fault):
-                chosen = replace(step, send=(kind,), guaranteed=(guaranteed,), size=(size,), fault=(fault,))
-                yield replace(chosen, count=self._number(step.count))
-        elif isinstance(step, Request):
-            for values in product(step.request, step.guaranteed, step.size, step.ignore, step.wrong_ack):
-                keys = "request", "guaranteed", "size", "ignore", "wrong_ack"
-                chosen_lists = {key: (value,) for key, value in zip(keys, values, strict=True)}
-                yield replace(step, count=self._number(step.count), **chosen_lists)
+        if isinstance(step, Round):
+            for each in ROUNDS[step.round]:
+                yield from filter(self._suits_a_round, self._variants(each))
+        elif isinstance(step, Send | Request):
+            lists = {key: value for key, value in asdict(step).items() if isinstance(value, tuple)}
+            for values in product(*lists.values()):
+                chosen = {key: (value,) for key, value in zip(lists, values, strict=True)}
+                yield replace(step, count=self._number(step.count), **chosen)
         else:
             yield step
+
+    def _suits_a_round(self, step: Step) -> bool:
+        """Without those steps that would have the whole scenario skipped."""
+        if not isinstance(step, Request):
+            return True
+        several = step.ignore == ("all",) and step.request != ("general",)
+        return self._abilities.driven_by != "operator" and not (several and not id_bits(self._samples.codec))
 
     def _drawn(self, mix: Mix, random: Random) -> list[Step]:
         by_hand = self._abilities.driven_by == "operator"
@@ -110,6 +118,8 @@ class Planner:
         driven_by = self._abilities.driven_by
         if isinstance(step, Console | Set | Queue | Codes) and driven_by != "console":
             yield "needs a device that is driven by its console"
+        if isinstance(step, Send | Request) and step.vary != ("nothing",):
+            yield from self._obstacles_to_varying(step)
         match step:
             case Send():
                 yield self._why_not_send(Kind(step.send[0]), step.guaranteed[0], step.size[0], step.fault[0])
@@ -131,17 +141,30 @@ class Planner:
                 yield self._samples.why_not("link-restart")
                 yield self._why_not_able(Capability.RESTART)
 
+    def _obstacles_to_varying(self, step: Send | Request) -> Iterator[str]:
+        (varied,), driven_by = step.vary, self._abilities.driven_by
+        if varied == "address":
+            yield self._samples.why_not_direct()
+        if not self._samples.endpoints(varied):
+            yield "needs other_applications under [device]" if varied == "application" else _NO_SUCH_PACKET
+        if isinstance(step, Request) and driven_by != "console":
+            yield "needs a device that is driven by its console"
+        if varied == "address" and driven_by == "echo":
+            yield "the echo would go to that address"
+
     def _request_obstacles(self, step: Request) -> Iterator[str]:
         kind, driven_by = Kind(step.request[0]), self._abilities.driven_by
         if driven_by == "nothing":
             yield "needs a way to make the device send: a console, or driven_by in the bench file"
         if driven_by == "echo" and kind is Kind.COMMAND:
             yield "an echoing application sends back messages only"
-        if driven_by == "operator" and step.size[0] != "usual":
+        if driven_by == "operator" and (step.size, step.payload) != (("usual",), ("random",)):
             yield "an operator chooses the payload"
         if self._samples.size_of(kind, step.size[0]) is None:
             yield _NO_SUCH_PACKET
         yield self._why_not_request(kind)
+        if step.wrong_ack[0].startswith("source-"):
+            yield self._samples.why_not_direct()
         if step.wrong_ack[0] != "none":
             yield self._why_not_send(Kind.ACK, False, "smallest", step.wrong_ack[0])
 
@@ -177,7 +200,10 @@ class Planner:
         overlapping = sum(map(self._packets_in, requests)) > 1 and any(
             step.ignore == ("all",) for step in requests
         )
-        if overlapping and not id_bits(self._samples.codec):
+        queued = any(isinstance(step, Queue) and len(step.queue) > 1 for step in steps) or (
+            Console("hold") in steps and sum(map(self._packets_in, requests)) > 1
+        )
+        if (overlapping or queued) and not id_bits(self._samples.codec):
             return "the layout has no packet_id field, so only one packet can wait at a time"
         if self._abilities.driven_by != "operator":
             return ""
@@ -191,6 +217,8 @@ _NO_SUCH_PACKET = "this layout has no such packet"
 
 def _name(step: Step) -> str:
     match step:
+        case Send(vary=(varied,)) | Request(vary=(varied,)) if varied != "nothing":
+            return f"varying the {varied}"
         case Send(send=(kind,), fault=(fault,)):
             return f"sending the {kind}" + (f" with the fault '{fault}'" if fault != "none" else "")
         case Request(request=(kind,), wrong_ack=(wrong,)):

@@ -10,16 +10,20 @@ from stptester import protocol
 from stptester.bench.durations import duration_ns
 from stptester.errors import suggest
 from stptester.stpiss.timing import TimerName, Timing
-from stptester.stpiss.wire.faults import FAULTS
+from stptester.stpiss.wire.faults import FAULTS, NEAR_MISSES
 
 MAX_COUNT = 10_000
 
 WRONG_FIELDS = {
     "id": "the lowest bit of the packet id wrong",
     "id-middle-bit": "a middle bit of the packet id wrong",
-    "id-top-bit": "the top bit of the packet id wrong",
     "application": "another application",
     "source": "another source",
+    **{
+        f"{name}-{way}": f"the {name} {how}"
+        for name in ("id", "application", "source")
+        for way, how in NEAR_MISSES.items()
+    },
 }
 
 DataKind = Literal["command", "urgent", "general"]
@@ -27,6 +31,8 @@ Size = (
     Annotated[int, Meta(ge=0)]
     | Literal["usual", "smallest", "odd", "nearly-largest", "largest", "whole-64", "whole-256", "whole-1024"]
 )
+Pattern = Literal["random", "zeros", "ones", "headers"]
+Varied = Literal["nothing", "application", "address"]
 Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
 PriorityName = Literal[
@@ -56,6 +62,8 @@ class Send(_Step, frozen=True):
     together: bool = False
     same_payload: bool = False
     then: Literal["nothing", "correct", "retransmission"] = "nothing"
+    payload: tuple[Pattern, ...] = ("random",)
+    vary: tuple[Varied, ...] = ("nothing",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +86,8 @@ class Request(_Step, frozen=True):
     count: Count = 1
     ignore: tuple[Times | Literal["all"], ...] = (0,)
     wrong_ack: tuple[str, ...] = ("none",)
+    payload: tuple[Pattern, ...] = ("random",)
+    vary: tuple[Varied, ...] = ("nothing",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -132,11 +142,18 @@ class Mix(_Step, frozen=True):
     mix: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
 
 
-Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Codes | Restart | Mix
+class Round(_Step, frozen=True):
+    """A short round of every mechanism and kind, as far as the bench can do it."""
+
+    round: Literal["packets", "console"]
+
+
+Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Codes | Restart | Mix | Round
 
 STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}
 
 
 def turn_of(steps: Sequence[protocol.Step]) -> int:
     """`set` comes late: undoing it writes the bench's values, which hide wrong defaults until a reset."""
-    return 2 * (Console("reset") in steps) + any(isinstance(step, Set | Queue) for step in steps)
+    sets = Round("console") in steps or any(isinstance(step, Set | Queue) for step in steps)
+    return 2 * (Console("reset") in steps) + sets

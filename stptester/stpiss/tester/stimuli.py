@@ -9,14 +9,20 @@ from msgspec.structs import replace
 
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench, Permission
-from stptester.stpiss.tester.steps import WRONG_FIELDS, Size
+from stptester.stpiss.tester.steps import WRONG_FIELDS, Pattern, Size, Varied
 from stptester.stpiss.wire.codec import codec_for
-from stptester.stpiss.wire.faults import build_fault
-from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
+from stptester.stpiss.wire.faults import NEAR_MISSES, build_fault, is_free_address, near_miss
+from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 
 _USUAL_PAYLOAD_BYTES = 8
 _REMEMBERED = 4096
 _DRAWS = 64
+# A field of an ack, and the field of the packet that it must equal.
+_ACK_FIELDS = {
+    "id": ("packet_id", "packet_id"),
+    "application": ("application", "application"),
+    "source": ("source", "destination"),
+}
 
 
 class Wire(NamedTuple):
@@ -29,13 +35,19 @@ class Recent:
 
     def __init__(self, most: int = _REMEMBERED) -> None:
         self._most = most
-        self._things: OrderedDict[Hashable, None] = OrderedDict()
+        self._things: OrderedDict[Hashable, int] = OrderedDict()
+        self._added = 0
 
     def add(self, thing: Hashable) -> None:
-        self._things[thing] = None
+        self._added += 1
+        self._things[thing] = self._added
         self._things.move_to_end(thing)
         if len(self._things) > self._most:
             self._things.popitem(last=False)
+
+    def recency(self, thing: Hashable) -> int:
+        """Higher for what was added later, and 0 for what is not remembered."""
+        return self._things.get(thing, 0)
 
     def __contains__(self, thing: Hashable) -> bool:
         return thing in self._things
@@ -47,6 +59,7 @@ class Stimuli:
     def __init__(self, bench: Bench, random: Random, simulated: bool) -> None:
         self._bench = bench
         self._simulated = simulated
+        self._direct = simulated or bench.link.direct
         self._random = random
         self.codec = codec = codec_for(bench.layout)
         self._id_count = 1 << id_bits(codec)
@@ -66,7 +79,7 @@ class Stimuli:
     def fresh_id(self) -> int:
         while True:
             self._last_id = (self._last_id + 1) % self._id_count
-            if self._last_id not in self._kept_for_edges:
+            if self._last_id not in self._kept_for_edges and self._last_id not in self.recent_ids:
                 return self._last_id
 
     def edge_ids(self, kind: Kind) -> list[int]:
@@ -100,23 +113,47 @@ class Stimuli:
         count = named[size] if isinstance(size, str) else size
         return count if smallest <= count <= shape.largest else None
 
-    def payload(self, kind: Kind, size: int) -> bytes:
-        """Unlike any recent one, if the size leaves room for that."""
+    def payload(self, kind: Kind, size: int, pattern: Pattern = "random") -> bytes:
         prefix = self._prefix(kind)
-        for _ in range(_DRAWS):
-            payload = prefix + self._random.randbytes(size - len(prefix))
-            if payload not in self.recent_payloads:
-                break
+        if pattern == "random":
+            payload = self._unlike_recent(prefix, size)
+        else:
+            filling = {"zeros": b"\x00", "ones": b"\xff"}.get(pattern) or self._headers()
+            payload = (prefix + filling * (size // len(filling) + 1))[:size]
         self.recent_payloads.add(payload)
         return payload
 
-    def packet(self, kind: Kind, guaranteed: bool, size: int, packet_id: int | None = None) -> Packet:
+    def endpoints(self, varied: Varied) -> list[tuple[int, int]]:
+        """Pairs of an address for the tester and an application. Empty if there is nothing to vary."""
+        address, device = self._bench.tester.address, self._bench.device
+        if varied == "nothing":
+            return [(address, device.application)]
+        if varied == "application":
+            return [(address, each) for each in device.other_applications]
+        widths = [self.codec.shape(kind).width(name) for kind in Kind for name in ("source", "destination")]
+        if not all(widths):
+            return []
+        # Both sides of the device's address too, for a comparison with its own.
+        near = (
+            near_miss(each, min(widths), way) for each in (address, device.address) for way in NEAR_MISSES
+        )
+        free = [each for each in near if each is not None and is_free_address(each, address, device.address)]
+        return [(each, device.application) for each in dict.fromkeys(free)]
+
+    def packet(
+        self,
+        kind: Kind,
+        guaranteed: bool,
+        size: int,
+        packet_id: int | None = None,
+        pattern: Pattern = "random",
+    ) -> Packet:
         device, safe = self._bench.device, self._bench.device.safe_commands
         if kind is Kind.COMMAND and safe:
             self._safe_commands_sent += 1
             payload = bytes(safe[self._safe_commands_sent % len(safe)])
         else:
-            payload = self.payload(kind, size)
+            payload = self.payload(kind, size, pattern)
         packet_id = self.fresh_id() if packet_id is None else packet_id
         addresses = device.address, self._bench.tester.address, device.application
         return Packet(kind, *addresses, packet_id, guaranteed and kind is not Kind.ACK, payload)
@@ -144,13 +181,8 @@ class Stimuli:
         decoded = decoded or self.codec.decode(wire.data, wire.eep, device.address)
         if decoded.status is Status.FOREIGN and (reason := self.why_not("foreign")):
             return reason
-        elsewhere = decoded.packet and decoded.packet.destination not in (
-            None,
-            device.address,
-            device.foreign_address,
-        )
-        if elsewhere and not self._simulated:
-            return "its address, which is not foreign_address, may be another unit's"
+        if self._may_be_anothers(wire, decoded) and (reason := self.why_not_direct()):
+            return reason
         kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
         if kind is Kind.COMMAND and (reason := self.why_not("commands")):
             return reason
@@ -172,19 +204,46 @@ class Stimuli:
             return ""
         return f'needs "{permission}" in the bench file\'s allow list'
 
+    def why_not_direct(self) -> str:
+        return "" if self._direct else "other addresses and protocol ids need direct = true under [link]"
+
+    def _may_be_anothers(self, wire: Wire, decoded: Decoded) -> bool:
+        """Whether it has an address or a protocol id that the bench file does not name."""
+        if decoded.status is not Status.FOREIGN:
+            return False
+        device, values = self._bench.device, dict(self.codec.fields(wire.data))
+        return (Fault.DESTINATION in decoded.faults and values["destination"] != device.foreign_address) or (
+            Fault.PROTOCOL in decoded.faults and values["protocol"] != device.foreign_protocol
+        )
+
     def _prefix(self, kind: Kind) -> bytes:
         return bytes(self._bench.device.message_prefix) if kind in (Kind.URGENT, Kind.GENERAL) else b""
 
+    def _unlike_recent(self, prefix: bytes, size: int) -> bytes:
+        """If the size leaves too few payloads for a new one, it is one that was used long ago."""
+        drawn = []
+        for _ in range(_DRAWS):
+            drawn.append(prefix + self._random.randbytes(size - len(prefix)))
+            if drawn[-1] not in self.recent_payloads:
+                break
+        return min(drawn, key=self.recent_payloads.recency)
+
+    def _headers(self) -> bytes:
+        """A whole message and a whole ack, to mislead a receiver that looks for the start of a packet."""
+        packets = (
+            self.packet(kind, True, self.size_of(kind, "smallest") or 0) for kind in (Kind.GENERAL, Kind.ACK)
+        )
+        return b"".join(map(self.codec.encode, packets))
+
     def _with_wrong_field(self, ack: Packet, wrong: str) -> Wire | None:
-        bits = id_bits(self.codec)
-        field, partner, flipped = {
-            "id": ("packet_id", "packet_id", 1),
-            "id-middle-bit": ("packet_id", "packet_id", 1 << bits // 2),
-            "id-top-bit": ("packet_id", "packet_id", 1 << max(bits - 1, 0)),
-            "application": ("application", "application", 1),
-            "source": ("source", "destination", 1),
-        }[wrong]
+        name, _, way = wrong.partition("-")
+        field, partner = _ACK_FIELDS[name]
         carried = [self.codec.shape(kind).width(partner) for kind in (Kind.COMMAND, Kind.GENERAL)]
-        if not (self.codec.shape(Kind.ACK).width(field) and all(carried)):
+        width, right = min(self.codec.shape(Kind.ACK).width(field), *carried), getattr(ack, field) or 0
+        if not width:
             return None
-        return Wire(self.codec.encode(replace(ack, **{field: (getattr(ack, field) or 0) ^ flipped})))
+        if way in NEAR_MISSES:
+            value = near_miss(right % (1 << width), width, way)
+        else:
+            value = right ^ 1 << (width // 2 if way == "middle-bit" else 0)
+        return None if value is None else Wire(self.codec.encode(replace(ack, **{field: value})))

@@ -1,6 +1,7 @@
 """The steps in which the tester sends, and the probes for a sign of life."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -85,8 +86,8 @@ class ToDeviceSteps:
             printing_ns = sum(observer.delays.line_ns(len(each.packet.payload)) for each in sent)
             tester.wait(printing_ns, lambda: not last.awaits_delivery)
 
-    def probe(self, role: Role) -> bool:
-        """Whether the device answers a correct message, on the link or on its console."""
+    def probe(self, role: Role) -> list[Stimulus]:
+        """The probes, if the device answers a correct message on the link or on its console."""
         tester, observer = self._tester, self._observer
         probes: list[Stimulus] = []
 
@@ -99,14 +100,14 @@ class ToDeviceSteps:
             if tester.wait(_PATIENCE * observer.windows.ack_within_ns, alive):
                 break
         if not tester.wait(observer.windows.console_within_ns, alive):
-            return False
-        tester.wait(observer.windows.ack_within_ns, lambda: probes[-1].answered)
+            return []
+        tester.wait(probes[-1].turn.wait_ns + observer.windows.ack_within_ns, lambda: probes[-1].answered)
         if role == "closing" and observer.setup.has_console:
             # Its delivery shows that the console has printed all that came before.
             tester.wait(observer.windows.console_within_ns, lambda: probes[-1].delivered)
         if role == "closing" and observer.setup.driven_by == "echo":
             tester.wait(observer.windows.console_within_ns, lambda: probes[-1].echoed)
-        return True
+        return probes
 
     def await_echoes(self, count: int) -> None:
         """An echoing device needs time for each echo, and for the ack that it gets."""
@@ -117,9 +118,12 @@ class ToDeviceSteps:
         kind, fixed = Kind(step.send[0]), step.id == "edges"
         size = self._stimuli.size_of(kind, step.size[0]) or 0
         first = None
-        for _ in range(int(step.count)):
+        for _, (source, application) in product(
+            range(int(step.count)), self._stimuli.endpoints(step.vary[0])
+        ):
             for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
-                packet = self._stimuli.packet(kind, step.guaranteed[0], size, packet_id)
+                packet = self._stimuli.packet(kind, step.guaranteed[0], size, packet_id, step.payload[0])
+                packet = replace(packet, source=source, application=application)
                 first = first or packet
                 if step.same_payload:
                     packet = replace(packet, payload=first.payload)

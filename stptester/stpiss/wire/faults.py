@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import astuple, replace
 
@@ -18,6 +19,22 @@ FIRST_LOGICAL_ADDRESS = 0x20
 NOBODYS_ADDRESSES = (0xFE, 0xFF)
 # Not zero: many CRCs still hold when a zero byte follows them.
 PADDING = b"\xa5"
+#: The ids of ECSS-E-ST-50-51 for an extended header, RMAP and CCSDS packets, which the device may also serve.
+ASSIGNED_PROTOCOLS = (0, 1, 2)
+#: The ways to be wrong that a comparison by `<`, by `>` or of too few bits lets through.
+NEAR_MISSES = {"above": "one too high", "below": "one too low", "top-bit": "wrong in its top bit"}
+
+
+def near_miss(right: int, width: int, way: str) -> int | None:
+    """None if the field cannot hold it."""
+    value = {"above": right + 1, "below": right - 1, "top-bit": right ^ 1 << width - 1}[way]
+    return value if 0 <= value < 1 << width else None
+
+
+def is_free_address(address: int, beside: int, taken: int | None) -> bool:
+    """Whether it can stand in for the address `beside`, and mean nothing to the link or to either node."""
+    becomes_path = address < FIRST_LOGICAL_ADDRESS <= beside
+    return not becomes_path and address not in (beside, taken, *NOBODYS_ADDRESSES)
 
 
 @dataclass(frozen=True)
@@ -87,10 +104,18 @@ class _Original:
         right = self.packet.destination or 0
         for bit in range(self.shape.width("destination")):
             address = right ^ 1 << bit
-            becomes_path = address < FIRST_LOGICAL_ADDRESS <= right
-            if not becomes_path and address not in (self.packet.source, *NOBODYS_ADDRESSES):
+            if is_free_address(address, right, self.packet.source):
                 return self.with_value("destination", address)
         return None
+
+    def near_miss(self, name: str, way: str) -> bytes | None:
+        field = self.shape.field(name)
+        right = field.read(self.data) if field else None
+        if field is None or right is None or (value := near_miss(right, field.width, way)) is None:
+            return None
+        if name == "protocol":
+            return None if value in ASSIGNED_PROTOCOLS else self.with_value(name, value)
+        return self.with_value(name, value) if is_free_address(value, right, self.packet.source) else None
 
     def unused_kind(self) -> bytes:
         used = astuple(self.codec.layout.kinds)
@@ -142,6 +167,11 @@ _FOREIGN = {
     "protocol": _Recipe(
         "with the foreign protocol id", lambda o: o.with_value("protocol", o.foreign_protocol)
     ),
+    **{
+        f"{name}-{way}": _Recipe(f"with its {words} {how}", partial(_Original.near_miss, name=name, way=way))
+        for name, words in (("destination", "destination"), ("protocol", "protocol id"))
+        for way, how in NEAR_MISSES.items()
+    },
     "kind": _Recipe("with a kind code that is not in use", _Original.unused_kind),
     "kind-top-bit": _Recipe(
         "with the top bit of its kind code flipped, if that code is not in use",

@@ -1,0 +1,46 @@
+"""The steps of a round, which shows that everything still works after an upheaval."""
+
+from stptester.stpiss.tester.steps import (
+    Acknowledge,
+    Codes,
+    Console,
+    DataKind,
+    Queue,
+    Request,
+    Send,
+    Set,
+    Step,
+    Wait,
+)
+
+_KINDS: tuple[DataKind, ...] = ("command", "urgent", "general")
+_BOTH = (True, False)
+
+ROUNDS: dict[str, tuple[Step, ...]] = {
+    "packets": (
+        Send(_KINDS, _BOTH),
+        Request(_KINDS, _BOTH),
+        Send(_KINDS, _BOTH, fault=("crc-last",)),
+        Send(("general",), fault=("eep", "length-long", "length-short", "too-long", "too-short")),
+        Send(("urgent",), fault=("destination", "protocol", "kind", "runt")),
+        Send(("general",), size=("largest", "smallest")),
+        Send(("urgent",), repeat=1, vary=("nothing", "address")),
+        Request(("general",), size=("largest", "smallest")),
+        Request(("general",), wrong_ack=("id", "application", "source", "crc-last")),
+        Request(_KINDS, ignore=("all",)),
+    ),
+    "console": (
+        # What was left unacknowledged expires first, and so leaves the buffers empty.
+        Wait("lifetime_general"),
+        Acknowledge("all"),
+        Set(("lifetimes",), "8*console_within + 20*resend"),
+        Queue(("general", "resent-general", "resent-urgent", "urgent", "ack")),
+        Queue(("urgent", "resent-command", "command", "command")),
+        Console("hold"),
+        Request(("urgent",), count="buffer"),
+        Request(("urgent", "general"), (False,)),
+        Console("release"),
+        Codes("interrupt", "tester"),
+        Codes("interrupt", "device"),
+    ),
+}
