@@ -102,7 +102,11 @@ def _judge_checks(
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
     """An invariant is listed if it was judged. A scenario does not pass on invariants alone."""
-    results = [(check, examiner.examine(check)) for check in checks]
+    results = [
+        (check, examiner.examine(check))
+        for check in checks
+        if not check.invariant or examiner.can_trigger(check)
+    ]
     own = [result for check, result in results if not check.invariant and check.formula != NOTHING_UNEXPECTED]
     unlisted = {Verdict.SKIPPED}
     if all(result.verdict is Verdict.SKIPPED for result in own):

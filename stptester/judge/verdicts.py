@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from stptester.judge.explanation import Explanation, explain
 from stptester.judge.relabelling import label_anew
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
-from stptester.logic.formula import Formula, atoms_of, triggers_of
+from stptester.logic.formula import Formula, Op, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
@@ -55,6 +55,13 @@ class Examiner:
         if outcome.holds is None:
             return _result(check, Verdict.INCONCLUSIVE, explanation.reason, explanation)
         return self._weigh_failure(check, formula, explanation)
+
+    def can_trigger(self, check: Check) -> bool:
+        """False if no state has the atoms that a trigger needs: a quick way past most invariants."""
+        return all(
+            any(needed <= labels for labels in self.trace.table.label_sets)
+            for needed in _atoms_of_triggers(check.formula)
+        )
 
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
@@ -119,6 +126,14 @@ class Examiner:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
         return Examiner(trace, slack_ns)
+
+
+@lru_cache(maxsize=1024)
+def _atoms_of_triggers(text: str) -> list[frozenset[str]]:
+    return [
+        frozenset(part.name for part in trigger.conjuncts if part.op is Op.ATOM).difference({"start", "end"})
+        for trigger in triggers_of(parse(text))
+    ]
 
 
 def _held(triggers: int) -> str:

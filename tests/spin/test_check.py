@@ -85,3 +85,16 @@ def test_embedded_c_is_run_in_the_counterexample(tmp_path):
     assert example.steps[0].printed == "x is 7"
     assert example.steps[0].statement.process == "P[0]"
     assert "x = 0" in [step.statement.text for step in example.steps]
+
+
+def test_an_assertion_on_a_process_number_is_not_reduced_away(tmp_path):
+    found = check(tmp_path, "init { run worker() } active proctype worker() { assert(_pid < 2) }")
+    assert found["assertions"].verdict == "fail"
+
+
+def test_no_deadlock_does_not_claim_that_no_process_waits(tmp_path):
+    model = """bit tick; byte credit;
+        active proctype timer() { do :: tick = 1 - tick od }
+        active proctype sender() { credit > 0 -> credit-- }"""
+    found = check(tmp_path, model)["deadlock"]
+    assert (found.verdict, "never all stand still" in found.formula) == ("pass", True)

@@ -7,7 +7,7 @@ from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
-from stptester.stpiss.wire.packet import Packet
+from stptester.stpiss.wire.packet import Kind, Packet
 
 _REMEMBERED = 4096
 _UNSEEN = "a refusal that unseen packets of background_applications may explain"
@@ -42,6 +42,13 @@ class Crowding:
     def background_arrived(self, t: int, packet: Packet) -> None:
         self._seen.append((t, packet))
         self._review(t)
+
+    def most_buffered(self, t: int, kind: Kind) -> int:
+        """Those whose acks the device may not have dealt with, and one that is still on its way."""
+        since_ns = t - self._windows.drain_ns
+        return 1 + sum(
+            at >= since_ns and each.kind is kind and bool(each.guaranteed) for at, each in self._seen
+        )
 
     def may_have_vanished(self, t: int) -> None:
         """A flush, or a hold that outlasts a lifetime, drops background packets before anybody sees them."""

@@ -68,6 +68,19 @@ class FromDevice:
         self._delays.expect(len(request.payload))
         return pending
 
+    def echo_requested(self, t: int, request: Request) -> None:
+        """An echo that finds its buffer full is dropped, and nothing says so."""
+        device = self._setup.bench.device
+        most = sum(each.request.kind is request.kind and each.maybe_buffered(t) for each in self.open)
+        if device.background_applications:
+            most += self.crowding.most_buffered(t, request.kind)
+        pending = self.requested(t, request)
+        if most < device.buffer_packets:
+            self._labeller.derive(t, pending, "tester", "wait")
+        else:
+            note = "whether an echo came, since its buffer may have been full"
+            self._labeller.derive(t, pending, "tester", "wait", "excused", "unjudged", note=note)
+
     def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
         again = [each for each in same if each.data == data and each.request.guaranteed]

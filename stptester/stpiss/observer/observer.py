@@ -103,9 +103,7 @@ class Observer:
             if record.role == "request" and packet.kind is not Kind.ACK:
                 addresses = self.setup.bench.tester.address, self.setup.bench.device.application
                 request = Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
-                self._labeller.derive(
-                    record.t, self.from_device.requested(record.t, request), "tester", "wait"
-                )
+                self.from_device.echo_requested(record.t, request)
 
     def _received(self, record: Record, data: bytes, decoded: Decoded) -> None:
         self.delays.received(record.t, len(data))

@@ -124,13 +124,15 @@ class PendingRequest(PacketHistory):
 
     def maybe_buffered(self, t: int) -> bool:
         """Whether a request written at `t` may find this packet still in its buffer."""
+        if self.refused or t >= self.outcome_ns:
+            return False
         # A buffer's worth of acks may be waiting in the device, each for its turn.
         acted_within_ns = max(self._windows.drain_ns, self.ack_turn.wait_ns + self._windows.ack_within_ns)
         left_ns = (self.acked_ns if self.request.guaranteed else self.first_ns) + acted_within_ns
-        gone_ns = min(left_ns, self.outcome_ns, self.latest_expiry_ns)
+        gone_ns = min(left_ns, self.latest_expiry_ns)
         if self.flush_answered_ns != NEVER_NS:
             gone_ns = min(gone_ns, self.flush_written_ns)
-        return not self.refused and t < gone_ns
+        return t < gone_ns
 
     def closes_ns(self) -> int:
         """The last instant at which something that it causes may still show."""

@@ -43,11 +43,13 @@ class Conductor(ProbingConductor):
 
     def _perform(self, step: steps.Step) -> None:
         tester = self._tester
+        # The console and the link are not ordered against each other.
+        if isinstance(step, steps.Send | steps.Burst) and (
+            self._observer.transmitter.held or tester.awaits_control()
+        ):
+            tester.await_answers()
         match step:
             case steps.Send():
-                # The console and the link are not ordered against each other.
-                if self._observer.transmitter.held:
-                    tester.await_answers()
                 self._to_device.send(step)
             case steps.Burst():
                 self._to_device.burst(step)
@@ -194,5 +196,7 @@ class Conductor(ProbingConductor):
     def _restart(self) -> None:
         tester = self._tester
         tester.settle()
+        began_ns = tester.now_ns()
         tester.restart_link()
-        tester.wait(self._observer.windows.ack_within_ns)
+        # What the device sent of its own accord while the link was down has to drain first.
+        tester.wait(tester.now_ns() - began_ns + self._observer.windows.ack_within_ns)

@@ -8,7 +8,8 @@ from spwlink import Text
 from stptester.errors import Disturbed
 from stptester.records import Record, Role
 from stptester.stpiss.node.console import Control, TesterLine, format_line
-from stptester.stpiss.node.primitives import Request
+from stptester.stpiss.node.primitives import Outcome, Request
+from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester import steps
 from stptester.stpiss.tester.lower_tester import AckPlan, LowerTester
@@ -108,6 +109,8 @@ class FromDeviceSteps:
         endpoint: tuple[int, int] | None = None,
     ) -> PendingRequest:
         tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
+        if not id_bits(stimuli.codec):
+            self._await_last_ack()
         if self._observer.setup.driven_by == "echo":
             if not any(plan.ignore for plan in tester.plans.values()):
                 # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
@@ -146,12 +149,20 @@ class FromDeviceSteps:
                 lambda: sum(pending.maybe_buffered(tester.now_ns()) for pending in same_kind) < room,
             )
 
+    def _await_last_ack(self) -> None:
+        """With no packet id, an ack that is still on its way would fit the next packet too."""
+        tester, windows = self._tester, self._observer.windows
+        wait_ns = self._observer.backlog.wait_ns(tester.now_ns())
+        tester.wait(wait_ns and wait_ns + windows.ack_within_ns)
+
     def _await_sending(self, pending: PendingRequest) -> bool:
         by_hand = self._observer.setup.driven_by == "operator"
         within_ns = (
             self._tester.bench.timing.operator_within if by_hand else self._observer.windows.console_within_ns
         )
-        self._tester.wait(within_ns, lambda: pending.packet or pending.refused or pending.outcome)
+        self._tester.wait(
+            within_ns, lambda: pending.packet or pending.refused or pending.outcome is Outcome.EXPIRED
+        )
         if by_hand and pending.packet is None:
             raise Disturbed(f"no packet came within operator_within, {format_ms(within_ns)}, of the prompt")
         return pending.packet is not None

@@ -91,6 +91,10 @@ class LowerTester(Session[Observer]):
     def all_answered(self) -> bool:
         return not self._unanswered
 
+    def awaits_control(self) -> bool:
+        """Whether a hold, a release, a flush or a reset may not have taken effect yet."""
+        return any(isinstance(line, Control) for line in self._unanswered)
+
     def unanswered_count(self) -> int:
         return len(self._unanswered)
 
@@ -131,8 +135,8 @@ class LowerTester(Session[Observer]):
             reply = None
         elif plan and answer and (plan.ignore or plan.wrong_ack != "none"):
             role, reply = "lost", self._withhold(plan, answer)
-        elif pending and pending.acked_ns <= t < pending.ack_noticed_ns:
-            # Its first ack still waits in the device, and more would only lengthen that queue.
+        elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
+            # It crossed its ack. A second one could free the next packet that gets this id.
             reply = None
         sent_ns = self._transmit(reply) if reply else 0
         if role is None and packet and self._is_straggler(packet):

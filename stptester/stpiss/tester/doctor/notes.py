@@ -13,6 +13,7 @@ from stptester.stpiss.describer import Describer
 from stptester.stpiss.node.console import parse_device_line
 from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import AckMatcher
+from stptester.stpiss.observer.other_traffic import claims_the_protocol
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Fault, Kind, Packet
@@ -21,6 +22,8 @@ from stptester.stpiss.wire.packet import Fault, Kind, Packet
 MAX_NOTICED = 64
 #: How many different disagreements with the layout are diagnosed.
 MAX_MISFITS = 4
+
+_PROTOCOL_NAMES = {1: "RMAP", 2: "CCSDS packets"}
 
 _Thing = TypeVar("_Thing")
 
@@ -51,6 +54,9 @@ class Notes:
         self.stray_ack: Packet | None = None
         #: One packet for each way in which the layout is wrong, with its diagnosis.
         self.misfits: list[tuple[bytes, list[str]]] = []
+        #: What else the device sends, by its name.
+        self.other_protocols: Counter[str] = Counter()
+        self._of_other_protocols: list[spwlink.Packet] = []
         self._codec = codec_for(bench.layout)
         self._matcher = AckMatcher(self._codec)
         self._describer = Describer(bench)
@@ -64,6 +70,17 @@ class Notes:
                 self._notice_probe(record.t, bytes.fromhex(record.bytes))
             elif record.event == "stall" and self.probes and self.probes[-1].ack is None:
                 self.probes[-1].stalled_ns += record.ns
+        self._notice_other_protocols()
+
+    def _notice_other_protocols(self) -> None:
+        """With no good ack, another protocol id more likely shows that the layout's own is wrong."""
+        acknowledged = any(probe.ack for probe in self.probes)
+        for whole in self._of_other_protocols:
+            data = whole.data[self.bench.link.strip :]
+            if acknowledged or not data:
+                _count(self.other_protocols, _protocol_of(data))
+            else:
+                self._notice_misfit(whole, data)
 
     def _notice_probe(self, t: int, data: bytes) -> None:
         if packet := self._codec.decode(data).packet:
@@ -80,6 +97,9 @@ class Notes:
             return
         data = whole.data[self.bench.link.strip :]
         decoded = self._codec.decode(data, whole.eep)
+        if not (data and claims_the_protocol(self._codec, data, decoded)):
+            self._of_other_protocols.append(whole)
+            return
         if decoded.packet is None or decoded.faults:
             self._notice_misfit(whole, data)
             return
@@ -117,6 +137,13 @@ class Notes:
         # Before the first probe, the application under test may be finishing a run that was killed.
         if not echoed and (self.probes or packet.application != self.bench.device.application):
             _count(self.applications, packet.application)
+
+
+def _protocol_of(data: bytes) -> str:
+    """By ECSS-E-ST-50-51, the second byte is the protocol id."""
+    if len(data) < 2:
+        return "single bytes" if data else "empty packets"
+    return _PROTOCOL_NAMES.get(data[1], f"packets with the protocol id 0x{data[1]:02X}")
 
 
 def _count(counts: Counter[_Thing], thing: _Thing) -> None:

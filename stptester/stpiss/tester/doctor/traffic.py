@@ -73,6 +73,14 @@ def check_driver(notes: Notes, driven_by: Driver) -> Iterator[Finding]:
 
 def check_traffic(notes: Notes) -> Iterator[Finding]:
     device = notes.bench.device
+    if others := ", ".join(f"{name} ({count})" for name, count in notes.other_protocols.items()):
+        if device.other_traffic or set(notes.other_protocols) == {"empty packets"}:
+            yield note(
+                "other traffic", f"The device also sends {others}. A run counts them, and judges none."
+            )
+        else:
+            text = f"The device also sends {others}, which a run would hold against it."
+            yield fix("other traffic", text, "If it may, write under [device]: other_traffic = true")
     heard = {application for application in notes.applications if application is not None}
     unlisted = sorted(heard - {*device.background_applications, device.application})
     if unlisted:

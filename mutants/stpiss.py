@@ -1,0 +1,105 @@
+"""STP-ISS's reference node and codec, as the device under test."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mutants.subject import Copies, Subject
+from spwlink import FarEnd
+from stptester.stpiss.node.primitives import Outcome
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.device import SimulatedDevice
+from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.trials import trials
+from stptester.stpiss.wire.packet import Status
+
+_CODEC, _NODE = "stptester.stpiss.wire.codec", "stptester.stpiss.node.node"
+# These serve the tester, the reports, or the inside view that no real device has.
+_NOT_THE_DEVICES = {
+    *("__reduce__", "fields", "describe", "_packet_words", "header_fields", "_decode_headless", "key"),
+    *("packet_atoms", "fault_atoms", "_step"),
+}
+_NOT_ITS_BEHAVIOUR = (
+    *("self._step(", "self.events.append(Step(", "self.events.append(BufferIndication(", "resent = "),
+    *("if overrides:", "self._key_mask = ", "self._common_fields = "),
+)
+_SCENARIO_AFTER = {
+    "reset": "after/control/reset",
+    "flush": "after/control/flush",
+    "full": "after/full",
+    "hold": "after/full",
+    "expiry": "after/expiry",
+    "fault": "after/fault",
+    "restart": "after/restart",
+}
+_MOST_IN_A_ROW = 2000
+
+
+def _build(copies: Copies, bench: Bench, met: Callable[[str], None]) -> FarEnd:
+    node: Any = copies[_NODE].Node
+
+    class Mutated(node, Firmware):  # type: ignore[misc]
+        """Reports each upheaval once it is over."""
+
+        _in_a_row = 0
+
+        def reset(self) -> None:
+            super().reset()
+            met("reset")
+
+        def flush(self) -> None:
+            super().flush()
+            met("flush")
+
+        def link_restarted(self) -> None:
+            met("restart")
+
+        def request(self, *arguments: Any) -> bool:
+            accepted: bool = super().request(*arguments)
+            met("" if accepted else "full")
+            return accepted
+
+        def report(self, entry: Any, outcome: Outcome) -> None:
+            super().report(entry, outcome)
+            met("expiry" if outcome is Outcome.EXPIRED else "")
+
+        def receive(self, *arguments: Any) -> Any:
+            decoded = super().receive(*arguments)
+            met("fault" if decoded.status is Status.FAULTY else "")
+            return decoded
+
+        def transmit(self, now_ns: int) -> bytes | None:
+            met("hold" if self.held else "")
+            data: bytes | None = super().transmit(now_ns)
+            self._in_a_row = 0 if data is None else self._in_a_row + 1
+            if self._in_a_row > _MOST_IN_A_ROW:
+                raise RuntimeError("it sends for ever")
+            return data
+
+    addresses = bench.device.address, bench.tester.address
+    firmware = Mutated(
+        copies[_CODEC].Codec(bench.layout), *addresses, bench.timing, bench.device.buffer_packets
+    )
+    return SimulatedDevice(firmware, bench, "console")
+
+
+def _equivalent() -> dict[str, str]:
+    table = tomllib.loads(Path(__file__).with_name("stpiss_equivalent.toml").read_text(encoding="utf-8"))
+    return {name: group["reason"] for group in table["group"] for name in group["mutants"]}
+
+
+SUBJECT = Subject(
+    modules=(_CODEC, "stptester.stpiss.node.semantics", "stptester.stpiss.node.lifecycle", _NODE),
+    is_exempt=lambda function, text: function in _NOT_THE_DEVICES or text.startswith(_NOT_ITS_BEHAVIOUR),
+    upheavals=tuple(_SCENARIO_AFTER),
+    benches=lambda: [
+        bench for name, bench in trials("ordinary", None).items() if "console, driven by default" in name
+    ],
+    build=_build,
+    likeliest=lambda after: (
+        *("receive/ack/urgent", "send/stop/urgent") * (not after),
+        _SCENARIO_AFTER.get(after, "after/control/reset"),
+    ),
+    equivalent=_equivalent(),
+)

@@ -1,0 +1,101 @@
+"""The suite against one mutant, as far as its first failure."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from random import Random
+from typing import NamedTuple
+
+from mutants.subject import Mutant, Subject, subject_of
+from spwlink import Capability, FarEnd, Item
+from spwlink.loopback import LoopbackLink, LoopbackOptions
+from stptester.bench.runner import Runner
+from stptester.bench.scenario import Scenario
+from stptester.bench.suite import select
+from stptester.judge.results import Verdict
+from stptester.settings import Bench
+from stptester.station.station import Station
+
+# Far more than a scenario needs.
+_MOST_POLLS_AT_ONE_TIME = 10_000
+
+
+class Outcome(NamedTuple):
+    """`fail`; `error` if the device is dead or refuses a request; `crash` if its code raises; else `pass`."""
+
+    verdict: str
+    scenario: str = ""
+
+
+class _CrashError(Exception):
+    pass
+
+
+@contextmanager
+def _as_crash() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _CrashError from error
+
+
+class _Watched:
+    """Tells a crash or an endless loop of the device from one of the tester."""
+
+    def __init__(self, device: FarEnd) -> None:
+        self._device = device
+        self._polled_ns = self._polls = 0
+
+    def receive(self, item: Item, now_ns: int) -> None:
+        with _as_crash():
+            self._device.receive(item, now_ns)
+
+    def poll(self, now_ns: int) -> list[Item]:
+        self._polled_ns, self._polls = now_ns, self._polls + 1 if now_ns == self._polled_ns else 0
+        if self._polls > _MOST_POLLS_AT_ONE_TIME:
+            raise _CrashError
+        with _as_crash():
+            return self._device.poll(now_ns)
+
+    def next_deadline_ns(self) -> int | None:
+        with _as_crash():
+            return self._device.next_deadline_ns()
+
+
+def try_mutant(protocol: str, mutant: Mutant) -> Outcome:
+    subject = subject_of(protocol)
+    for selectors in (subject.likeliest(mutant.after), ()):
+        for bench in subject.benches():
+            outcome = run_against(subject, mutant, bench, select(selectors, protocol))
+            if outcome.verdict != Verdict.PASS:
+                return outcome
+    return outcome
+
+
+def run_against(
+    subject: Subject, mutant: Mutant | None, bench: Bench, scenarios: Sequence[Scenario]
+) -> Outcome:
+    try:
+        device = _Watched(subject.device(mutant, bench))
+    except Exception:
+        return Outcome("crash")
+    station = Station(bench, LoopbackLink(device, LoopbackOptions(), frozenset({Capability.CONSOLE})))
+    with Runner(bench, 1, lambda *_: station) as runner:
+        for scenario in scenarios:
+            try:
+                verdict = runner.run(scenario)[1].verdict
+            except _CrashError:
+                return Outcome("crash", scenario.id)
+            if verdict in (Verdict.FAIL, Verdict.ERROR):
+                return Outcome(verdict.value, scenario.id)
+    return Outcome(Verdict.PASS.value)
+
+
+def dormant_sample(subject: Subject, count: int, seed: int) -> list[Mutant]:
+    """A constructor has run before any upheaval, so its mutants would never wake."""
+    mutants = [
+        each
+        for each in subject.mutants()
+        if each.change not in subject.equivalent and not each.change.startswith("__init__")
+    ]
+    pairs = [each._replace(after=upheaval) for each in mutants for upheaval in subject.upheavals]
+    return Random(seed).sample(pairs, min(count, len(pairs)))

@@ -1,0 +1,128 @@
+"""Legal benches with conforming devices, drawn at random. `python -m tests.stpiss.legal_benches N` tries N."""
+
+import sys
+from collections import Counter
+from random import Random
+
+import msgspec
+
+from spwlink import Capability
+from spwlink.loopback import LoopbackLink, LoopbackOptions
+from stptester.bench.runner import Runner
+from stptester.bench.suite import shipped
+from stptester.settings import decode_custom
+from stptester.station.station import Station
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.device import SimulatedDevice
+from stptester.stpiss.simulator.oddities import ODDITIES
+from stptester.stpiss.simulator.trials import SETUPS
+from stptester.stpiss.wire.codec import codec_for
+
+SCENARIOS_PER_DRAW = 2
+
+_CRCS = (
+    {"width": 8, "poly": 0x07, "init": 0},
+    {},
+    {"width": 32, "poly": 0x04C11DB7, "init": 0xFFFFFFFF, "reflect": True},
+)
+_SHOWN = {"link": (), "console": (Capability.CONSOLE,), "inside": (Capability.CONSOLE, Capability.INSIGHT)}
+
+
+def bench_from(table):
+    return msgspec.convert(table, Bench, dec_hook=decode_custom)
+
+
+def draw_layout(random):
+    start = ["destination:8", "protocol:8", "kind:3"]
+    rest = ["source:8", "application:8", *random.choice([[], ["packet_id:8"], *[["packet_id:16"]] * 2])]
+    random.shuffle(rest)
+    data = [*start, "ack_request:1", "spare:4", *rest]
+    sizes = random.choice([[1, 1], [0, 16], [4, 4], [1, 300], [1, 2048]])
+    return {
+        "byte_order": random.choice(["big", "little"]),
+        "message": {
+            "fields": data + random.choice([[], ["length:16"]]),
+            "payload": sizes,
+            "crc": random.choice(_CRCS),
+        },
+        "command": {"fields": data, "payload": random.choice([[2, 2], [1, 6]]), "crc": random.choice(_CRCS)},
+        "ack": {"fields": [*start, "spare:5", *rest], "crc": random.choice(_CRCS)},
+    }
+
+
+def draw_timing(random):
+    resend_ns = random.choice([50, 100, 400, 1500, 40_000, 1_000_000]) * 1000
+    periods = {
+        "resend": [1],
+        "ack_within": [0.1, 0.5, 1],
+        "console_within": [1, 5, 12.5],
+        "lifetime_command": [2.3, 3.5],
+        "lifetime_urgent": [3, 5.5],
+        "lifetime_general": [4.2, 7.5],
+        "tolerance": [0.02, 0.125],
+    }
+    return {name: f"{round(resend_ns * random.choice(each))}ns" for name, each in periods.items()}
+
+
+def draw_bench(random, view, driven_by, habits):
+    tester, device = random.sample(range(0x20, 0xFD), 2)
+    table = {
+        "link": {"url": f"sim://?observe={view}"},
+        "tester": {"address": tester},
+        "device": {
+            "address": device,
+            "other_applications": random.choice([[], [0, 200]]),
+            "driven_by": driven_by,
+            "buffer_packets": random.choice([1, 2, 3, 5, 8, 8, 8, 16, 32, 128]),
+            "background_applications": [30] * ("telemetry" in habits or random.random() < 0.1),
+        },
+        "timing": draw_timing(random),
+        "layout": draw_layout(random),
+    }
+    return bench_from(table)
+
+
+def draw_link(random, bench):
+    """Fast enough to carry all that the buffers hold, or the largest message, within a resend period."""
+    most_bytes = max(3 * 30 * bench.device.buffer_packets, 2 * bench.layout.message.payload[1])
+    rate = max(random.choice([2, 10, 200]), 2 * most_bytes * 10_000 / bench.timing.resend)
+    return LoopbackOptions(rate, bench.timing.ack_within // random.choice([20, 2000]))
+
+
+def results_on(bench, habits, scenarios, view="console", link=None, seed=1):
+    """The device has all of these habits at once."""
+    firmware = type("Odd", tuple(ODDITIES[habit] for habit in habits), {})
+    addresses = bench.device.address, bench.tester.address
+    node = firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.buffer_packets)
+    far_end = SimulatedDevice(node, bench, view)
+    station = Station(bench, LoopbackLink(far_end, link or LoopbackOptions(), frozenset(_SHOWN[view])))
+    with Runner(bench, seed, lambda *_: station) as runner:
+        return [runner.run(scenario)[1] for scenario in scenarios(runner)]
+
+
+def results_of(seed):
+    random = Random(seed)
+    view, driven_by = random.choice([*SETUPS, *SETUPS[:2]])
+    habits = random.sample([name for name in ODDITIES if name != "ordinary"], random.choice([1, 2]))
+    if len({"fast", "slow", "untidy"}.intersection(habits)) > 1:
+        # Each uses up the timers' whole tolerance.
+        habits.pop()
+    bench = draw_bench(random, view, driven_by, habits)
+    assert not list(bench.disagreements())
+
+    def scenarios(runner):
+        runnable = (each for each in random.sample(shipped(), len(shipped())) if not runner.plan(each).skip)
+        return [next(runnable) for _ in range(SCENARIOS_PER_DRAW)]
+
+    return results_on(bench, habits, scenarios, view, draw_link(random, bench), seed)
+
+
+if __name__ == "__main__":
+    verdicts = Counter()
+    for seed in range(*map(int, sys.argv[1:])):
+        for result in results_of(seed):
+            verdicts[result.verdict.value] += 1
+            if result.verdict in ("fail", "error"):
+                print(f"draw {seed}: {result.id}: {result.verdict}: {result.reason}", flush=True)
+    print(dict(verdicts))
+    sys.exit(bool(verdicts["fail"] or verdicts["error"]))
