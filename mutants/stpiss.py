@@ -7,6 +7,7 @@ from typing import Any
 
 from mutants.subject import Copies, Subject
 from spwlink import FarEnd
+from stptester.bench.bench_file import load_bench
 from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.device import SimulatedDevice
@@ -84,6 +85,13 @@ def _build(copies: Copies, bench: Bench, met: Callable[[str], None]) -> FarEnd:
     return SimulatedDevice(firmware, bench, "console")
 
 
+def _benches() -> list[Bench]:
+    usual = [
+        bench for name, bench in trials("ordinary", None).items() if "console, driven by default" in name
+    ]
+    return [*usual, Bench.of(load_bench(Path(__file__).with_name("stpiss_sparse.toml"), usual[0].link.url))]
+
+
 def _equivalent() -> dict[str, str]:
     table = tomllib.loads(Path(__file__).with_name("stpiss_equivalent.toml").read_text(encoding="utf-8"))
     return {name: group["reason"] for group in table["group"] for name in group["mutants"]}
@@ -93,13 +101,12 @@ SUBJECT = Subject(
     modules=(_CODEC, "stptester.stpiss.node.semantics", "stptester.stpiss.node.lifecycle", _NODE),
     is_exempt=lambda function, text: function in _NOT_THE_DEVICES or text.startswith(_NOT_ITS_BEHAVIOUR),
     upheavals=tuple(_SCENARIO_AFTER),
-    benches=lambda: [
-        bench for name, bench in trials("ordinary", None).items() if "console, driven by default" in name
-    ],
+    benches=_benches,
     build=_build,
     likeliest=lambda after: (
         *("receive/ack/urgent", "send/stop/urgent") * (not after),
         _SCENARIO_AFTER.get(after, "after/control/reset"),
+        *("control/settings", "receive/ids/urgent", "send/contents", "send/ids-wrap") * (not after),
     ),
     equivalent=_equivalent(),
 )

@@ -27,9 +27,9 @@ def test_the_whole_suite_passes_every_rule_on_the_simulated_device(run):
 def test_the_papers_error_is_named_by_rule_and_packet(run, cli):
     done = run("receive/ack", "--link", "sim://?defect=no-ack")
     assert done.code == 1
-    assert [each["id"] for each in done.report["scenarios"] if each["verdict"] == "fail"] == [
-        "receive/ack/general"
-    ]
+    # The others fail only by their closing probe, which is a general message too.
+    own = {each["id"]: each["checks"][0]["verdict"] for each in done.report["scenarios"]}
+    assert [name for name in own if own[name] == "fail"] == ["receive/ack/general"]
     assert "rule ack (published)" in done.out
     assert "acknowledged within 20 ms" in done.out
     packet = re.search(r"Packet (\d+) was sent at [\d.]+ ms; no ack had come by", done.out)[1]

@@ -1,4 +1,4 @@
-"""Legal benches with conforming devices, drawn at random. `python -m tests.stpiss.legal_benches N` tries N."""
+"""Conforming devices on legal benches, at random. `python -m tests.stpiss.legal_benches N` tries N."""
 
 import sys
 from collections import Counter
@@ -89,7 +89,7 @@ def draw_link(random, bench):
     return LoopbackOptions(rate, bench.timing.ack_within // random.choice([20, 2000]))
 
 
-def results_on(bench, habits, scenarios, view="console", link=None, seed=1):
+def results_on(bench, habits, scenarios, view="inside", link=None, seed=1):
     """The device has all of these habits at once."""
     firmware = type("Odd", tuple(ODDITIES[habit] for habit in habits), {})
     addresses = bench.device.address, bench.tester.address

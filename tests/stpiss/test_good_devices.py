@@ -69,7 +69,10 @@ def test_other_protocols_are_counted_and_judged_only_if_the_bench_says_so(run):
     arguments = "receive/ack/urgent", "--link", "sim://?device=multiprotocol"
     done = run(*arguments)
     assert done.code == 0
-    assert done.report["scenarios"][0]["notes"] == ["not judged: a packet of another protocol (3)"]
+    assert done.report["scenarios"][0]["notes"] == [
+        "not judged: a packet of another protocol (2)",
+        "not judged: an empty packet (1)",
+    ]
     assert run(*arguments, bench="device.other_traffic = false").code == 1
 
 

@@ -162,7 +162,5 @@ VOCABULARY = Vocabulary(
     atom_of_word={kind.value: atom for kind, atom in KIND_ATOM.items()},
     lost_in_export={"held": "the console held the device's transmitter, so acks look late in the capture"},
     further_views=_further_views,
-    warnings={
-        "crowded_out": "Refusals that background_applications can explain were not judged under the rule full."
-    },
+    warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},
 )

@@ -123,7 +123,7 @@ class FromDevice:
         findings |= self._too_late(record.t, pending)
         if lost:
             atoms.append("err_rcv")
-        if pending.request.guaranteed and record.t + pending.longest_gap_ns >= pending.earliest_expiry_ns:
+        if pending.request.guaranteed and pending.may_be_last_sending:
             atoms.append("last_chance")
         self._newest = pending, packet
         note = "; ".join(filter(None, findings.values()))
@@ -161,10 +161,7 @@ class FromDevice:
             self._backlog.sent(record.t)
             history = self._newest[0]
             atoms = ["tester", "wrong_ack"] + ["err_snd"] * (decoded.status is not Status.CORRECT)
-            if (
-                isinstance(history, PendingRequest)
-                and history.last_ns + history.longest_gap_ns >= history.earliest_expiry_ns
-            ):
+            if isinstance(history, PendingRequest) and history.may_be_last_sending:
                 atoms.append("last_chance")
         else:
             return None

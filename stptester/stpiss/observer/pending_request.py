@@ -114,6 +114,11 @@ class PendingRequest(PacketHistory):
         period_ns = max(self.resend_periods_ns)
         return period_ns + self._windows.tolerance_ns(period_ns)
 
+    @property
+    def may_be_last_sending(self) -> bool:
+        ended = self.flushed or self.acked_ns != NEVER_NS
+        return ended or self.last_ns + self.longest_gap_ns >= self.earliest_expiry_ns
+
     def too_late_to_ack(self, t: int) -> bool:
         acted_ns = t + self.ack_turn.wait_ns + self._windows.ack_within_ns
         return self.flushed or acted_ns >= self.earliest_expiry_ns

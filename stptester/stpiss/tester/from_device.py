@@ -24,7 +24,7 @@ class FromDeviceSteps:
         self._to_device = to_device
         self._prompt = prompt
         self._observer = tester.observer
-        # A prompt console is driven line by line. A late one gets this long for each, and answers when it can.
+        # A prompt console is driven line by line. A late one gets this long for each, and answers later.
         self._line_pace_ns = min(tester.bench.timing.ack_within // 2, tester.bench.timing.resend // 4)
 
     def tell(self, line: TesterLine, role: Role | None = None) -> None:

@@ -217,8 +217,10 @@ _NO_SUCH_PACKET = "this layout has no such packet"
 
 def _name(step: Step) -> str:
     match step:
-        case Send(vary=(varied,)) | Request(vary=(varied,)) if varied != "nothing":
-            return f"varying the {varied}"
+        case Send(send=(kind,), vary=(varied,)) | Request(request=(kind,), vary=(varied,)) if (
+            varied != "nothing"
+        ):
+            return f"varying the {varied} of the {kind}"
         case Send(send=(kind,), fault=(fault,)):
             return f"sending the {kind}" + (f" with the fault '{fault}'" if fault != "none" else "")
         case Request(request=(kind,), wrong_ack=(wrong,)):

@@ -29,7 +29,9 @@ ROUNDS: dict[str, tuple[Step, ...]] = {
         Send(("general",), vary=("address", "application")),
         Request(("general",), size=("largest", "smallest")),
         Request(("general",), wrong_ack=("id", "application", "source", "crc-last")),
-        Request(_KINDS, ignore=("all",)),
+        Request(("command", "urgent"), ignore=("all",)),
+        Wait("3*tolerance(resend)"),
+        Request(("general",), ignore=("all",)),
     ),
     "console": (
         # What was left unacknowledged expires first, and so leaves the buffers empty.

@@ -75,9 +75,7 @@ def check_traffic(notes: Notes) -> Iterator[Finding]:
     device = notes.bench.device
     if others := ", ".join(f"{name} ({count})" for name, count in notes.other_protocols.items()):
         if device.other_traffic or set(notes.other_protocols) == {"empty packets"}:
-            yield note(
-                "other traffic", f"The device also sends {others}. A run counts them, and judges none."
-            )
+            yield ok("other traffic", f"The device also sends {others}. A run counts them, and judges none.")
         else:
             text = f"The device also sends {others}, which a run would hold against it."
             yield fix("other traffic", text, "If it may, write under [device]: other_traffic = true")
