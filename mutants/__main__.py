@@ -42,7 +42,8 @@ def _try_all(title: str, mutants: list[Mutant], protocol: str, jobs: int | None)
                 print(f"MISSED  {mutant}", flush=True)
     print(
         f"{len(mutants)} {title}: {counts['fail']} fail, {counts['error']} end in error,"
-        f" {counts['crash']} crash, {len(mutants) - len(tried)} are listed as equivalent, {counts['pass']} pass",
+        f" {counts['crash']} crash, {len(mutants) - len(tried)} are listed as equivalent,"
+        f" {counts['pass']} pass",
         flush=True,
     )
     return counts["pass"]

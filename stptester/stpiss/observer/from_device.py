@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stptester.records import Measured, Record
 from stptester.stpiss.node.primitives import Outcome, Request
-from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
+from stptester.stpiss.node.semantics import fault_atoms, id_bits, packet_atoms
 from stptester.stpiss.observer.backlog import Backlog
 from stptester.stpiss.observer.crowding import Crowding
 from stptester.stpiss.observer.delays import Delays
@@ -243,8 +243,11 @@ class FromDevice:
         if packet.payload != pending.request.payload:
             self._by_payload[packet.payload].append(pending)
         if pending.request.guaranteed and packet.packet_id is not None:
+            # An ack may carry only the low bits of the id.
+            id_count = 1 << id_bits(self._setup.codec)
             for other in self.open:
-                clashes = other is not pending and other.packet and other.packet.packet_id == packet.packet_id
+                other_id = other.packet.packet_id if other.packet and other is not pending else None
+                clashes = other_id is not None and (other_id - packet.packet_id) % id_count == 0
                 if clashes and other.request.guaranteed and other.surely_buffered(t):
                     return {"id_clash": f"packet {other.number} has the same id, and still waits for its ack"}
         return {}
