@@ -101,6 +101,7 @@ SUBJECT = Subject(
     modules=(_CODEC, "stptester.stpiss.node.semantics", "stptester.stpiss.node.lifecycle", _NODE),
     is_exempt=lambda function, text: function in _NOT_THE_DEVICES or text.startswith(_NOT_ITS_BEHAVIOUR),
     upheavals=tuple(_SCENARIO_AFTER),
+    constructors=("__init__", "shared", "id_bits"),
     benches=_benches,
     build=_build,
     likeliest=lambda after: (

@@ -37,6 +37,8 @@ class Subject:
     #: Whether a statement, given by its function and its text, is no part of the device's behaviour.
     is_exempt: Callable[[str, str], bool]
     upheavals: Sequence[str]
+    #: The functions that run only while the device is built, so that a dormant mutant would never wake.
+    constructors: Sequence[str]
     benches: Callable[[], Sequence[Bench]]
     #: From the copies and the bench. The device calls the third argument with each upheaval that it meets.
     build: Callable[[Copies, Any, Callable[[str], None]], FarEnd]

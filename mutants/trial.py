@@ -91,11 +91,10 @@ def run_against(
 
 
 def dormant_sample(subject: Subject, count: int, seed: int) -> list[Mutant]:
-    """A constructor has run before any upheaval, so its mutants would never wake."""
     mutants = [
         each
         for each in subject.mutants()
-        if each.change not in subject.equivalent and not each.change.startswith("__init__")
+        if each.change not in subject.equivalent and each.change.partition(":")[0] not in subject.constructors
     ]
     pairs = [each._replace(after=upheaval) for each in mutants for upheaval in subject.upheavals]
     return Random(seed).sample(pairs, min(count, len(pairs)))

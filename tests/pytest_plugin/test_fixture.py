@@ -81,7 +81,7 @@ def test_anything_unexpected_fails(pytester):
 
         @pytest.fixture(autouse=True)
         def one_stray_packet(monkeypatch):
-            strays, receive = [Packet(b"stray"), None], Station.receive
+            strays, receive = [Packet(b"\\x20\\xfc"), None], Station.receive
             def with_stray(self, deadline_ns):
                 return (self.now_ns() > 2e9 and strays and strays.pop()) or receive(self, deadline_ns)
             monkeypatch.setattr(Station, "receive", with_stray)

@@ -165,7 +165,11 @@ class ToDevice:
         fitting = [
             each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
         ]
-        return next((each for each in reversed(fitting) if each.awaits_ack), fitting[-1] if fitting else None)
+        waiting = [each for each in fitting if each.awaits_ack]
+        if waiting and ack.packet_id is None and not self._setup.passive:
+            # With no id, acks come in the order of their packets. A burst's may have been dropped.
+            return min(waiting, key=lambda each: "burst" in each.atoms)
+        return (waiting or fitting)[-1] if fitting else None
 
     def history_of(self, data: bytes) -> PacketHistory | None:
         return self._by_bytes.get(data)
