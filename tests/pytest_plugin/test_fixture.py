@@ -41,11 +41,12 @@ def test_every_step_runs(pytester):
 
 
 def test_a_false_formula_fails_at_its_line(pytester):
-    write_test(pytester, SEND, "stp.check('EF snd')", "stp.check(ACKED, rule='ack', says='It is acked.')")
-    result = run(pytester, NO_ACK)
+    false = "stp.check('AG(tester & snd -> AF ack)', rule='ack', says='It is acked.')"
+    write_test(pytester, "stp.send('general', guaranteed=False)", "stp.check('EF snd')", false)
+    result = run(pytester)
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(
-        [">*stp.check(ACKED*", "E*FAIL  test_it.py::test_it    rule ack*", "E*It is acked.", "E*no ack had*"]
+        [">*stp.check('AG*", "E*FAIL  test_it.py::test_it    rule ack*", "E*It is acked.", "E*no ack had*"]
     )
 
 
