@@ -62,6 +62,8 @@ class ToDeviceSteps:
             self._tester.wait(0)
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
+        # The acks for its own packets have queued behind the burst.
+        self._tester.wait(self._observer.backlog.wait_ns(self._tester.now_ns()))
         self.await_echoes(count)
 
     def pause(self) -> None:

@@ -34,8 +34,8 @@ class NoResendAfterReset(_AfterReset):
         return self.lifetime_ns(entry.packet) if self.awake else super().resend_period_ns(entry)
 
 
-@defect("urgent-as-general-after-flush", "deliver", "flush", subtle=True)
-class UrgentAsGeneralAfterFlush(Firmware):
+@defect("wrong-kind-after-flush", "deliver", "flush", subtle=True)
+class WrongKindAfterFlush(Firmware):
     """After a flush, it delivers urgent messages as general ones."""
 
     awake = False
