@@ -61,7 +61,11 @@ class FromDevice:
             held_throughout=self._transmitter.held,
         )
         # A late answer is judged by the buffer as it was at the request, so look that far back.
-        self.open = [each for each in self.open if each.maybe_buffered(t - self._windows.console_within_ns)]
+        asked_ns = next((each.requested_ns for each in self.open if each.answered_ns == NEVER_NS), t)
+        since_ns = t - self._windows.console_within_ns
+        self.open = [
+            each for each in self.open if each.outcome_ns >= asked_ns and each.maybe_buffered(since_ns)
+        ]
         self.open.append(pending)
         self.requests.append(pending)
         self._by_payload[request.payload].append(pending)
