@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from stptester.judge.relabelling import label_anew
 from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
-from stptester.logic.formula import Formula, atoms_of, triggers_of
+from stptester.logic.formula import Formula, Op, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
@@ -57,6 +57,13 @@ class Examiner:
             reason = too_coarse(self.trace, outcome.evidence) or explanation.reason
             return _result(check, Verdict.INCONCLUSIVE, reason, explanation)
         return self._weigh_failure(check, formula, explanation)
+
+    def can_trigger(self, check: Check) -> bool:
+        """False if no state has the atoms that a trigger needs: a quick way past most invariants."""
+        return all(
+            any(needed <= labels for labels in self.trace.table.label_sets)
+            for needed in _atoms_of_triggers(check.formula)
+        )
 
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
@@ -121,6 +128,14 @@ class Examiner:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
         return Examiner(trace, slack_ns)
+
+
+@lru_cache(maxsize=1024)
+def _atoms_of_triggers(text: str) -> list[frozenset[str]]:
+    return [
+        frozenset(part.name for part in trigger.conjuncts if part.op is Op.ATOM).difference({"start", "end"})
+        for trigger in triggers_of(parse(text))
+    ]
 
 
 def _held(triggers: int) -> str:
