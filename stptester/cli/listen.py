@@ -58,7 +58,7 @@ def command(
         _check_new_trace(out)
     with open_link(settings) as opened, stop_on_signal() as stop:
         path = out or new_run_folder(None) / "listen.jsonl"
-        marks = settings.simulated, settings.provisional
+        marks = opened.simulated, settings.provisional
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
         _say([f"Listening, and recording to {path}"], stop)
         listener = Listener(settings, opened, duration_ns, count)
@@ -70,7 +70,7 @@ def command(
             clock="virtual" if opened.virtual else "host, monotonic",
             utc=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}Z",
             both_ways=False,
-            simulated=settings.simulated,
+            simulated=opened.simulated,
         )
         cut_short = stop.is_set() and (duration_ns or count) and listener.packets != count
         if listener.packets:
@@ -78,7 +78,7 @@ def command(
                 [f"Packets heard: {listener.packets:,}. To see them again: {show_command(path, None)}"], stop
             )
         else:
-            _say([f"No packet came. {_SILENT_SIMULATION if settings.simulated else _SILENT_LINK}"], stop)
+            _say([f"No packet came. {_SILENT_SIMULATION if opened.simulated else _SILENT_LINK}"], stop)
     raise typer.Exit(EXIT_INTERRUPTED if cut_short else 0)
 
 

@@ -40,11 +40,20 @@ class Stp:
         together: bool = False,
         same_payload: bool = False,
         then: str = "nothing",
+        payload: _Words = "random",
+        vary: _Words = "nothing",
     ) -> None:
         """The tester sends packets: "command", "urgent", "general" or "ack"."""
         packets = {"guaranteed": guaranteed, "size": size, "fault": fault, "id": id, "count": count}
         self._step(
-            send=kind, **packets, repeat=repeat, together=together, same_payload=same_payload, then=then
+            send=kind,
+            **packets,
+            repeat=repeat,
+            together=together,
+            same_payload=same_payload,
+            then=then,
+            payload=payload,
+            vary=vary,
         )
 
     def burst(self, kind: str, *, guaranteed: bool = True) -> None:
@@ -60,10 +69,19 @@ class Stp:
         count: int | str = 1,
         ignore: _Amounts = 0,
         wrong_ack: _Words = "none",
+        payload: _Words = "random",
+        vary: _Words = "nothing",
     ) -> None:
         """The device is made to send packets, of which the tester ignores the first `ignore` sendings."""
         self._step(
-            request=kind, guaranteed=guaranteed, size=size, count=count, ignore=ignore, wrong_ack=wrong_ack
+            request=kind,
+            guaranteed=guaranteed,
+            size=size,
+            count=count,
+            ignore=ignore,
+            wrong_ack=wrong_ack,
+            payload=payload,
+            vary=vary,
         )
 
     def acknowledge(self, which: str) -> None:
@@ -93,6 +111,10 @@ class Stp:
     def restart(self) -> None:
         """The tester restarts the link."""
         self._step(restart="link")
+
+    def round(self, which: str) -> None:
+        """A short round of every mechanism and kind: "packets" or "console"."""
+        self._step(round=which)
 
     def mix(self, steps: int) -> None:
         """So many steps, drawn by the run's seed from whatever the bench can do."""
