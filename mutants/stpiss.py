@@ -1,11 +1,10 @@
 """STP-ISS's reference node and codec, as the device under test."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mutants.subject import Copies, Subject
+from mutants.subject import Copies, Subject, equivalent_in
 from spwlink import FarEnd
 from stptester.bench.bench_file import load_bench
 from stptester.stpiss.node.primitives import Outcome
@@ -92,11 +91,6 @@ def _benches() -> list[Bench]:
     return [*usual, Bench.of(load_bench(Path(__file__).with_name("stpiss_sparse.toml"), usual[0].link.url))]
 
 
-def _equivalent() -> dict[str, str]:
-    table = tomllib.loads(Path(__file__).with_name("stpiss_equivalent.toml").read_text(encoding="utf-8"))
-    return {name: group["reason"] for group in table["group"] for name in group["mutants"]}
-
-
 SUBJECT = Subject(
     modules=(_CODEC, "stptester.stpiss.node.semantics", "stptester.stpiss.node.lifecycle", _NODE),
     is_exempt=lambda function, text: function in _NOT_THE_DEVICES or text.startswith(_NOT_ITS_BEHAVIOUR),
@@ -109,5 +103,5 @@ SUBJECT = Subject(
         _SCENARIO_AFTER.get(after, "after/control/reset"),
         *("control/settings", "receive/ids/urgent", "send/contents", "send/ids-wrap") * (not after),
     ),
-    equivalent=_equivalent(),
+    equivalent=equivalent_in("stpiss_equivalent.toml"),
 )

@@ -2,11 +2,13 @@
 
 import ast
 import builtins
+import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from inspect import getsource
+from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -15,7 +17,7 @@ from mutants.operators import AWAKE, Change, apply, changes_in
 from spwlink import FarEnd
 from stptester.settings import Bench
 
-SUBJECTS = {"stp-iss": "mutants.stpiss:SUBJECT"}
+SUBJECTS = {"stp-iss": "mutants.stpiss:SUBJECT", "rmap": "mutants.rmap:SUBJECT"}
 
 Copies = Mapping[str, ModuleType]
 
@@ -76,6 +78,11 @@ class Subject:
 def subject_of(protocol: str) -> Subject:
     subject: Subject = resolve_name(SUBJECTS[protocol])
     return subject
+
+
+def equivalent_in(name: str) -> dict[str, str]:
+    table = tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    return {mutant: group["reason"] for group in table.get("group", []) for mutant in group["mutants"]}
 
 
 def _tree(module: str) -> ast.Module:

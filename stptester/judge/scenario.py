@@ -53,6 +53,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         verdict, reason = Verdict.SKIPPED, skip
     else:
         results, verdict, reason = _judge_checks(trace, scenario, checks)
+    unjudged = _left_unjudged(trace)
     return ScenarioResult(
         scenario.id,
         verdict,
@@ -67,12 +68,12 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         trace.table.end_ns,
         notes=(
             *(event.note for event in trace.events if event.event == "omitted"),
-            *_left_unjudged(trace),
+            *(f"not judged: {reason} ({count:,})" for reason, count in unjudged.items()),
             *trace.flaws(),
         ),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
-        warnings=_warnings(trace),
+        warnings=(*_warnings(trace), *(f"Not judged: {reason}." for reason in unjudged)),
     )
 
 
@@ -92,7 +93,12 @@ def _judge_checks(
     if override is None:
         verdict = worst(result.verdict for result in results)
     else:
-        results = [override.overrule(result) for result in results]
+        # An overruled invariant would only repeat the trouble under each rule.
+        invariants = {check.formula for check in checks if check.invariant}
+        overruled = map(override.overrule, results)
+        results = [
+            each for each in overruled if each.formula not in invariants or each.verdict is Verdict.FAIL
+        ]
         verdict = worst([override.verdict, *(result.verdict for result in results)])
         if verdict is override.verdict:
             return results, verdict, override.reason
@@ -163,12 +169,11 @@ def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
     return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over)
 
 
-def _left_unjudged(trace: Trace) -> list[str]:
+def _left_unjudged(trace: Trace) -> Counter[str]:
     """What the observer excused, counted by the reason that it gave."""
     if not _occurs(trace, "unjudged"):
-        return []
-    reasons = Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
-    return [f"not judged: {reason} ({count:,})" for reason, count in reasons.items()]
+        return Counter()
+    return Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
 
 
 def _died(trace: Trace) -> str:

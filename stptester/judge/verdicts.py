@@ -34,6 +34,7 @@ class Examiner:
         self._slack_ns = slack_ns + trace.start.clock_error_ns
         self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
+        self._spellings = {atom.lower(): atom for atom in self._occurring}
         self._vocabulary = protocol_named(trace.start.protocol).vocabulary
         self._known_atoms = self._occurring.union(self._vocabulary.atoms)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
@@ -68,12 +69,13 @@ class Examiner:
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
         for atom in atoms_of(formula) - self._occurring:
-            for other in self._occurring:
-                if other.lower() == atom.lower():
-                    raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
+            if other := self._spellings.get(atom.lower()):
+                raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
 
     def _with_values(self, says: str) -> str:
         """A check says "within ack_within", and a report "within 20 ms"."""
+        if "_within" not in says:
+            return says
         stated = durations_for(self.trace.start, [])
 
         def with_value(found: re.Match[str]) -> str:
