@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint selftest benchmark fuzz wine
+.PHONY: run test lint selftest mutants benchmark fuzz wine
 # Two pips must not write into one environment at once.
 .NOTPARALLEL:
 
@@ -23,6 +23,9 @@ lint: $(VENV)/has-lint
 
 selftest: $(VENV)/has-stptester
 	$(BIN)/stptester selftest $(ARGS)
+
+mutants: $(VENV)/has-stptester
+	$(BIN)/python -m mutants $(ARGS)
 
 benchmark: $(VENV)/has-benchmark $(VENV)/has-pymodelchecking
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -70,8 +70,7 @@ class Conductor(ProbingConductor):
             case Case():
                 self._try(step)
             case steps.Sweep():
-                self._require_backup()
-                self._fill(range(initiator.guard.reach.bytes))
+                self._sweep()
             case steps.Overlap():
                 for _ in range(step.overlap):
                     self._overlap()
@@ -106,6 +105,13 @@ class Conductor(ProbingConductor):
         if case.faults:
             self._recover()
         initiator.read(case.watched)
+
+    def _sweep(self) -> None:
+        self._require_backup()
+        everything = range(self._initiator.guard.reach.bytes)
+        self._fill(everything)
+        # A range check that is off by one shows only in a command that begins at the last word.
+        self._fill(everything[-max(self._commands.write_sizes[-1], self._commands.read_sizes[-1]) :])
 
     def _overlap(self) -> None:
         """Each command has a place of its own, so that their order does not matter."""
