@@ -79,14 +79,15 @@ def run_against(
     except Exception:
         return Outcome("crash")
     station = Station(bench, LoopbackLink(device, LoopbackOptions(), frozenset({Capability.CONSOLE})))
-    with Runner(bench, 1, lambda *_: station) as runner:
-        for scenario in scenarios:
-            try:
-                verdict = runner.run(scenario)[1].verdict
-            except _CrashError:
-                return Outcome("crash", scenario.id)
-            if verdict in (Verdict.FAIL, Verdict.ERROR):
-                return Outcome(verdict.value, scenario.id)
+    # The runner is never finished: nothing needs putting back in a device that is thrown away.
+    runner = Runner(bench, 1, lambda *_: station)
+    for scenario in scenarios:
+        try:
+            verdict = runner.run(scenario)[1].verdict
+        except _CrashError:
+            return Outcome("crash", scenario.id)
+        if verdict in (Verdict.FAIL, Verdict.ERROR):
+            return Outcome(verdict.value, scenario.id)
     return Outcome(Verdict.PASS.value)
 
 
