@@ -68,6 +68,14 @@ class Vocabulary:
     lost_in_export: Mapping[str, str] = field(default_factory=dict)
     #: What a report must say of a trace with this atom, although it fails no check.
     warnings: Mapping[str, str] = field(default_factory=dict)
+    #: The atoms that only say whose step a state is, and so add nothing to a sentence.
+    actors: frozenset[str] = frozenset({"tester"})
+    #: What a packet with this atom is, in words that follow "only": "urgent".
+    traits: Mapping[str, str] = field(default_factory=dict)
+    #: What may change a device for good, by the tester's console line or link event: "a reset".
+    upheavals: Mapping[str, str] = field(default_factory=lambda: {"restart": "a link restart"})
+    #: The header field, as the describer names it, that gives a packet's size.
+    size_field: str = "length"
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
 
@@ -94,6 +102,7 @@ class Describer(typing.Protocol):
     """Packets in words, by one bench's settings."""
 
     #: The words for the protocol's own values of a record's `role`, and for atoms of states with no traffic.
+    #: A role that reads differently in one direction has a second key, such as "lost out".
     roles: Mapping[str, str]
     #: The rules that the device's packets can break in a capture that lacks the other direction.
     one_way_rules: tuple[str, ...]

@@ -153,3 +153,5 @@ class Record(Struct, omit_defaults=True, gc=False):
     measured: Measured | None = None
     ns: int = 0
     console_ns: int = 0
+    #: The fault that the tester put into this packet, as a scenario names it.
+    fault: str = ""

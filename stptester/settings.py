@@ -72,6 +72,8 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     tester: TesterSettings = field(default_factory=TesterSettings)
     device: DeviceSettings = field(default_factory=DeviceSettings)
     protocol: str = DEFAULT_PROTOCOL
+    #: The user's own ids, each with the rules, scenarios or globs that verify it.
+    requirements: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, bench: object) -> Self:
