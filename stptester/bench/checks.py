@@ -14,6 +14,9 @@ from stptester.protocol import Protocol, protocol_named
 from stptester.records import Check, Over
 from stptester.settings import Place
 
+#: For a check that names no rule. The judge keeps probes out of a check only if it has some rule.
+OWN_RULE = "custom"
+
 
 class _CheckTable(Struct, forbid_unknown_fields=True):
     like: str | None = None
@@ -37,18 +40,17 @@ def parse_check(
     table: Mapping[str, Any],
     place: Place,
     protocol: Protocol,
-    default_rule: str | None = None,
 ) -> Check:
-    """`table` stands at `place` in the file. `default_rule` serves if it names none."""
+    """`table` stands at `place` in the file."""
     stated = asdict(file.convert(table, _CheckTable, place))
     given = {key: value for key, value in stated.items() if value is not None}
     like, common = given.pop("like", "").lower(), common_checks(protocol.name)
     if like and like not in common:
         raise file.error(f"unknown check '{like}'{suggest(like, common)}", (*place, "like"))
-    defaults = asdict(common[like]) if like else {"rule": default_rule} if default_rule else {}
+    defaults = asdict(common[like]) if like else {"rule": OWN_RULE}
     check = file.convert({"says": "", **defaults, **given}, Check, place)
     rule = check.rule.strip().lower()
-    if rule not in protocol.rules and rule != default_rule:
+    if rule not in protocol.rules and rule != OWN_RULE:
         raise file.error(f"unknown rule '{rule}'{suggest(rule, protocol.rules)}", (*place, "rule"))
     try:
         require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))

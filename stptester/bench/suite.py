@@ -1,10 +1,11 @@
 """Finds the shipped scenarios, and those that selectors name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from stptester.bench.checks import OWN_RULE
 from stptester.bench.scenario import Scenario, load_scenarios
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
@@ -29,6 +30,17 @@ def select(selectors: Sequence[str], protocol: str = DEFAULT_PROTOCOL) -> list[S
         return list(shipped(protocol))
     found = (each for selector in selectors for each in _select_one(selector, protocol))
     return list({(each.id, each.header.sha256): each for each in found}.values())
+
+
+def select_again(ids: Collection[str], selectors: Sequence[str], protocol: str) -> list[Scenario]:
+    """Those of an earlier run's scenarios that the selectors name. With no selector, all must be found."""
+    found = [each for each in select(selectors, protocol) if each.id in ids]
+    known = {each.id for each in found}
+    if not selectors and (lost := [each for each in ids if each not in known]):
+        raise InputError(f"--failed: '{lost[0]}' is not a shipped scenario; name its file or folder too")
+    if not found:
+        raise InputError("--failed: the selectors name none of the scenarios that did not pass")
+    return found
 
 
 def load_file(path: Path, folder: Path | None = None, protocol: str = DEFAULT_PROTOCOL) -> list[Scenario]:
@@ -83,6 +95,6 @@ def _in_folder(folder: Path, protocol: str) -> list[Scenario]:
         path for path in folder.rglob("*") if path.suffix.lower() == ".toml" and not path.name.startswith(".")
     ]
     paths = sorted(tomls, key=lambda path: path.with_suffix(""))
-    rules, turn = list(protocol_named(protocol).rules), protocol_named(protocol).turn
+    rules, turn = [*protocol_named(protocol).rules, OWN_RULE], protocol_named(protocol).turn
     found = [each for path in paths for each in load_file(path, folder, protocol)]
     return sorted(found, key=lambda scenario: (turn(scenario.steps), rules.index(scenario.header.rule)))

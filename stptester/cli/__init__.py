@@ -2,36 +2,60 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from stptester import __version__
 from stptester.errors import BenchError, InputError
 from stptester.text import escape_unencodable_output, printable
 
+#: By heading, each command's module and its line in the help.
 COMMANDS = {
-    "run": "run",
-    "list": "list_",
-    "replay": "replay",
-    "show": "show",
-    "decode": "decode",
-    "init": "init",
-    "doctor": "doctor",
-    "listen": "listen",
-    "simulate": "simulate",
-    "selftest": "selftest",
-    "import": "import_",
-    "export": "export",
-    "verify": "verify",
-    "model": "model",
+    "Test a device": {
+        "run": "Run scenarios against a device, and give verdicts.",
+        "list_": "List what would run, and what would be skipped and why.",
+    },
+    "Set up a bench": {
+        "init": "Write a commented bench file.",
+        "doctor": "Find adapters, or check a bench and say what to change.",
+        "listen": "Decode and record what arrives on a link.",
+        "decode": "Show a packet's fields, and what is wrong with it.",
+        "simulate": "Serve the simulated device in real time.",
+    },
+    "Work with runs and traces": {
+        "compare": "Show what changed between two runs.",
+        "replay": "Judge recorded traces again.",
+        "show": "Print a trace as a decoded timeline.",
+        "import_": "Make a trace from traffic that other equipment recorded.",
+        "export": "Write a trace as a pcapng for Wireshark.",
+    },
+    "Check the suite and the models": {
+        "selftest": "Try the suite on defective and conforming simulated devices.",
+        "verify": "Check formulas on a Kripke structure or a Promela model.",
+        "model": "Explore every behaviour of the tester and device nodes.",
+    },
 }
 
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, lines in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.rstrip("_").ljust(8), line) for name, line in lines.items()])
+
+
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    cls=_Grouped,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
-for _name, _module in COMMANDS.items():
-    app.command(_name)(import_module(f"{__name__}.{_module}").command)
+for _module in chain(*COMMANDS.values()):
+    app.command(_module.rstrip("_"))(import_module(f"{__name__}.{_module}").command)
 
 
 def _print_version(wanted: bool) -> None:

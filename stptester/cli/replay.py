@@ -27,7 +27,7 @@ def command(
     from stptester.judge.tally import Tally
     from stptester.logic.parser import parse
     from stptester.records import Check
-    from stptester.report.files import new_run_folder, write_reports
+    from stptester.report.files import keep_bench_file, new_run_folder, write_reports
     from stptester.report.terminal import Progress, print_summary
     from stptester.trace.reader.traces import find_traces
 
@@ -47,6 +47,7 @@ def command(
     whole_run = len(traces) == 1 and traces[0].is_dir() and not checks
     run = tally.result(whole_run=whole_run)
     if out:
+        keep_bench_file(bench, folder)
         write_reports(run, folder)
     print_summary(run, folder, wrote_reports=out is not None)
     raise typer.Exit(run.exit_code)

@@ -1,8 +1,12 @@
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stptester.cli.options import BenchFile, LinkUrl, Out, ProtocolName, Selectors
+
+if TYPE_CHECKING:
+    from stptester.judge.results import RunResult
 
 
 def command(
@@ -30,6 +34,10 @@ def command(
     require: Annotated[
         list[str] | None, typer.Option(metavar="RULE,...", help="Rules that must be judged, or 'all'.")
     ] = None,
+    failed: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="Run only what did not pass in that run, less the skipped."),
+    ] = None,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
     import gc
@@ -37,17 +45,25 @@ def command(
     from stptester.bench.bench_file import file_hash, load_bench
     from stptester.bench.campaign import Campaign, Schedule, required_rules
     from stptester.bench.runner import Runner, RunOptions
-    from stptester.bench.suite import select
+    from stptester.bench.suite import select, select_again
     from stptester.cli.interrupts import stop_on_signal
     from stptester.errors import BenchError
-    from stptester.report.files import new_run_folder, write_reports
+    from stptester.report.earlier import not_passed
+    from stptester.report.files import keep_bench_file, new_run_folder, write_reports
     from stptester.report.terminal import Progress, banner, print_summary
 
+    earlier = _to_run_again(failed, bench_named=bool(bench or link)) if failed else None
+    if earlier:
+        protocol, seed = protocol or earlier.protocol, earlier.seed if seed is None else seed
     schedule, settings = Schedule.parse(repeat, duration, fail_fast), load_bench(bench, link, protocol)
-    scenarios = select(selectors or [], settings.protocol)
+    if earlier:
+        scenarios = select_again(not_passed(earlier), selectors or [], settings.protocol)
+    else:
+        scenarios = select(selectors or [], settings.protocol)
     with Runner(settings, seed) as runner, stop_on_signal() as stop:
         required = required_rules(require or [], runner.protocol)
         campaign, folder = Campaign(runner, scenarios, schedule), new_run_folder(out)
+        keep_bench_file(bench, folder)
         # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
         gc.freeze()
         with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
@@ -62,3 +78,17 @@ def command(
             raise trouble or error from None
         print_summary(run, folder)
     raise trouble or typer.Exit(run.exit_code)
+
+
+def _to_run_again(run: Path, bench_named: bool) -> "RunResult":
+    from stptester.errors import InputError
+    from stptester.report.earlier import not_passed, read_report
+
+    earlier = read_report(run)
+    if not not_passed(earlier):
+        print(f"Nothing to run again: each scenario of that run passed or was skipped ({earlier.verdict}).")
+        raise typer.Exit(earlier.exit_code)
+    if not (bench_named or earlier.link.strip().lower().startswith("sim:")):
+        # The simulated device would pass what the real one failed.
+        raise InputError(f"ran on {earlier.link or 'a capture'}; name the bench with --bench or --link", run)
+    return earlier

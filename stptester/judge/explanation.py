@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stptester.judge.results import TimelineEntry
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.logic.formula import conjunctions
+from stptester.logic.formula import Formula, Op, conjunctions
 from stptester.logic.parser import parse
 from stptester.logic.traces.evidence import Evidence
 from stptester.protocol import Vocabulary, protocol_named
@@ -39,8 +39,24 @@ def explain(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool)
         reason = _wrong(culprit, entry_of(culprit, describer), words)
     else:
         reason = _missing(trace, evidence, trigger, describer is not None, words)
+    faults = [record.fault for record in records.values() if record.fault]
+    if faults and faults[0] not in reason:
+        reason += f" The injected fault was {faults[0]}."
     ambiguous = any("ambiguous" in record.atoms for record in records.values())
     return Explanation(reason, subject.packet if subject else None, tuple(entries), ambiguous)
+
+
+def in_words(formula: Formula, words: Vocabulary) -> str:
+    """What a state must show, by its atoms' meanings. What is temporal or unknown stays a formula."""
+    if formula.name in words.atoms:
+        return words.atoms[formula.name].meaning
+    if formula.temporal or formula.op not in (Op.AND, Op.OR, Op.NOT):
+        return str(formula)
+    telling = [each for each in formula.operands if each.name not in words.actors] or formula.operands
+    parts = [in_words(each, words) for each in telling]
+    if formula.op is Op.NOT:
+        return f"not ({parts[0]})"
+    return "; ".join(parts) if formula.op is Op.AND else "either " + ", or ".join(parts)
 
 
 def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> str:
@@ -62,16 +78,18 @@ def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> str:
 
 def _missing(trace: Trace, evidence: Evidence, trigger: Record | None, ours: bool, words: Vocabulary) -> str:
     by_ns = evidence.window[1] if evidence.window else trace.table.end_ns
-    what = f"state with {evidence.missing}"
     if evidence.missing is None:
         return "The formula is false in the initial state."
+    what = state = f"state with {evidence.missing}"
     if ours:
-        wanted = {atom for plain, _ in conjunctions(parse(evidence.missing)) for atom in plain}
-        what = next((noun for atom, noun in words.nouns.items() if atom in wanted), what)
+        missing = parse(evidence.missing)
+        wanted = {atom for plain, _ in conjunctions(missing) for atom in plain}
+        state = f"such step ({in_words(missing, words)})"
+        what = next((noun for atom, noun in words.nouns.items() if atom in wanted), state)
     if trigger is None:
         return f"No {what} had come by {format_ms(by_ns)}."
     if not (evidence.window or evidence.reached_end):
-        return f"{_occasion(trigger, words)}; its next step was no state with {evidence.missing}."
+        return f"{_occasion(trigger, words)}; its next step was no {state}."
     return f"{_occasion(trigger, words)}; no {what} had come by {format_ms(by_ns)}."
 
 

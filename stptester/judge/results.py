@@ -70,6 +70,23 @@ class Measurement(Struct, frozen=True):
     most_ns: int
     low_limit_ns: int
     high_limit_ns: int
+    #: How many more overlapped a stall of the tester's host. With a `count` of 0, all did.
+    left_out: int = 0
+    #: How near any one time came to the limits that applied to it; negative if it lay outside.
+    margin_ns: int | None = None
+
+
+class PacketClass(Struct, frozen=True):
+    """Packets of one scenario that are alike in all that a cause may depend on."""
+
+    #: The atoms of each of their states.
+    labels: frozenset[tuple[str, ...]]
+    size: int | None
+    fault: str
+    #: The scenario's upheavals before them.
+    after: frozenset[str]
+    #: The formulas that they failed.
+    failed: frozenset[str]
 
 
 class Structure(Struct, frozen=True):
@@ -109,6 +126,35 @@ class ScenarioResult(Struct, frozen=True):
     protocol: str = DEFAULT_PROTOCOL
     #: What a reader must know, although it failed no check.
     warnings: tuple[str, ...] = ()
+    #: What the causes are worked out from.
+    packets: frozenset[PacketClass] = frozenset()
+    upheavals: frozenset[str] = frozenset()
+
+
+class Cause(Struct, frozen=True):
+    rule: str
+    summary: str
+    #: Those that follow from it. The first holds its smallest example.
+    scenarios: tuple[str, ...]
+    #: What the failing packets share that the passing ones lack.
+    only: tuple[str, ...] = ()
+    #: The other rules that failed in its scenarios.
+    also_failed: tuple[str, ...] = ()
+
+
+class Coverage(Struct, frozen=True):
+    """What a run shows of one rule, scenario or glob that a requirement names."""
+
+    selector: str
+    verdict: Verdict
+    scenarios: dict[str, Verdict]
+
+
+class RequirementResult(Struct, frozen=True):
+    id: str
+    verdict: Verdict
+    reason: str
+    evidence: tuple[Coverage, ...]
 
 
 class RuleResult(Struct, frozen=True):
@@ -146,6 +192,11 @@ class RunResult(Struct, frozen=True, kw_only=True):
     measurements: tuple[Measurement, ...] = ()
     #: Those of its scenarios, each once, and its own.
     warnings: tuple[str, ...] = ()
+    #: The likeliest first.
+    causes: tuple[Cause, ...] = ()
+    requirements: tuple[RequirementResult, ...] = ()
+    #: The bench's values, defaults included, by keys such as `timing.ack_within`.
+    settings: dict[str, str] = {}
 
     @property
     def exit_code(self) -> int:

@@ -32,13 +32,13 @@ def describer_of(start: Start) -> Describer | None:
 
 
 def entry_of(record: Record, describer: Describer | None, marked: bool = False) -> TimelineEntry:
-    data = _packet_in(record) if describer and record.dir else None
+    data = packet_in(record) if describer and record.dir else None
     if describer and record.dir and data is not None:
         text = describer.describe(data, record.eep, record.dir)
         fields = tuple(describer.fields(data, record.dir))
     else:
         text, fields, data = _words(record, describer), (), b""
-    role = record.role and (_ROLE_WORDS.get(record.role) or (describer and describer.roles.get(record.role)))
+    role = f"injected fault: {record.fault}" if record.fault else _role_words(record, describer)
     return TimelineEntry(
         t=record.t,
         text=f"{text} ({role})" if role else text,
@@ -54,7 +54,12 @@ def entry_of(record: Record, describer: Describer | None, marked: bool = False) 
     )
 
 
-def _packet_in(record: Record) -> bytes | None:
+def _role_words(record: Record, describer: Describer | None) -> str:
+    roles = {**describer.roles, **_ROLE_WORDS} if describer and record.role else _ROLE_WORDS
+    return roles.get(f"{record.role} {record.dir}") or roles.get(record.role or "", "")
+
+
+def packet_in(record: Record) -> bytes | None:
     with suppress(ValueError):
         return None if record.bytes is None else bytes.fromhex(record.bytes)
     return None
@@ -62,7 +67,9 @@ def _packet_in(record: Record) -> bytes | None:
 
 def _words(record: Record, describer: Describer | None) -> str:
     if record.event == "state":
-        named = describer and (_traffic_words(record) or describer.roles.get(next(iter(record.atoms), "")))
+        named = describer and (
+            _traffic_words(record) or next(filter(None, map(describer.roles.get, record.atoms)), "")
+        )
         return named or " ".join(record.atoms) or "no atoms"
     if record.event == "stall":
         return f"the tester's host stood still for {format_ms(record.ns)}"

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 from stptester.bench.checks import parse_check
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
-from stptester.pytest_plugin.live import OWN_RULE, LiveScenario
+from stptester.pytest_plugin.live import LiveScenario
 
 __tracebackhide__ = True
 
@@ -162,9 +162,7 @@ class Stp:
             "doubt": doubt,
         }
         table |= {"optional": optional}
-        self._scenario.check(
-            _read(lambda file: parse_check(file, table, (), self._scenario.protocol, OWN_RULE))
-        )
+        self._scenario.check(_read(lambda file: parse_check(file, table, (), self._scenario.protocol)))
 
     def _step(self, **table: Any) -> None:
         lists = {key: _as_written(value) for key, value in table.items() if value is not None}

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from msgspec.structs import replace
 
-from stptester.bench.checks import with_invariants
+from stptester.bench.checks import OWN_RULE, with_invariants
 from stptester.bench.scenario import MAX_STEPS, Scenario
 from stptester.bench.sink import Sink
 from stptester.errors import BenchError, BenchLostError, InputError, Unsupported
@@ -21,9 +21,6 @@ from stptester.records import Check, Record, ScenarioHeader
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import recording
 from stptester.trace.trace import Trace
-
-#: For a check that names no rule. The judge keeps probes out of a check only if it has some rule.
-OWN_RULE = "custom"
 
 #: Stands for the checks that were not made, so that such a trace is inconclusive in a replay too.
 _UNFINISHED = Check(

@@ -16,7 +16,7 @@ from stptester.judge.replay import Replay
 from stptester.judge.results import RunResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.pytest_plugin.outcomes import NoVerdict
-from stptester.report.files import new_run_folder, write_reports
+from stptester.report.files import keep_bench_file, new_run_folder, write_reports
 from stptester.report.terminal import banner
 from stptester.text import printable
 
@@ -64,6 +64,7 @@ class Run:
             # A test may have changed the working folder.
             with chdir(self._home):
                 self.folder = self._home / new_run_folder(out)
+                keep_bench_file(self.bench_file, self.folder)
         except InputError as error:
             raise InputError(error.cause.replace("--out", "--stp-out"), error.file) from error
         return self.folder

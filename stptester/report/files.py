@@ -4,7 +4,7 @@ import errno
 import json
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -13,12 +13,13 @@ from stptester.errors import BenchError, InputError
 from stptester.files import replacing
 from stptester.judge.results import RunResult
 from stptester.report.junit import junit_xml
+from stptester.report.matrix import matrix_csv
 
 LOGS = Path("logs")
 
-_REPORTS = ("report.html", "junit.xml", "report.json")
+_REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv")
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
-_ONLY_FOR_HTML = ("timeline", "entries_before", "entries_after", "structure")
+_NOT_IN_JSON = ("timeline", "entries_before", "entries_after", "structure", "packets", "upheavals")
 
 
 def new_run_folder(out: Path | None) -> Path:
@@ -55,6 +56,19 @@ def _unused_folder(folder: Path) -> Path:
     return folder
 
 
+def keep_bench_file(bench: Path | None, folder: Path) -> None:
+    """Copies it to bench.toml or, if another file has that name, to bench-2.toml and so on."""
+    if bench is None:
+        return
+    content = bench.read_bytes()
+    for name in chain(["bench.toml"], (f"bench-{number}.toml" for number in count(2))):
+        copy = folder / name
+        if not copy.exists():
+            copy.write_bytes(content)
+        if copy.is_file() and copy.read_bytes() == content:
+            return
+
+
 def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
     """No report is replaced until all are on the disk, so a full disk leaves the earlier ones whole.
 
@@ -67,6 +81,8 @@ def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
         "junit.xml": junit_xml(run, folder),
         "report.json": _report_json(run),
     }
+    if run.requirements:
+        contents["matrix.csv"] = matrix_csv(run)
     try:
         with ExitStack() as drafts:
             for name, content in contents.items():
@@ -81,7 +97,7 @@ def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
 def _report_json(run: RunResult) -> bytes:
     record = msgspec.structs.asdict(run)
     record["scenarios"] = [
-        {key: value for key, value in msgspec.structs.asdict(scenario).items() if key not in _ONLY_FOR_HTML}
+        {key: value for key, value in msgspec.structs.asdict(scenario).items() if key not in _NOT_IN_JSON}
         for scenario in run.scenarios
     ]
     # json, unlike msgspec, can write a file name that is not valid Unicode.

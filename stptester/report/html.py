@@ -1,5 +1,6 @@
 """report.html: one file with no script, to read offline, print and sign."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import protocol_named
-from stptester.report import sequence, structure, wording
+from stptester.report import causes, margins, sequence, structure, wording
 from stptester.text import format_ms, printable
 
-#: Scenarios with diagrams; those that did not pass come first.
+#: How many of the scenarios that did not pass have diagrams.
 MOST_SCENARIOS_DRAWN = 200
 MOST_SCENARIOS_OPEN = 5
 
@@ -32,10 +34,17 @@ class Entry(NamedTuple):
 
 def report_html(run: RunResult) -> str:
     troubled = wording.troubled(run)
-    opened = min(len(troubled), MOST_SCENARIOS_OPEN)
+    examples = [causes.example_of(cause, run) for cause in run.causes]
+    shown_first = [scenario for scenario, _ in examples]
+    troubled = shown_first + [each for each in troubled if not any(each is first for first in shown_first)]
+    told = [each for each in troubled if each.verdict is not Verdict.FAIL] if examples else troubled
+    opened = {id(each) for each in [*shown_first, *told][:MOST_SCENARIOS_OPEN]}
+    others = _passed_or_skipped(run)
+    drawn = troubled[:MOST_SCENARIOS_DRAWN] + [each for each in others if each.timeline][:PASSES_DRAWN]
+    drawn_ids = set(map(id, drawn))
     entries = [
-        Entry(scenario, f"s{place + 1}", place < opened, place < MOST_SCENARIOS_DRAWN)
-        for place, scenario in enumerate([*troubled, *_passed_or_skipped(run)])
+        Entry(scenario, f"s{place}", id(scenario) in opened, id(scenario) in drawn_ids)
+        for place, scenario in enumerate([*troubled, *others], start=1)
     ]
     template = _environment().get_template("report.html.j2")
     return template.render(
@@ -47,6 +56,9 @@ def report_html(run: RunResult) -> str:
         others=entries[len(troubled) :],
         unlisted=sum(run.counts.values()) - len(entries),
         evidence=_evidence(entries),
+        examples=examples,
+        anchors={entry.scenario.id: entry.anchor for entry in reversed(entries)},
+        held=_held_checks(entries),
     )
 
 
@@ -57,6 +69,13 @@ def _passed_or_skipped(run: RunResult) -> list[ScenarioResult]:
         if scenario.verdict not in wording.TROUBLE:
             firsts.setdefault((scenario.id, scenario.verdict), scenario)
     return list(firsts.values())
+
+
+def _held_checks(entries: Sequence[Entry]) -> dict[tuple[str, str, str, str], int]:
+    """Many scenarios pass the same check, so it is spelt out once, under this number."""
+    checks = (check for entry in entries for check in entry.scenario.checks if check.verdict is Verdict.PASS)
+    distinct = dict.fromkeys((check.rule, check.says, check.formula, check.over) for check in checks)
+    return {check: number for number, check in enumerate(distinct, start=1)}
 
 
 def _evidence(entries: Sequence[Entry]) -> dict[tuple[str, Verdict], str]:
@@ -107,7 +126,10 @@ def _environment() -> Environment:
     environment.filters |= {"ms": format_ms, "spaced_hex": lambda head: bytes.fromhex(head).hex(" ")}
     environment.globals |= {
         "Path": Path,
+        "count": Counter,
         "wording": wording,
+        "causes": causes,
+        "margins": margins,
         "sequence": sequence,
         "structure": structure,
         "distinct_packets": _distinct_packets,

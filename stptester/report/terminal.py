@@ -10,8 +10,9 @@ from typing import Self
 from stptester import __version__
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
+from stptester.report.causes import cause_text
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
-from stptester.text import format_ms, printable, write_output
+from stptester.text import printable, write_output
 
 MOST_FAILURES_IN_FULL = 5
 
@@ -19,6 +20,7 @@ MOST_FAILURES_IN_FULL = 5
 _STYLES = {
     "PASS": "green",
     "FAIL": "bold red",
+    "CAUSE": "bold red",
     "ERROR": "bold magenta",
     "INCONCLUSIVE": "bold yellow",
     "SKIP": "dim",
@@ -85,6 +87,7 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
     sections = (
         *_failure_sections(run, folder),
         _formula_lines(run, folder) if wording.asks_only_formulas(run) else _rule_lines(run),
+        _requirement_lines(run),
         _measurement_lines(run),
         (f"NOTE  {warning}" for warning in run.warnings),
         _closing_lines(run, folder, wrote_reports),
@@ -95,12 +98,21 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
 
 
 def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
-    shown = wording.troubled(run)[:MOST_FAILURES_IN_FULL]
+    """Each cause once, then what did not pass for no known cause."""
+    for number, cause in enumerate(run.causes, start=1):
+        yield cause_text(number, cause, run, folder).split("\n")
+    explained = {Verdict.FAIL} if run.causes else set()
+    shown = [each for each in wording.troubled(run) if each.verdict not in explained][:MOST_FAILURES_IN_FULL]
     for scenario in shown:
         yield failure_text(scenario, folder).split("\n")
-    more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE) - len(shown)
+    more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE if verdict not in explained) - len(shown)
     if more > 0:
         yield [f"... and {more:,} more that did not pass."]
+
+
+def _requirement_lines(run: RunResult) -> Iterator[str]:
+    rows = [(LABELS[each.verdict], each.id, each.reason) for each in run.requirements]
+    return _table(("Verdict", "Requirement", ""), rows, align="<<<")
 
 
 def _rule_lines(run: RunResult) -> Iterator[str]:
@@ -126,13 +138,13 @@ def _measurement_lines(run: RunResult) -> Iterator[str]:
         (
             measured.what,
             f"{measured.count:,}",
-            format_ms(measured.least_ns),
-            format_ms(measured.most_ns),
+            *wording.format_times(measured)[:2],
             wording.format_limits(measured) + "  (outside)" * wording.is_outside_limits(measured),
         )
         for measured in run.measurements
     ]
-    return _table(("Measured", "Times", "Least", "Most", "Limits"), rows, align="<>>><")
+    yield from _table(("Measured", "Times", "Least", "Most", "Limits"), rows, align="<>>><")
+    yield from wording.left_out_lines(run.measurements)
 
 
 def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterator[str]:
@@ -140,7 +152,8 @@ def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterato
     yield wording.format_tally(run.counts)
     yield f"{LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip()
     if wrote_reports:
-        yield f"Reports: {folder / 'report.html'}, with report.json and junit.xml beside it"
+        others = "report.json, junit.xml and matrix.csv" if run.requirements else "report.json and junit.xml"
+        yield f"Reports: {folder / 'report.html'}, with {others} beside it"
 
 
 def _mark_lines(simulated: bool, provisional_layout: bool) -> list[str]:

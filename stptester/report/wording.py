@@ -1,6 +1,7 @@
 """The plain text that the terminal, JUnit and HTML reports share. No line of it holds a control character."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -62,7 +63,23 @@ def format_limits(measured: Measurement) -> str:
 
 
 def is_outside_limits(measured: Measurement) -> bool:
-    return measured.least_ns < measured.low_limit_ns or measured.most_ns > measured.high_limit_ns
+    outside = measured.least_ns < measured.low_limit_ns or measured.most_ns > measured.high_limit_ns
+    return bool(measured.count) and (outside or (measured.margin_ns or 0) < 0)
+
+
+def format_times(measured: Measurement) -> tuple[str, str, str]:
+    """The least, the most and the margin, or dashes for what was not measured."""
+    least, most = (format_ms(ns) if measured.count else "-" for ns in (measured.least_ns, measured.most_ns))
+    return least, most, "-" if measured.margin_ns is None else format_ms(measured.margin_ns)
+
+
+def left_out_lines(measurements: Iterable[Measurement]) -> Iterator[str]:
+    for each in measurements:
+        if each.left_out:
+            yield (
+                f"Left out of {each.what}: {each.left_out:,} of {each.count + each.left_out:,} times, which"
+                " overlapped a stall of the tester's host and so may not be the device's."
+            )
 
 
 def format_entry(moment: TimelineEntry) -> str:
@@ -127,25 +144,35 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
     groups = findings(result)
     if not any(checks[0].verdict is result.verdict for checks in groups):
         yield headline(result.verdict, result.id)
-        yield from _indented([result.reason, _hint(result, folder, None)])
+        yield from indented([result.reason, _hint(result, folder, None)])
     for checks in groups:
         yield headline(checks[0].verdict, result.id, rules_named(checks, result.protocol))
-        yield from _indented(claims(checks))
-        yield from _indented(dict.fromkeys(check.reason for check in checks))
-        yield from _indented(counterexample_lines(checks[0]))
-        yield from _indented([_hint(result, folder, checks[0].packet)])
+        yield from finding_lines(result, checks, folder)
+
+
+def finding_lines(result: ScenarioResult, checks: Sequence[CheckResult], folder: Path) -> Iterator[str]:
+    yield from indented([*claims(checks), *reasons(checks), *counterexample_lines(checks[0])])
+    yield from indented([_hint(result, folder, checks[0].packet)])
 
 
 def _hint(result: ScenarioResult, folder: Path, packet: int | None) -> str:
     return show_command(trace_path(result, folder), packet) if result.trace else ""
 
 
-def _indented(lines: Iterable[str]) -> Iterator[str]:
+def indented(lines: Iterable[str]) -> Iterator[str]:
     return (INDENT + line for line in lines if line)
 
 
 def claims(checks: Sequence[CheckResult]) -> list[str]:
     return list(dict.fromkeys(check.says or check.formula for check in checks))
+
+
+def reasons(checks: Sequence[CheckResult]) -> list[str]:
+    """Of reasons that differ only in the deadline that was missed, the first."""
+    firsts: dict[str, str] = {}
+    for check in checks:
+        firsts.setdefault(re.sub(r"had come by [\d.,]+ ms", "", check.reason), check.reason)
+    return list(firsts.values())
 
 
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:

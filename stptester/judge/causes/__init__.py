@@ -1,0 +1,1 @@
+"""Failures grouped by cause, from the results of a run alone."""

@@ -1,0 +1,40 @@
+"""The user's requirements, each judged by the rules and scenarios that the bench file maps it to."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from stptester.judge.results import Coverage, RequirementResult, ScenarioResult, Verdict, worst
+
+
+def judge_requirements(
+    mapping: Mapping[str, Sequence[str]], scenarios: Sequence[ScenarioResult], rules: Mapping[str, Verdict]
+) -> tuple[RequirementResult, ...]:
+    return tuple(
+        _requirement(name, tuple(_coverage(selector, scenarios, rules) for selector in selectors))
+        for name, selectors in mapping.items()
+    )
+
+
+def _requirement(name: str, evidence: tuple[Coverage, ...]) -> RequirementResult:
+    verdict = worst(each.verdict for each in evidence)
+    lacking = ", ".join(each.selector for each in evidence if each.verdict is Verdict.SKIPPED)
+    if verdict is Verdict.PASS and lacking:
+        verdict = Verdict.INCONCLUSIVE  # A part of the evidence does not verify the whole.
+    reason = f"No evidence for {lacking}." if lacking else "" if evidence else "It is mapped to nothing."
+    return RequirementResult(name, verdict, reason, evidence)
+
+
+def _coverage(selector: str, scenarios: Sequence[ScenarioResult], rules: Mapping[str, Verdict]) -> Coverage:
+    wanted = selector.strip().lower().replace("\\", "/")
+    if wanted in rules:
+        found = [(each.id, c.verdict) for each in scenarios for c in each.checks if c.rule == wanted]
+    else:
+        found = [(each.id, each.verdict) for each in scenarios if _names(wanted, each.id.lower())]
+    by_scenario: dict[str, Verdict] = {}
+    for name, verdict in found:
+        by_scenario[name] = worst([verdict, by_scenario.get(name, verdict)])
+    return Coverage(selector, rules.get(wanted) or worst(by_scenario.values()), by_scenario)
+
+
+def _names(selector: str, scenario_id: str) -> bool:
+    return fnmatchcase(scenario_id, selector) or f"{scenario_id}/".startswith(selector.rstrip("/") + "/")

@@ -1,0 +1,45 @@
+"""A cause in words, with its smallest example."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from stptester.judge.causes.grouping import example_rank
+from stptester.judge.results import Cause, CheckResult, RunResult, ScenarioResult, Verdict
+from stptester.report.wording import finding_lines, findings, headline, indented, rules_named
+from stptester.text import printable
+
+_SCENARIOS_NAMED = 4
+
+
+def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[CheckResult]]:
+    """The cause's smallest example: a scenario, and its checks of that rule that share one counterexample."""
+    examples = (
+        (scenario, own)
+        for scenario in run.scenarios
+        if scenario.id == cause.scenarios[0] and scenario.verdict is Verdict.FAIL
+        for checks in findings(scenario)
+        if (own := [check for check in checks if check.rule == cause.rule])
+    )
+    return min(examples, key=lambda example: example_rank(example[0], cause.rule))
+
+
+def cause_facts(cause: Cause) -> Iterator[str]:
+    if cause.only:
+        yield f"The packets that fail: {', '.join(f'only {trait}' for trait in cause.only)}."
+    if cause.also_failed:
+        yield f"Other rules that fail with it: {', '.join(cause.also_failed)}."
+
+
+def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
+    scenario, checks = example_of(cause, run)
+    count, others = len(cause.scenarios), cause.scenarios[1:]
+    more = f" and {len(others) - _SCENARIOS_NAMED:,} more" if len(others) > _SCENARIOS_NAMED else ""
+    lines = [
+        f"CAUSE {number} of {len(run.causes)}: {rules_named(checks, run.protocol)},"
+        f" in {count:,} scenario{'s' * (count != 1)}",
+        *indented(cause_facts(cause)),
+        headline(Verdict.FAIL, scenario.id),
+        *finding_lines(scenario, checks, folder),
+        *indented([f"Also in: {', '.join(others[:_SCENARIOS_NAMED])}{more}"] if others else []),
+    ]
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,34 @@
+"""matrix.csv: the verification matrix, with a row for each requirement."""
+
+import csv
+import io
+
+from stptester.judge.results import RequirementResult, RunResult, Verdict, worst
+from stptester.report import wording
+from stptester.text import printable
+
+_COLUMNS = (Verdict.PASS, *wording.TROUBLE, Verdict.SKIPPED)
+
+
+def matrix_csv(run: RunResult) -> bytes:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(["requirement", "verdict", "verified_by", "reason", *_COLUMNS, "marks"])
+    marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
+    for each in run.requirements:
+        selectors = ", ".join(coverage.selector for coverage in each.evidence)
+        scenarios = (", ".join(_scenarios_with(verdict, each)) for verdict in _COLUMNS)
+        table.writerow(map(_as_text, [each.id, each.verdict, selectors, each.reason, *scenarios, marks]))
+    return text.getvalue().encode()
+
+
+def _scenarios_with(verdict: Verdict, requirement: RequirementResult) -> list[str]:
+    tables = [coverage.scenarios for coverage in requirement.evidence]
+    names = dict.fromkeys(name for table in tables for name in table)
+    return [name for name in names if worst(table[name] for table in tables if name in table) is verdict]
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    cell = printable(cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
