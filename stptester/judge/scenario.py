@@ -1,5 +1,6 @@
 """The one function that judges a trace, live or replayed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         verdict, reason = Verdict.SKIPPED, skip
     else:
         results, verdict, reason = _judge_checks(trace, scenario, checks)
+    unjudged = _left_unjudged(trace)
     return ScenarioResult(
         scenario.id,
         verdict,
@@ -64,10 +66,14 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         scenario.sha256,
         trace.start.seed,
         trace.table.end_ns,
-        notes=(*(event.note for event in trace.events if event.event == "omitted"), *trace.flaws()),
+        notes=(
+            *(event.note for event in trace.events if event.event == "omitted"),
+            *(f"not judged: {reason} ({count:,})" for reason, count in unjudged.items()),
+            *trace.flaws(),
+        ),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
-        warnings=_warnings(trace),
+        warnings=(*_warnings(trace), *(f"Not judged: {reason}." for reason in unjudged)),
     )
 
 
@@ -87,7 +93,12 @@ def _judge_checks(
     if override is None:
         verdict = worst(result.verdict for result in results)
     else:
-        results = [override.overrule(result) for result in results]
+        # An overruled invariant would only repeat the trouble under each rule.
+        invariants = {check.formula for check in checks if check.invariant}
+        overruled = map(override.overrule, results)
+        results = [
+            each for each in overruled if each.formula not in invariants or each.verdict is Verdict.FAIL
+        ]
         verdict = worst([override.verdict, *(result.verdict for result in results)])
         if verdict is override.verdict:
             return results, verdict, override.reason
@@ -97,7 +108,11 @@ def _judge_checks(
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
     """An invariant is listed if it was judged. A scenario does not pass on invariants alone."""
-    results = [(check, examiner.examine(check)) for check in checks]
+    results = [
+        (check, examiner.examine(check))
+        for check in checks
+        if not check.invariant or examiner.can_trigger(check)
+    ]
     own = [result for check, result in results if not check.invariant and check.formula != NOTHING_UNEXPECTED]
     unlisted = {Verdict.SKIPPED}
     if all(result.verdict is Verdict.SKIPPED for result in own):
@@ -152,6 +167,13 @@ def _without_empty_pass(results: list[CheckResult]) -> list[CheckResult]:
 
 def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
     return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over)
+
+
+def _left_unjudged(trace: Trace) -> Counter[str]:
+    """What the observer excused, counted by the reason that it gave."""
+    if not _occurs(trace, "unjudged"):
+        return Counter()
+    return Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
 
 
 def _died(trace: Trace) -> str:

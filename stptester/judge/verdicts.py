@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from stptester.judge.relabelling import label_anew
 from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
-from stptester.logic.formula import Formula, atoms_of, triggers_of
+from stptester.logic.formula import Formula, Op, atoms_of, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
@@ -34,6 +34,7 @@ class Examiner:
         self._slack_ns = slack_ns + trace.start.clock_error_ns
         self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
+        self._spellings = {atom.lower(): atom for atom in self._occurring}
         self._vocabulary = protocol_named(trace.start.protocol).vocabulary
         self._known_atoms = self._occurring.union(self._vocabulary.atoms)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
@@ -58,15 +59,23 @@ class Examiner:
             return _result(check, Verdict.INCONCLUSIVE, reason, explanation)
         return self._weigh_failure(check, formula, explanation)
 
+    def can_trigger(self, check: Check) -> bool:
+        """False if no state has the atoms that a trigger needs: a quick way past most invariants."""
+        return all(
+            any(needed <= labels for labels in self.trace.table.label_sets)
+            for needed in _atoms_of_triggers(check.formula)
+        )
+
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
         for atom in atoms_of(formula) - self._occurring:
-            for other in self._occurring:
-                if other.lower() == atom.lower():
-                    raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
+            if other := self._spellings.get(atom.lower()):
+                raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
 
     def _with_values(self, says: str) -> str:
         """A check says "within ack_within", and a report "within 20 ms"."""
+        if "_within" not in says:
+            return says
         stated = durations_for(self.trace.start, [])
 
         def with_value(found: re.Match[str]) -> str:
@@ -121,6 +130,14 @@ class Examiner:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
         return Examiner(trace, slack_ns)
+
+
+@lru_cache(maxsize=1024)
+def _atoms_of_triggers(text: str) -> list[frozenset[str]]:
+    return [
+        frozenset(part.name for part in trigger.conjuncts if part.op is Op.ATOM).difference({"start", "end"})
+        for trigger in triggers_of(parse(text))
+    ]
 
 
 def _held(triggers: int) -> str:
