@@ -1,21 +1,28 @@
 """Scenario results into the result of a run, in constant memory."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.errors import InputError
+from stptester.judge.causes.grouping import causes_of
 from stptester.judge.illustration import Measurements
+from stptester.judge.requirements import judge_requirements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
 from stptester.protocol import Rule, protocol_named
 from stptester.records import RunHeader, Start
-from stptester.settings import DEFAULT_PROTOCOL
+from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
 
 #: A scenario's first result of each verdict is always listed, and so many further ones.
 LISTED_REPEATS = 500
 LISTED_REPEATED_FAILURES = 50
+
+_ONLY_IN_A_FIRST_PASS: dict[str, Any] = {"timeline": (), "structure": None, "packets": frozenset()}
 
 
 class Tally:
@@ -94,6 +101,13 @@ class Tally:
             rules=rules,
             measurements=self._measurements.all(),
             warnings=tuple(self._warnings),
+            causes=causes_of(self._scenarios, protocol_named(start.protocol).vocabulary),
+            requirements=judge_requirements(
+                {name: selectors for each in benches for name, selectors in each.requirements.items()},
+                self._scenarios,
+                {rule: worst(counts) for rule, counts in self._checks.items()},
+            ),
+            settings=_settings(benches),
         )
 
     def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[str]:
@@ -117,7 +131,7 @@ class Tally:
         troubled = result.verdict not in (Verdict.PASS, Verdict.SKIPPED)
         self._repeats[troubled] += 1
         if self._repeats[troubled] <= (LISTED_REPEATED_FAILURES if troubled else LISTED_REPEATS):
-            self._scenarios.append(result if troubled else replace(result, timeline=(), structure=None))
+            self._scenarios.append(result if troubled else replace(result, **_ONLY_IN_A_FIRST_PASS))
 
     def _rule_result(self, rule: Rule, waived: bool) -> RuleResult:
         counts = self._checks[rule.name]
@@ -135,6 +149,22 @@ class Tally:
 def _same_bench(one: Start, other: Start) -> bool:
     required = [start.run.required if start.run else () for start in (one, other)]
     return (one.bench, required[0]) == (other.bench, required[1])
+
+
+def _settings(benches: list[Bench]) -> dict[str, str]:
+    values = defaultdict(list)
+    for bench in benches:
+        for key, value in _flattened(to_builtins(bench, enc_hook=encode_custom)):
+            values[key].append(value)
+    return {key: _each_once(texts) for key, texts in values.items()}
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, json.dumps(value, ensure_ascii=False)
 
 
 def _each_once(texts: list[str]) -> str:
