@@ -61,7 +61,9 @@ class Planner:
                 else:
                     possible.append(variant)
             if not possible:
-                return Plan(skip=next(iter(left_out.values()), "this bench can do none of its steps"))
+                later = (self._why_not(each) for each in steps if isinstance(each, Restart | Codes))
+                reason = next(iter(left_out.values()), "this bench can do none of its steps")
+                return Plan(skip=min([reason, *filter(None, later)], key=_can_be_mended))
             plan.steps += possible
             plan.omitted += [
                 f"left out {name}: {why}" for name, why in left_out.items() if why != _NO_SUCH_PACKET
@@ -111,7 +113,7 @@ class Planner:
         if step not in self._reasons:
             if len(self._reasons) > MAX_PACKETS:
                 self._reasons.clear()
-            self._reasons[step] = next(filter(None, self._obstacles(step)), "")
+            self._reasons[step] = min(filter(None, self._obstacles(step)), key=_can_be_mended, default="")
         return self._reasons[step]
 
     def _obstacles(self, step: Step) -> Iterator[str]:
@@ -177,7 +179,7 @@ class Planner:
         unable = self._why_not_able(Capability.EEP) if wire.eep else ""
         # A command with a spoilt kind code is still a command to a device that misreads the code.
         no_commands = samples.why_not("commands") if kind is Kind.COMMAND else ""
-        return no_commands or samples.why_forbidden(wire) or unable or self._why_no_guarantee(kind)
+        return unable or self._why_no_guarantee(kind) or no_commands or samples.why_forbidden(wire)
 
     def _why_not_request(self, kind: Kind) -> str:
         """A command from the device is on the same network as one from the tester."""
@@ -193,7 +195,7 @@ class Planner:
         return f"the layout has no ack_request field for the kind {kind}"
 
     def _why_not_able(self, capability: Capability) -> str:
-        return "" if capability in self._abilities.capabilities else f"this link cannot do {capability}"
+        return "" if capability in self._abilities.capabilities else f"{_UNABLE} {capability}"
 
     def _why_not_by_hand(self, steps: list[Step]) -> str:
         requests = [step for step in steps if isinstance(step, Request)]
@@ -213,6 +215,12 @@ class Planner:
 
 
 _NO_SUCH_PACKET = "this layout has no such packet"
+_UNABLE = "this link cannot do"
+
+
+def _can_be_mended(reason: str) -> bool:
+    """It is no use asking for a setting where the link is in the way too."""
+    return not reason.startswith(_UNABLE)
 
 
 def _name(step: Step) -> str:
