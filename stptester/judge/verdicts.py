@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
-from stptester.judge.explanation import Explanation, explain
+from stptester.judge.explanation import Explanation, explain, in_words
 from stptester.judge.relabelling import label_anew
 from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
@@ -49,7 +49,8 @@ class Examiner:
             return _result(check, Verdict.SKIPPED, reason)
         outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:
-            triggers = " or ".join(map(str, triggers_of(formula)))
+            spelt = partial(in_words, words=self._vocabulary) if check.rule else str
+            triggers = " or ".join(map(spelt, triggers_of(formula)))
             verdict = Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE
             return _result(check, verdict, f"Its trigger never occurred: {triggers}.")
         if explanation is None:
