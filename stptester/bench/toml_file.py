@@ -73,9 +73,7 @@ class TomlFile:
             case inspect.StructType(), dict():
                 return self._tidy_table(value, {f.encode_name: f.type for f in wanted.fields}, place)
             case inspect.DictType(), dict():
-                return {
-                    key: self._tidy(it, wanted.value_type, (*place, key)) for key, it in value.items()
-                }
+                return {key: self._tidy(it, wanted.value_type, (*place, key)) for key, it in value.items()}
             case inspect.VarTupleType() | inspect.ListType(), list():
                 return [self._tidy(item, wanted.item_type, (*place, at)) for at, item in enumerate(value)]
             case inspect.VarTupleType(), str() | int():

@@ -22,6 +22,13 @@ _UNSEEN_EFFECTS = {
 class Describer:
     roles: Mapping[str, str] = {
         "lost": "treated as lost",
+        "lost out": "a wrong ack, on purpose",
+        "flushed": "the packet is dropped from its buffer",
+        "outlived": "the packet's lifetime may have ended during the hold",
+        "wait": "the packet is asked for",
+        "excused": "the packet's ack is no longer owed",
+        "crowded_out": "background traffic explains the refusal",
+        "alive": "the device shows a sign of life",
         "request": "asks the device to send",
         "fixed-id": "id chosen on purpose",
         "reused-id": "id used again on purpose",

@@ -100,7 +100,7 @@ class Conductor(ProbingConductor):
         old = initiator.known(case.place) or bytes(case.size)
         command = case.command(self._commands, old, self._random, next(initiator.ids))
         forms = case.forms(command, self._commands, initiator.guard)
-        transaction = initiator.send(forms[case.form % len(forms)])
+        transaction = initiator.send(forms[case.form % len(forms)], fault="+".join(case.faults))
         if not initiator.finish(transaction) and transaction.reply_due and not case.faults:
             raise Unanswered
         if case.faults:

@@ -41,14 +41,15 @@ class Initiator(Session[Observer]):
         self.guard = guard
         self.ids = ids
 
-    def send(self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
+    def send(
+        self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
+    ) -> Transaction:
         if reason := self.guard.why_harmful(packet.data, register=role == "register"):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
         t = self.now_ns()
         self.station.send(packet)
-        self.observe(
-            Record("log", t, dir="out", bytes=packet.data.hex(), eep=packet.eep, role=role, labels=labels)
-        )
+        data, eep = packet.data.hex(), packet.eep
+        self.observe(Record("log", t, dir="out", bytes=data, eep=eep, role=role, labels=labels, fault=fault))
         return self.observer.recent[-1]
 
     def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:

@@ -10,6 +10,7 @@ from stptester.stpiss.node.semantics import fault_atoms, id_bits, packet_atoms
 from stptester.stpiss.observer.backlog import Backlog
 from stptester.stpiss.observer.crowding import Crowding
 from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
@@ -144,6 +145,9 @@ class FromDevice:
             self.crowding.background_arrived(record.t, packet)
         else:
             note = f"nobody asked for it; if application {packet.application} sends telemetry, list it"
+            due = next((each for each in self.open if each.packet is None and not each.refused), None)
+            if due and (difference := differing_byte(packet.payload, due.request.payload)):
+                note = f"beside the payload of packet {due.number}, {difference}, so {note}"
             history = self._labeller.unmatched(
                 record, "tester", "rcv", *atoms, note=f"{note} in background_applications"
             )
@@ -261,7 +265,9 @@ class FromDevice:
     ) -> Measured | None:
         findings["resent"] = ""
         if data != pending.data:
-            findings["altered"] = f"its first sending was {self._setup.codec.describe(pending.data)}"
+            now, first = (dict(self._setup.codec.fields(each)) for each in (data, pending.data))
+            fields = differing_fields((name, now[name], first.get(name)) for name in now if name != "crc")
+            findings["altered"] = f"beside its first sending, {fields or differing_byte(data, pending.data)}"
         if not pending.request.guaranteed:
             return None
         gap_ns, low_ns, high_ns = t - pending.last_ns, pending.shortest_gap_ns, pending.longest_gap_ns

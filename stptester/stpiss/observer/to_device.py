@@ -10,6 +10,7 @@ from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
 from stptester.stpiss.observer.backlog import Backlog, Turn
 from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
@@ -136,7 +137,12 @@ class ToDevice:
         atoms = ["iut", "msg_ind", "delivered", *["marked"] * indication.faulty]
         stimulus = self._match_delivery(indication, record.t)
         if stimulus is None:
-            self._labeller.unmatched(record, *atoms, note="a delivery of nothing that the tester sent")
+            note = "a delivery of nothing that the tester sent"
+            if self.stimuli and (due := self.stimuli[-1]).awaits_delivery:
+                note += (
+                    f"; beside packet {due.number}, {differing_byte(indication.payload, due.packet.payload)}"
+                )
+            self._labeller.unmatched(record, *atoms, note=note)
             return
         packet = stimulus.packet
         same = (packet.kind, packet.payload) == (indication.kind, indication.payload)
@@ -149,7 +155,12 @@ class ToDevice:
         stimulus.note_delivery()
         if stimulus.served:
             self._backlog.served(record.t, stimulus.turn)
-        self._labeller.label(record, stimulus, *atoms, *self._sign_of_life(stimulus))
+        compared = (
+            ("kind", indication.kind, packet.kind),
+            ("application", indication.application, packet.application),
+        )
+        note = "" if indication.faulty else differing_fields(compared)
+        self._labeller.label(record, stimulus, *atoms, *self._sign_of_life(stimulus), note=note)
 
     def echoed(self, t: int, payload: bytes) -> bool:
         """Whether an echoing application may have sent this back of its own accord."""
@@ -307,9 +318,4 @@ def _what_is_wrong(ack: Packet, packet: Packet, sender: int) -> str:
         ("source", ack.source, packet.destination),
         ("destination", ack.destination, sender),
     )
-    wrong = [
-        f"{name} {got} in place of {expected}"
-        for name, got, expected in compared
-        if None not in (got, expected) and got != expected
-    ]
-    return "; ".join(wrong) or "the ack is not well formed"
+    return differing_fields(compared) or "the ack is not well formed"

@@ -67,11 +67,11 @@ class LowerTester(Session[Observer]):
         for labelled in self.observer.observe(record, data, decoded):
             self._write(labelled)
 
-    def send(self, wire: Wire, role: Role | None = None) -> None:
+    def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
         decoded = self.observer.setup.codec.decode(wire.data, wire.eep, self.bench.device.address)
         if reason := self.stimuli.why_forbidden(wire, decoded):
             raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
-        self._record_sent(self._transmit(wire), wire, role, decoded)
+        self._record_sent(self._transmit(wire), wire, role, decoded, fault)
 
     def acknowledge(self, packet: Packet, own_address: int) -> None:
         codec = self.observer.setup.codec
@@ -129,12 +129,12 @@ class LowerTester(Session[Observer]):
             decoded, answer = self._receive(t, arrived, pending.request.destination)
         role: Role | None = None
         reply = Wire(answer) if answer else None
-        plan = self.plans.get(pending) if pending else None
+        plan, fault = self.plans.get(pending) if pending else None, ""
         if packet and not self._is_from_the_device(packet):
             # The ack would go to whoever has that address.
             reply = None
         elif plan and answer and (plan.ignore or plan.wrong_ack != "none"):
-            role, reply = "lost", self._withhold(plan, answer)
+            role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, answer)
         elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
             # It crossed its ack. A second one could free the next packet that gets this id.
             reply = None
@@ -143,7 +143,7 @@ class LowerTester(Session[Observer]):
             role = "stale"
         self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
         if reply:
-            self._record_sent(sent_ns, reply, "lost" if role == "lost" else None)
+            self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
         self._count(len(data))
 
     def _receive(self, t: int, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
@@ -202,7 +202,8 @@ class LowerTester(Session[Observer]):
         self.station.send(spwlink.Packet(*wire))
         return t
 
-    def _record_sent(self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None) -> None:
-        self.observe(
-            Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role), wire.data, decoded
-        )
+    def _record_sent(
+        self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None, fault: str = ""
+    ) -> None:
+        record = Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role, fault=fault)
+        self.observe(record, wire.data, decoded)

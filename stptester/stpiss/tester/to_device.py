@@ -35,7 +35,7 @@ class ToDeviceSteps:
             if wire is None or self._stimuli.why_forbidden(wire):
                 continue
             for _ in range(1 + step.repeat):
-                self._emit(wire, role)
+                self._emit(wire, role, "" if step.fault[0] == "none" else step.fault[0])
                 if step.then == "correct":
                     self.send_correct(Kind.GENERAL)
                 elif step.then == "retransmission":
@@ -137,11 +137,11 @@ class ToDeviceSteps:
         recent.add(packet_id)
         return "reused-id" if reused else "fixed-id" if fixed else None
 
-    def _emit(self, wire: Wire, role: Role | None) -> None:
+    def _emit(self, wire: Wire, role: Role | None, fault: str = "") -> None:
         if len(self._unpaused) >= self._tester.bench.device.buffer_packets:
             self.pause()
         self._await_lookalikes(wire)
-        self._tester.send(wire, role)
+        self._tester.send(wire, role, fault)
         stimuli = self._observer.to_device.stimuli
         if stimuli and stimuli[-1].data == wire.data:
             self._unpaused.append(stimuli[-1])
