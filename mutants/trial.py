@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     scenario: str = ""
 
 
-class _CrashError(Exception):
+class CrashError(Exception):
     pass
 
 
@@ -35,7 +35,7 @@ def _as_crash() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise _CrashError from error
+        raise CrashError from error
 
 
 class _Watched:
@@ -52,7 +52,7 @@ class _Watched:
     def poll(self, now_ns: int) -> list[Item]:
         self._polled_ns, self._polls = now_ns, self._polls + 1 if now_ns == self._polled_ns else 0
         if self._polls > _MOST_POLLS_AT_ONE_TIME:
-            raise _CrashError
+            raise CrashError
         with _as_crash():
             return self._device.poll(now_ns)
 
@@ -71,19 +71,25 @@ def try_mutant(protocol: str, mutant: Mutant) -> Outcome:
     return outcome
 
 
+def runner_for(subject: Subject, mutant: Mutant | None, bench: Bench) -> Runner:
+    with _as_crash():
+        device = _Watched(subject.device(mutant, bench))
+    station = Station(bench, LoopbackLink(device, LoopbackOptions(), frozenset({Capability.CONSOLE})))
+    return Runner(bench, 1, lambda *_: station)
+
+
 def run_against(
     subject: Subject, mutant: Mutant | None, bench: Bench, scenarios: Sequence[Scenario]
 ) -> Outcome:
     try:
-        device = _Watched(subject.device(mutant, bench))
-    except Exception:
+        runner = runner_for(subject, mutant, bench)
+    except CrashError:
         return Outcome("crash")
-    station = Station(bench, LoopbackLink(device, LoopbackOptions(), frozenset({Capability.CONSOLE})))
-    with Runner(bench, 1, lambda *_: station) as runner:
+    with runner:
         for scenario in scenarios:
             try:
                 verdict = runner.run(scenario)[1].verdict
-            except _CrashError:
+            except CrashError:
                 return Outcome("crash", scenario.id)
             if verdict in (Verdict.FAIL, Verdict.ERROR):
                 return Outcome(verdict.value, scenario.id)

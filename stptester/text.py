@@ -44,7 +44,10 @@ def parse_duration(text: str) -> int:
 
 
 def format_ms(nanoseconds: int) -> str:
-    return f"{nanoseconds / MILLISECOND:.2f} ms"
+    """To two decimals; below 0.2 ms, where those would be 5% steps or coarser, to three digits."""
+    value = nanoseconds / MILLISECOND
+    fine = 0 < abs(value) < 0.2 and nanoseconds % 10_000
+    return f"{Decimal(f'{value:.3g}'):f} ms" if fine else f"{value:.2f} ms"
 
 
 def count_bytes(count: int) -> str:

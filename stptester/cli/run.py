@@ -83,8 +83,11 @@ def command(
 def _to_run_again(run: Path, bench_named: bool) -> "RunResult":
     from stptester.errors import InputError
     from stptester.report.earlier import not_passed, read_report
+    from stptester.text import printable
 
     earlier = read_report(run)
+    if earlier.reason:
+        print(printable(f"Of that run: {earlier.reason}"))
     if not not_passed(earlier):
         print(f"Nothing to run again: each scenario of that run passed or was skipped ({earlier.verdict}).")
         raise typer.Exit(earlier.exit_code)

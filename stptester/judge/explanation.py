@@ -53,10 +53,19 @@ def in_words(formula: Formula, words: Vocabulary) -> str:
     if formula.temporal or formula.op not in (Op.AND, Op.OR, Op.NOT):
         return str(formula)
     telling = [each for each in formula.operands if each.name not in words.actors] or formula.operands
-    parts = [in_words(each, words) for each in telling]
     if formula.op is Op.NOT:
-        return f"not ({parts[0]})"
-    return "; ".join(parts) if formula.op is Op.AND else "either " + ", or ".join(parts)
+        return _trait(formula, words) or f"not ({in_words(telling[0], words)})"
+    if formula.op is Op.OR:
+        return "either " + ", or ".join(in_words(each, words) for each in telling)
+    traits = ", ".join(filter(None, (_trait(each, words) for each in telling)))
+    clauses = ", and ".join(in_words(each, words) for each in telling if not _trait(each, words))
+    return f"{clauses} ({traits})" if clauses and traits else clauses or f"a packet ({traits})"
+
+
+def _trait(formula: Formula, words: Vocabulary) -> str:
+    if formula.op is Op.NOT and (trait := words.traits.get(formula.operands[0].name)):
+        return f"not {trait}"
+    return words.traits.get(formula.name, "")
 
 
 def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> str:

@@ -28,7 +28,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         return result
     number = trace.start.run.number if trace.start.run else 1
     excerpt = _Excerpt(result) if result.verdict is not Verdict.PASS or number <= PASSES_DRAWN else None
-    census, measurements = Census(trace), Measurements()
+    census, measurements = Census(trace.start), Measurements()
     stalled_ns = -SECOND
     for record in trace.records():
         if record.event == "stall":
@@ -42,7 +42,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     result = replace(
         result,
         measurements=measurements.all(),
-        packets=census.classes(result.checks),
+        packets=census.close(result.checks, trace),
         upheavals=census.upheavals,
     )
     return excerpt.drawn(result, trace) if excerpt else result

@@ -1,6 +1,6 @@
 """The result record, from which every report is made."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from enum import StrEnum
 
 from msgspec import Struct
@@ -81,6 +81,8 @@ class PacketClass(Struct, frozen=True):
 
     #: The atoms of each of their states.
     labels: frozenset[tuple[str, ...]]
+    #: What they are, in the vocabulary's words.
+    traits: frozenset[str]
     size: int | None
     fault: str
     #: The scenario's upheavals before them.
@@ -127,7 +129,7 @@ class ScenarioResult(Struct, frozen=True):
     #: What a reader must know, although it failed no check.
     warnings: tuple[str, ...] = ()
     #: What the causes are worked out from.
-    packets: frozenset[PacketClass] = frozenset()
+    packets: Set[PacketClass] = frozenset()
     upheavals: frozenset[str] = frozenset()
 
 

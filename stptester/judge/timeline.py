@@ -32,7 +32,7 @@ def describer_of(start: Start) -> Describer | None:
 
 
 def entry_of(record: Record, describer: Describer | None, marked: bool = False) -> TimelineEntry:
-    data = packet_in(record) if describer and record.dir else None
+    data = _packet_in(record) if describer and record.dir else None
     if describer and record.dir and data is not None:
         text = describer.describe(data, record.eep, record.dir)
         fields = tuple(describer.fields(data, record.dir))
@@ -59,7 +59,7 @@ def _role_words(record: Record, describer: Describer | None) -> str:
     return roles.get(f"{record.role} {record.dir}") or roles.get(record.role or "", "")
 
 
-def packet_in(record: Record) -> bytes | None:
+def _packet_in(record: Record) -> bytes | None:
     with suppress(ValueError):
         return None if record.bytes is None else bytes.fromhex(record.bytes)
     return None

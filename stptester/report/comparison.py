@@ -9,7 +9,7 @@ from stptester.text import format_ms
 
 #: A time has moved if its least or its most differs by this share of the old value, and by this much.
 MOVED_BY_SHARE = 0.1
-MOVED_BY_NS = 50_000
+MOVED_BY_NS = 1000
 
 _BROKE, _FIXED, _UNJUDGED, _NEW, _MILDER = _HEADINGS = (
     "Broke",
@@ -65,7 +65,8 @@ class Comparison:
     def _settings(self) -> Iterator[str]:
         old, new = self._old.settings, self._new.settings
         if not (old and new):
-            yield "not known: one of the reports holds no settings"
+            if not self._old.bench_sha256 or self._old.bench_sha256 != self._new.bench_sha256:
+                yield "not known: one of the reports is too old to hold its settings"
             return
         for key in old | new:
             if old.get(key) != new.get(key):
@@ -81,6 +82,7 @@ class Comparison:
 
 def _verdicts(run: RunResult) -> dict[str, Verdict]:
     verdicts = {"the run as a whole": run.verdict} | {f"rule {each.rule}": each.verdict for each in run.rules}
+    verdicts |= {f"requirement {each.id}": each.verdict for each in run.requirements}
     for scenario in run.scenarios:
         verdicts[scenario.id] = worst([scenario.verdict, verdicts.get(scenario.id, scenario.verdict)])
     return verdicts

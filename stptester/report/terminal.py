@@ -89,7 +89,7 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
         _formula_lines(run, folder) if wording.asks_only_formulas(run) else _rule_lines(run),
         _requirement_lines(run),
         _measurement_lines(run),
-        (f"NOTE  {warning}" for warning in run.warnings),
+        (f"NOTE  {note}" for note in (*run.warnings, *wording.omissions(run))),
         _closing_lines(run, folder, wrote_reports),
     )
     for section in sections:

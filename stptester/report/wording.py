@@ -4,7 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stptester.judge.results import (
     CheckResult,
@@ -82,6 +85,16 @@ def left_out_lines(measurements: Iterable[Measurement]) -> Iterator[str]:
             )
 
 
+def omissions(run: RunResult) -> list[str]:
+    """What the scenarios could not try on this bench, each once."""
+    ids: dict[str, set[str]] = {}
+    for scenario in run.scenarios:
+        for note in scenario.notes:
+            if note.startswith("left out "):
+                ids.setdefault(note, set()).add(scenario.id)
+    return [f"{len(each):,} scenario{'s' * (len(each) > 1)} {note}." for note, each in ids.items()]
+
+
 def format_entry(moment: TimelineEntry) -> str:
     channel = "console: " if moment.on_console else ""
     note = f"  [{moment.note}]" if moment.note else ""
@@ -89,10 +102,12 @@ def format_entry(moment: TimelineEntry) -> str:
 
 
 def counterexample_lines(check: CheckResult) -> Iterator[str]:
-    for moment in check.counterexample:
+    for _, alike in groupby(check.counterexample, key=lambda moment: replace(moment, t=0)):
+        moment, *repeats = alike
         # Only its atoms tell what a step inside the device did with the packet.
         atoms = f"  ({' '.join(moment.atoms)})" if moment.direction == "inside" and moment.size else ""
-        yield format_entry(moment) + atoms
+        again = f"  ({len(repeats) + 1:,} times, until {format_ms(repeats[-1].t)})" if repeats else ""
+        yield format_entry(moment) + atoms + again
 
 
 def headline(verdict: Verdict, subject: str, detail: str = "") -> str:
@@ -164,15 +179,23 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
 
 
 def claims(checks: Sequence[CheckResult]) -> list[str]:
-    return list(dict.fromkeys(check.says or check.formula for check in checks))
+    """Of the checks of one rule that fail for one reason, the first."""
+    firsts: dict[tuple[str, str], str] = {}
+    for check in checks:
+        firsts.setdefault((check.rule or check.formula, _gist(check)), check.says or check.formula)
+    return list(dict.fromkeys(firsts.values()))
 
 
 def reasons(checks: Sequence[CheckResult]) -> list[str]:
     """Of reasons that differ only in the deadline that was missed, the first."""
     firsts: dict[str, str] = {}
     for check in checks:
-        firsts.setdefault(re.sub(r"had come by [\d.,]+ ms", "", check.reason), check.reason)
+        firsts.setdefault(_gist(check), check.reason)
     return list(firsts.values())
+
+
+def _gist(check: CheckResult) -> str:
+    return re.sub(r"had come by [\d.,]+ ms", "", check.reason)
 
 
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:

@@ -1,5 +1,6 @@
 """Which rule each failed scenario is put down to."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -17,19 +18,19 @@ def causes_of(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> tuple[C
         rule = _likeliest(unexplained, judged)
         direct = [each for each in unexplained if rule in _rules(each, Verdict.FAIL)]
         direct.sort(key=lambda each: example_rank(each, rule))
-        symptoms = {check.formula for each in direct for check in _failures(each)}
+        symptoms = {sign for each in direct for check in _failures(each) for sign in _symptoms(check)}
         others = [each for each in unexplained if rule not in _rules(each, Verdict.FAIL)]
-        alike = [each for each in others if _first_failure(each).formula in symptoms]
-        unexplained = [each for each in others if _first_failure(each).formula not in symptoms]
+        alike = [each for each in others if symptoms & _symptoms(_first_failure(each))]
+        unexplained = [each for each in others if not symptoms & _symptoms(_first_failure(each))]
         checks = [check for each in direct for check in _failures(each) if check.rule == rule]
         causes.append(_cause(checks[0], direct + alike, shared_traits(checks, scenarios, words)))
     return tuple(causes)
 
 
-def example_rank(scenario: ScenarioResult, rule: str) -> tuple[bool, int, int]:
+def example_rank(scenario: ScenarioResult, rule: str) -> tuple[bool, int]:
     """A scenario about the rule itself comes first, then the one that fails after the fewest packets."""
     packet = min(check.packet or 0 for check in _failures(scenario) if check.rule == rule)
-    return scenario.checks[0].rule != rule, packet, scenario.duration_ns
+    return scenario.checks[0].rule != rule, packet
 
 
 def _likeliest(failed: Sequence[ScenarioResult], judged: Counter[str]) -> str:
@@ -46,6 +47,11 @@ def _cause(example: CheckResult, scenarios: Sequence[ScenarioResult], traits: li
     count = f"{len(ids):,} scenario{'s' * (len(ids) != 1)}"
     summary = f"Fails {count}{only}. Expected: {example.says or example.formula}"
     return Cause(example.rule, summary, ids, tuple(traits), tuple(r for r in rules if r != example.rule))
+
+
+def _symptoms(check: CheckResult) -> set[str]:
+    """Failures are alike if they share the formula, or the reason but for its numbers."""
+    return {check.formula, re.sub(r"\d[\d.,]*", "", check.reason)}
 
 
 def _rules(scenario: ScenarioResult, *verdicts: Verdict) -> list[str]:

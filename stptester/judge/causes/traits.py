@@ -12,42 +12,57 @@ from stptester.protocol import Vocabulary
 MOST_TRAITS = 3
 #: With fewer failing classes of packets, only one trait is named: several would fit by chance.
 _ENOUGH_FOR_SEVERAL = 3
+#: A few packets pass although they have the traits, such as one whose lifetime ends before its resend.
+_STRAY_SHARE = 0.1
+_FAULTS_NAMED = 4
 
 
 class _Packet(NamedTuple):
     traits: frozenset[str]
     size: int | None
+    fault: str
 
 
 def shared_traits(
     checks: Collection[CheckResult], scenarios: Sequence[ScenarioResult], words: Vocabulary
 ) -> list[str]:
-    """The fewest traits that every failing packet has and no passing one has all of; none if none do."""
+    """The fewest traits that every failing packet has and hardly a passing one has all of; none if none do."""
     failing, passing = _divide(checks, scenarios, words)
     if not failing:
         return []
     shared = frozenset.intersection(*(packet.traits for packet in failing))
+    most, stray = (MOST_TRAITS, len(passing) * _STRAY_SHARE) if len(failing) >= _ENOUGH_FOR_SEVERAL else (1, 0)
     chosen: list[str] = []
-    while passing and len(chosen) < (MOST_TRAITS if len(failing) >= _ENOUGH_FOR_SEVERAL else 1):
+    while len(passing) > stray and len(chosen) < most:
         options = [(trait, {each for each in passing if trait in each.traits}) for trait in sorted(shared)]
+        options += _by_fault(failing, passing)
         options += [(trait, set()) for trait in _by_size(failing, passing)]
         trait, left = min(options, key=lambda option: len(option[1]), default=("", passing))
         if left == passing:
             break
         chosen, passing = [*chosen, trait], left
-    return [] if passing else chosen
+    return [] if len(passing) > stray else chosen
+
+
+def _by_fault(failing: set[_Packet], passing: set[_Packet]) -> Iterator[tuple[str, set[_Packet]]]:
+    """The trait, and the passing packets that have it too."""
+    faults = sorted({each.fault for each in failing})
+    if all(faults):
+        named, more = ", ".join(faults[:_FAULTS_NAMED]), len(faults) - _FAULTS_NAMED
+        listed = f"{named} or {more} more" if more > 0 else " or ".join(named.rsplit(", ", 1))
+        yield f"with the fault {listed}", {each for each in passing if each.fault in faults}
 
 
 def _by_size(failing: set[_Packet], passing: set[_Packet]) -> Iterator[str]:
     bad, good = ({each.size for each in packets if each.size is not None} for packets in (failing, passing))
     if not good or any(each.size is None for each in failing) or bad & good:
         return
-    if min(bad) > max(good):
+    if len(bad) == 1:
+        yield f"with a length of {min(bad):,}"
+    elif min(bad) > max(good):
         yield f"over {max(good):,} bytes"
     elif max(bad) < min(good):
         yield f"under {min(good):,} bytes"
-    elif len(bad) == 1:
-        yield f"with a length of {min(bad):,}"
 
 
 def _divide(
@@ -68,20 +83,17 @@ def _divide(
         for packet in scenario.packets if formulas else ():
             judged = [each for each in formulas if _is_judged(each, packet.labels, words.asides)]
             if packet.failed.intersection(judged):
-                failing.add(_described(packet, earlier, words))
+                failing.add(_described(packet, earlier))
             elif judged and not packet.failed:
-                passing.add(_described(packet, earlier, words))
+                passing.add(_described(packet, earlier))
         earlier |= scenario.upheavals
     return failing, passing
 
 
-def _described(packet: PacketClass, earlier: frozenset[str], words: Vocabulary) -> _Packet:
-    traits = {words.traits[atom] for atoms in packet.labels for atom in atoms if atom in words.traits}
-    traits |= {f"after {upheaval}" for upheaval in packet.after}
+def _described(packet: PacketClass, earlier: frozenset[str]) -> _Packet:
+    traits = packet.traits | {f"after {upheaval}" for upheaval in packet.after}
     traits |= {f"since the run's first {upheaval.removeprefix('a ')}" for upheaval in packet.after | earlier}
-    if packet.fault:
-        traits.add(f"with the fault {packet.fault}")
-    return _Packet(frozenset(traits), packet.size)
+    return _Packet(traits, packet.size, packet.fault)
 
 
 @lru_cache(maxsize=4096)
