@@ -35,10 +35,9 @@ def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
     count, others = len(cause.scenarios), cause.scenarios[1:]
     more = f" and {len(others) - _SCENARIOS_NAMED:,} more" if len(others) > _SCENARIOS_NAMED else ""
     lines = [
-        f"CAUSE {number} of {len(run.causes)}: {rules_named(checks, run.protocol)},"
-        f" in {count:,} scenario{'s' * (count != 1)}",
+        f"CAUSE {number} of {len(run.causes)}: rule {cause.rule}, in {count:,} scenario{'s' * (count != 1)}",
         *indented(cause_facts(cause)),
-        headline(Verdict.FAIL, scenario.id),
+        headline(Verdict.FAIL, scenario.id, rules_named(checks, run.protocol)),
         *finding_lines(scenario, checks, folder),
         *indented([f"Also in: {', '.join(others[:_SCENARIOS_NAMED])}{more}"] if others else []),
     ]

@@ -33,27 +33,18 @@ class Entry(NamedTuple):
 
 
 def report_html(run: RunResult) -> str:
-    troubled = wording.troubled(run)
     examples = [causes.example_of(cause, run) for cause in run.causes]
-    shown_first = [scenario for scenario, _ in examples]
-    troubled = shown_first + [each for each in troubled if not any(each is first for first in shown_first)]
-    told = [each for each in troubled if each.verdict is not Verdict.FAIL] if examples else troubled
-    opened = {id(each) for each in [*shown_first, *told][:MOST_SCENARIOS_OPEN]}
-    others = _passed_or_skipped(run)
-    drawn = troubled[:MOST_SCENARIOS_DRAWN] + [each for each in others if each.timeline][:PASSES_DRAWN]
-    drawn_ids = set(map(id, drawn))
-    entries = [
-        Entry(scenario, f"s{place}", id(scenario) in opened, id(scenario) in drawn_ids)
-        for place, scenario in enumerate([*troubled, *others], start=1)
-    ]
+    troubled = _troubled_entries(run, [scenario for scenario, _ in examples])
+    others = _other_entries(run, len(troubled))
+    entries = troubled + others
     template = _environment().get_template("report.html.j2")
     return template.render(
         run=run,
         protocol=protocol_named(run.protocol),
         marks=wording.marks(run.simulated, run.provisional_layout),
         observed=[_VIEWS.get(view, view) for view in run.observable],
-        troubled=entries[: len(troubled)],
-        others=entries[len(troubled) :],
+        troubled=troubled,
+        others=others,
         unlisted=sum(run.counts.values()) - len(entries),
         evidence=_evidence(entries),
         examples=examples,
@@ -62,13 +53,29 @@ def report_html(run: RunResult) -> str:
     )
 
 
-def _passed_or_skipped(run: RunResult) -> list[ScenarioResult]:
+def _troubled_entries(run: RunResult, examples: list[ScenarioResult]) -> list[Entry]:
+    """Each cause's example comes first, and stands for the other failures."""
+    rest = [each for each in wording.troubled(run) if not any(each is example for example in examples)]
+    entries, opened = [], 0
+    for place, scenario in enumerate([*examples, *rest]):
+        is_told = place >= len(examples) > 0 and scenario.verdict is Verdict.FAIL
+        is_open = not is_told and opened < MOST_SCENARIOS_OPEN
+        opened += is_open
+        entries.append(Entry(scenario, f"s{place + 1}", is_open, place < MOST_SCENARIOS_DRAWN))
+    return entries
+
+
+def _other_entries(run: RunResult, before: int) -> list[Entry]:
     """A soak passes the same scenario again and again, and is shown doing so once."""
     firsts: dict[object, ScenarioResult] = {}
     for scenario in run.scenarios:
         if scenario.verdict not in wording.TROUBLE:
             firsts.setdefault((scenario.id, scenario.verdict), scenario)
-    return list(firsts.values())
+    drawn = [key for key, each in firsts.items() if each.timeline][:PASSES_DRAWN]
+    return [
+        Entry(scenario, f"s{place}", False, key in drawn)
+        for place, (key, scenario) in enumerate(firsts.items(), start=before + 1)
+    ]
 
 
 def _held_checks(entries: Sequence[Entry]) -> dict[tuple[str, str, str, str], int]:

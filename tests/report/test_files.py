@@ -86,3 +86,13 @@ def test_a_file_in_the_folders_place_is_named(tmp_path, out):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot be used as the run's folder"):
         new_run_folder(tmp_path / out)
+
+
+def test_a_run_keeps_its_bench_file_and_overwrites_no_other(run):
+    Path("out1").mkdir()
+    Path("out1/bench.toml").write_text("mine")
+    done = run("receive/ack/urgent", bench='# Ours\ntiming.ack_within = "25 ms"\n')
+    assert Path("out1/bench.toml").read_text() == "mine"
+    assert Path("out1/bench-2.toml").read_bytes() == Path("bench.toml").read_bytes()
+    assert "25" in done.report["settings"]["timing.ack_within"]
+    assert "timing.tolerance" in done.report["settings"]

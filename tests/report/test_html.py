@@ -132,3 +132,12 @@ def test_a_real_failure_is_drawn_and_the_page_names_no_folder(cli, tmp_path):
     assert ['class="marked"' in figure for figure in figures] == [True, True]
     assert "Rules that failed: ack." in page
     assert tmp_path.name not in page
+
+
+@pytest.mark.parametrize("protocol", ["stp-iss", "rmap"])
+def test_the_report_of_a_passing_suite_is_small_and_has_the_settings_and_plots(run, protocol):
+    done = run("--protocol", protocol)
+    page = (done.folder / "report.html").read_bytes()
+    assert (done.code, len(page) < 500_000) == (0, True)
+    assert page.count(b'<svg class="margin"') == len(done.report["measurements"]) > 0
+    assert all(f"<li>{key} <code>".encode() in page for key in done.report["settings"])

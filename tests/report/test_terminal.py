@@ -184,3 +184,30 @@ print(sorted({"jinja2", "rich"} & set(sys.modules)), file=sys.stderr)
             cwd=Path(__file__).parents[2],
         )
     assert (done.returncode, done.stderr.strip()) == (0, b"[]")
+
+
+def test_what_the_bench_left_out_is_noted_once(capsys):
+    notes = ("left out varying the address: needs direct = true",)
+    text = summary(capsys, run_of(*(scenario(Verdict.PASS, id=name, notes=notes) for name in "aab")))
+    assert text.count("left out") == text.count(f"NOTE  2 scenarios {notes[0]}.\n") == 1
+
+
+def test_a_step_that_repeats_is_told_once():
+    steps = tuple(TimelineEntry(ms * 1_000_000, "read back") for ms in (1, 2, 3))
+    text = failure_text(scenario(checks=(check(counterexample=(*steps, END)),)), FOLDER)
+    assert "1.00 ms  read back  (3 times, until 3.00 ms)\n        62.40 ms" in text
+
+
+@pytest.mark.parametrize(
+    ("ns", "shown"),
+    [
+        (0, "0.00"),
+        (40, "0.00004"),
+        (50_000, "0.05"),
+        (52_440, "0.0524"),
+        (-4500, "-0.0045"),
+        (1_234_567, "1.23"),
+    ],
+)
+def test_a_short_time_keeps_its_digits(ns, shown):
+    assert format_entry(TimelineEntry(ns, "x")).split() == [shown, "ms", "x"]

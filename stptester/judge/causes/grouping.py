@@ -8,10 +8,13 @@ from stptester.judge.causes.traits import shared_traits
 from stptester.judge.results import Cause, CheckResult, ScenarioResult, Verdict
 from stptester.protocol import Vocabulary
 
+#: The share of its own scenarios that a rule is taken to fail if none of them ran.
+_PRIOR_SHARE = 0.2
+
 
 def causes_of(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> tuple[Cause, ...]:
     """The likeliest first. Each failed scenario follows from one of them."""
-    judged = Counter(rule for each in scenarios for rule in _rules(each, Verdict.PASS, Verdict.FAIL))
+    judged = Counter(_subject(each) for each in scenarios if each.verdict in (Verdict.PASS, Verdict.FAIL))
     unexplained = [each for each in scenarios if each.verdict is Verdict.FAIL and _rules(each, Verdict.FAIL)]
     causes = []
     while unexplained:
@@ -30,14 +33,19 @@ def causes_of(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> tuple[C
 def example_rank(scenario: ScenarioResult, rule: str) -> tuple[bool, int]:
     """A scenario about the rule itself comes first, then the one that fails after the fewest packets."""
     packet = min(check.packet or 0 for check in _failures(scenario) if check.rule == rule)
-    return scenario.checks[0].rule != rule, packet
+    return _subject(scenario) != rule, packet
 
 
 def _likeliest(failed: Sequence[ScenarioResult], judged: Counter[str]) -> str:
-    """A broken rule fails often, and in much of what judges it. Others fail only here and there."""
+    """A broken rule fails often, fails first, and fails in much of what was written to try it."""
     failures = Counter(rule for each in failed for rule in _rules(each, Verdict.FAIL))
-    first = Counter(_first_failure(each).rule for each in failed)
-    return max(failures, key=lambda rule: (failures[rule] + first[rule]) * failures[rule] / judged[rule])
+    failures.update(_first_failure(each).rule for each in failed)
+    own = Counter(_subject(each) for each in failed if _subject(each) in _rules(each, Verdict.FAIL))
+    return max(failures, key=lambda rule: failures[rule] * (own[rule] + _PRIOR_SHARE) / (judged[rule] + 1))
+
+
+def _subject(scenario: ScenarioResult) -> str:
+    return scenario.checks[0].rule if scenario.checks else ""
 
 
 def _cause(example: CheckResult, scenarios: Sequence[ScenarioResult], traits: list[str]) -> Cause:

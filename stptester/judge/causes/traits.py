@@ -31,7 +31,9 @@ def shared_traits(
     if not failing:
         return []
     shared = frozenset.intersection(*(packet.traits for packet in failing))
-    most, stray = (MOST_TRAITS, len(passing) * _STRAY_SHARE) if len(failing) >= _ENOUGH_FOR_SEVERAL else (1, 0)
+    most, stray = (
+        (MOST_TRAITS, len(passing) * _STRAY_SHARE) if len(failing) >= _ENOUGH_FOR_SEVERAL else (1, 0)
+    )
     chosen: list[str] = []
     while len(passing) > stray and len(chosen) < most:
         options = [(trait, {each for each in passing if trait in each.traits}) for trait in sorted(shared)]

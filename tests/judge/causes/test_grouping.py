@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from stptester.judge.causes.grouping import causes_of
+from stptester.judge.results import Verdict
+from stptester.stpiss.observer.atoms import VOCABULARY
+from tests.report.runs import check, scenario
+
+
+def failing(name, *rules):
+    checks = tuple(check(rule=rule, formula=f"AG {rule}", reason=f"No {rule}.") for rule in rules)
+    return scenario(id=name, checks=checks)
+
+
+def grouped(*scenarios):
+    return [(cause.rule, cause.scenarios) for cause in causes_of(scenarios, VOCABULARY)]
+
+
+def test_only_failures_of_a_rule_have_a_cause():
+    asked = scenario(checks=(check(rule=""),))
+    assert grouped(asked, *(scenario(each) for each in Verdict if each is not Verdict.FAIL)) == []
+
+
+def test_unrelated_failures_stay_apart_and_the_commoner_comes_first():
+    scenarios = failing("a", "ids"), failing("b", "stop", "lifetime"), failing("c", "stop")
+    assert grouped(*scenarios) == [("stop", ("b", "c")), ("ids", ("a",))]
+
+
+def test_a_rule_whose_own_scenarios_pass_is_a_symptom():
+    passed = scenario(Verdict.PASS, checks=(check(Verdict.PASS, rule="lifetime"),))
+    scenarios = failing("a", "ids", "lifetime"), failing("b", "lifetime", "ids"), *[passed] * 5
+    (cause,) = causes_of(scenarios, VOCABULARY)
+    assert (cause.rule, cause.also_failed) == ("ids", ("lifetime",))
+
+
+def test_the_same_reason_at_another_time_has_the_same_cause():
+    later = replace(check(rule="sizes", formula="AG x"), reason=check().reason.replace("62.40", "1,062.40"))
+    scenarios = scenario(id="a"), scenario(id="b", checks=(later,)), scenario(id="c")
+    assert grouped(*scenarios) == [("ack", ("a", "c", "b"))]
+
+
+@pytest.mark.parametrize(
+    ("defect", "selectors", "rule", "only"),
+    [
+        ("late-ack", "receive/ack", "ack", ["urgent"]),
+        ("rejects-largest", "receive/sizes", "sizes", ["with a length of 2,048"]),
+        ("no-resend-after-reset", "resend control/settings", "resend", ["after a reset"]),
+        ("short-writes", "--protocol rmap rmap/write", "write", ["over 1,024 bytes"]),
+        ("ignores-eep", "receive/discard", "discard", ["with the fault eep"]),
+        ("double-ack", "receive/ack", "ack", []),
+    ],
+)
+def test_a_cause_says_what_the_failing_packets_share(run, defect, selectors, rule, only):
+    done = run(*selectors.split(), "--link", f"sim://?defect={defect}")
+    (cause,) = done.report["causes"]
+    failed = {each["id"] for each in done.report["scenarios"] if each["verdict"] == "fail"}
+    assert (cause["rule"], cause["only"], set(cause["scenarios"])) == (rule, only, failed)
+    page = (done.folder / "report.html").read_text(encoding="utf-8")
+    assert page.index(f"Cause 1: rule {rule}") < page.index("<h2>Rules")
+    assert f"CAUSE 1 of 1: rule {rule}" in done.out
+    assert done.out.count("stptester show") == 1
+    for text in cause["summary"], done.out, page:
+        assert all(f"only {trait}" in text for trait in only)
+
+
+def test_a_replay_finds_the_same_causes(run, cli):
+    done = run("receive/ack", "--link", "sim://?defect=late-ack")
+    assert "only urgent" in cli("replay", done.folder).out
+
+
+def test_a_passing_run_decodes_no_packet_for_causes(run, monkeypatch):
+    monkeypatch.setattr("stptester.judge.causes.census.describer_of", pytest.fail)
+    done = run("receive/ack")
+    assert (done.code, done.report["causes"]) == (0, [])
+    assert not Path(done.folder, "matrix.csv").exists()
