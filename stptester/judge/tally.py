@@ -163,6 +163,8 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, s
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
+        elif isinstance(value, int) and value > 0xFFFF:
+            yield prefix + key, f"{value} (0x{value:X})"  # It may be an address.
         elif value is not None:
             yield prefix + key, json.dumps(value, ensure_ascii=False)
 

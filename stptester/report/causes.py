@@ -20,7 +20,12 @@ def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[Check
         for checks in findings(scenario)
         if (own := [check for check in checks if check.rule == cause.rule])
     )
-    return min(examples, key=lambda example: example_rank(example[0], cause.rule))
+    return min(examples, key=lambda each: (example_rank(each[0], cause.rule), not _has_note(each[1][0])))
+
+
+def _has_note(check: CheckResult) -> bool:
+    """A note says how what came differs from what was due, which tells more than its absence."""
+    return any(entry.marked and entry.note for entry in check.counterexample)
 
 
 def cause_facts(cause: Cause) -> Iterator[str]:
