@@ -29,8 +29,8 @@ class Device(NamedTuple):
     def results(self) -> list[ScenarioResult]:
         """Of the whole suite; none if the device's code crashes."""
         try:
-            with self._runner() as runner:
-                return [runner.run(scenario)[1] for scenario in select([], self.protocol)]
+            runner = self._runner()
+            return [runner.run(scenario)[1] for scenario in select([], self.protocol)]
         except CrashError:
             return []
 

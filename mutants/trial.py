@@ -85,14 +85,14 @@ def run_against(
         runner = runner_for(subject, mutant, bench)
     except CrashError:
         return Outcome("crash")
-    with runner:
-        for scenario in scenarios:
-            try:
-                verdict = runner.run(scenario)[1].verdict
-            except CrashError:
-                return Outcome("crash", scenario.id)
-            if verdict in (Verdict.FAIL, Verdict.ERROR):
-                return Outcome(verdict.value, scenario.id)
+    # The runner is never finished: nothing needs putting back in a device that is thrown away.
+    for scenario in scenarios:
+        try:
+            verdict = runner.run(scenario)[1].verdict
+        except CrashError:
+            return Outcome("crash", scenario.id)
+        if verdict in (Verdict.FAIL, Verdict.ERROR):
+            return Outcome(verdict.value, scenario.id)
     return Outcome(Verdict.PASS.value)
 
 

@@ -15,8 +15,7 @@ BENCH = """
 """
 OWN = """
 title = "Quick"
-[[step]]
-send = "urgent"
+steps = [{ send = "urgent" }]
 [[check]]
 formula = "AG(snd -> AF[<=%s] ack)"
 """
@@ -72,4 +71,4 @@ def test_a_users_text_stays_text(run):
 def test_a_bad_table_is_refused_with_its_line(run):
     done = run(bench='[requirements]\n"REQ-1" = [true]\n')
     assert done.code == 2
-    assert "bench.toml:2" in done.err
+    assert "bench.toml:1: requirements" in done.err

@@ -79,7 +79,7 @@ def test_a_browser_shows_verdict_marks_rules_and_the_counterexample(tmp_path):
     ):
         assert text in seen["text"]
     assert "shall stay folded." not in seen["text"]
-    assert seen["open"] == [True, False]
+    assert seen["open"] == [True, False, False]
     assert [moment.text in row for moment, row in zip((SENT, END), seen["marked"], strict=True)] == [True] * 2
     assert (seen["clipped"], seen["scrolls"], seen["broken_links"]) == ([], False, 0)
 

@@ -26,7 +26,7 @@ class _Packet(NamedTuple):
 def shared_traits(
     checks: Collection[CheckResult], scenarios: Sequence[ScenarioResult], words: Vocabulary
 ) -> list[str]:
-    """The fewest traits that every failing packet has and hardly a passing one has all of; none if none do."""
+    """The fewest traits that every failing packet has and hardly a passing one has all of, if any."""
     failing, passing = _divide(checks, scenarios, words)
     if not failing:
         return []
