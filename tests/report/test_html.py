@@ -79,7 +79,7 @@ def test_a_browser_shows_verdict_marks_rules_and_the_counterexample(tmp_path):
     ):
         assert text in seen["text"]
     assert "shall stay folded." not in seen["text"]
-    assert seen["open"] == [True, False]
+    assert seen["open"] == [True, False, False]
     assert [moment.text in row for moment, row in zip((SENT, END), seen["marked"], strict=True)] == [True] * 2
     assert (seen["clipped"], seen["scrolls"], seen["broken_links"]) == ([], False, 0)
 
@@ -132,3 +132,12 @@ def test_a_real_failure_is_drawn_and_the_page_names_no_folder(cli, tmp_path):
     assert ['class="marked"' in figure for figure in figures] == [True, True]
     assert "Rules that failed: ack." in page
     assert tmp_path.name not in page
+
+
+@pytest.mark.parametrize("protocol", ["stp-iss", "rmap"])
+def test_the_report_of_a_passing_suite_is_small_and_has_the_settings_and_plots(run, protocol):
+    done = run("--protocol", protocol)
+    page = (done.folder / "report.html").read_bytes()
+    assert (done.code, len(page) < 500_000) == (0, True)
+    assert page.count(b'<svg class="margin"') == len(done.report["measurements"]) > 0
+    assert all(f"<li>{key} <code>".encode() in page for key in done.report["settings"])
