@@ -13,6 +13,7 @@ from spwlink.items import (
 )
 from spwlink.link import (
     Capability,
+    DesignStoppedError,
     FarEnd,
     Link,
     LinkError,
@@ -28,6 +29,7 @@ __all__ = [
     "MAX_PACKET_BYTES",
     "Capability",
     "ControlCode",
+    "DesignStoppedError",
     "Disturbance",
     "FarEnd",
     "Insight",

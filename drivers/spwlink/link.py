@@ -27,6 +27,10 @@ class LinkLostError(LinkError):
     """An open link stopped working, and must be opened again."""
 
 
+class DesignStoppedError(LinkLostError):
+    """A simulated design stopped its simulator, by an assertion or a range check of its own."""
+
+
 class UnsupportedError(LinkError):
     """The link lacks the capability that a call needs."""
 
@@ -52,6 +56,8 @@ class Link(ABC):
     capabilities: frozenset[Capability] = frozenset()
     #: Whether time is simulated, and passes only inside `receive`.
     virtual: bool = False
+    #: The name of the program that simulates the far end, if each opening of the link starts it anew.
+    simulator: str = ""
     #: How long one byte takes on the slowest hop.
     byte_ns: int = 0
     #: What a packet takes beyond its own bytes, one way: framing and known latency.
@@ -73,6 +79,10 @@ class Link(ABC):
 
     def expect_time_codes(self) -> None:  # noqa: B027 (most links always hear them)
         """Get ready for time-codes, until the next restart. May take seconds. Raises UnsupportedError."""
+
+    def cut_open_packet(self) -> Packet | None:
+        """What has come of a packet that has no end yet, ended by EEP. Most adapters cannot tell."""
+        return None
 
     def restart(self) -> None:
         """Drop the link and let it start again; `receive` reports both as `LinkState`."""

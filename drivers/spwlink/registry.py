@@ -18,10 +18,11 @@ Driver = Callable[[LinkUrl, object], Link]
 @dataclass(frozen=True)
 class _BuiltIn:
     driver: str
-    capabilities: Callable[[LinkUrl], frozenset[Capability]]
+    capabilities: Callable[[LinkUrl], frozenset[Capability] | None]
 
 
 _BUILT_IN = {
+    "hdl": _BuiltIn("spwlink.hdl.driver:open_hdl", lambda _: None),
     "ssdtp": _BuiltIn(
         "spwlink.ssdtp.tcp:open_tcp", lambda url: TcpSettings.from_url(url).bridge.capabilities
     ),
@@ -45,7 +46,7 @@ def open_link(url: str, context: object = None) -> Link:
 
 
 def capabilities_of(url: str) -> frozenset[Capability] | None:
-    """What the link will be able to do, without opening it; None for a plug-in's scheme. Raises UrlError."""
+    """What the link will be able to do, or None if only opening it can tell. Raises UrlError."""
     parsed = LinkUrl.parse(url)
     if parsed.scheme in _BUILT_IN:
         return _BUILT_IN[parsed.scheme].capabilities(parsed)

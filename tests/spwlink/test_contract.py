@@ -20,6 +20,7 @@ from spwlink import (
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from spwlink.server import Server
 from tests.spwlink.far_ends import MS, PATIENCE_S, Recorder, running, take, wait_until
+from tests.spwlink.hdl.simulations import SIMULATORS, far_end_behind
 from tests.spwlink.star_stand_in import CLEAN, MODELS, star_stand_in
 
 
@@ -74,11 +75,25 @@ def far_end():
             pytest.param(partial(star, model), id=f"star-{model}", marks=pytest.mark.needs("gcc"))
             for model in MODELS
         ),
+        *(
+            pytest.param(
+                partial(far_end_behind, each.values[0], place), id=f"hdl-{each.id}-{place}", marks=each.marks
+            )
+            for each in SIMULATORS
+            for place in ("pins", "stream")
+        ),
     ]
 )
 def link(request, far_end):
     with request.param(far_end) as link:
         yield link
+
+
+def needs(link, capability):
+    if capability not in link.capabilities:
+        with pytest.raises(UnsupportedError, match=capability):
+            link.send(ControlCode(0))
+        pytest.skip(f"the link lacks {capability}")
 
 
 def run_until(link, condition):
@@ -106,6 +121,8 @@ def test_packets_go_both_ways_whole_and_in_order(link, far_end):
 def test_the_largest_packet_passes_and_a_larger_one_is_refused(link):
     with pytest.raises(UnsupportedError, match="limit"):
         link.send(Packet(bytes(MAX_PACKET_BYTES + 1)))
+    if link.simulator and Capability.RESTART in link.capabilities:
+        pytest.skip("ten million bits take minutes at the pins; the stream shares the code for sizes")
     link.send(Packet(bytes(MAX_PACKET_BYTES)))
     assert take(link) == [Packet(bytes(MAX_PACKET_BYTES))]
 
@@ -127,7 +144,9 @@ def test_a_timeout_loses_nothing(link):
 
 
 def test_what_waits_is_given_after_the_deadline(link, far_end):
-    # Only a virtual link keeps an empty packet, and only that takes none of its time.
+    if link.simulator:
+        pytest.skip("a second packet cannot come while time stands still; test_pins.py has what can")
+    # Only the loopback keeps an empty packet, and only that takes none of its time.
     second = Packet(b"" if link.virtual else b"second")
     far_end.answers = [Packet(b"first"), second]
     link.send(Packet(b"go"))
@@ -138,7 +157,7 @@ def test_what_waits_is_given_after_the_deadline(link, far_end):
 def test_an_adapter_drops_empty_packets(link, far_end):
     far_end.answers = [Packet(b""), Packet(b"", eep=True), Packet(b"x")]
     link.send(Packet(b"go"))
-    expected = far_end.answers if link.virtual else [Packet(b"x")]
+    expected = far_end.answers if isinstance(link, LoopbackLink) else [Packet(b"x")]
     assert take(link, len(expected)) == expected
 
 
@@ -148,6 +167,7 @@ def test_the_longest_deadline_is_taken(link):
 
 
 def test_time_codes_go_out_whatever_their_values(link, far_end):
+    needs(link, Capability.TIME_CODES)
     far_end.echo = False
     codes = [ControlCode(value) for value in (19, 62, 63, 0, 0, 2, 1, 40, 41)]
     for code in codes:
@@ -157,6 +177,7 @@ def test_time_codes_go_out_whatever_their_values(link, far_end):
 
 
 def test_time_codes_in_sequence_come_in(link, far_end):
+    needs(link, Capability.TIME_CODES)
     far_end.answers = [ControlCode(5), ControlCode(6), ControlCode(7)]
     link.send(ControlCode(40))
     [first] = take(link)
@@ -169,7 +190,7 @@ def test_time_codes_in_sequence_come_in(link, far_end):
     ("item", "capability"), [(ControlCode(0x85), Capability.INTERRUPTS), (Text(b"x"), Capability.CONSOLE)]
 )
 def test_an_item_passes_or_is_refused_as_the_capabilities_say(link, item, capability):
-    if capability in link.capabilities or link.virtual:
+    if capability in link.capabilities or isinstance(link, LoopbackLink):
         link.send(item)
         assert take(link) == [item]
     else:

@@ -1,0 +1,1 @@
+"""The `hdl://` link: a design in an HDL simulator, on simulated time."""

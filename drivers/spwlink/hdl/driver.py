@@ -1,0 +1,29 @@
+"""Builds the design, starts the simulator, and attaches where its test bench says."""
+
+import os
+
+from spwlink.hdl.model import BusModel, build
+from spwlink.hdl.pins import PinLink
+from spwlink.hdl.settings import Commands, HdlSettings
+from spwlink.hdl.stream import StreamLink
+from spwlink.link import Link, LinkLostError, OpenError
+from spwlink.url import LinkUrl
+
+
+def open_hdl(url: LinkUrl, context: object) -> Link:
+    settings = HdlSettings.from_url(url)
+    commands = Commands.of(url, getattr(context, "simulator", None))
+    if os.name != "posix":
+        raise OpenError("hdl:// needs Linux or macOS; on Windows, use WSL")
+    for command in commands.build:
+        build(command, commands.folder, settings.build_timeout_s)
+    model = BusModel(commands.run, commands.folder, settings.timeout_s)
+    link = (PinLink if model.attachment == "pins" else StreamLink)(model, settings, commands.name)
+    try:
+        link.start()
+    except BaseException as error:
+        link.close()
+        if isinstance(error, LinkLostError):
+            raise OpenError(str(error)) from error
+        raise
+    return link

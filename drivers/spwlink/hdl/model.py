@@ -1,0 +1,156 @@
+"""The dialogue with a bus model, over the simulator's standard input and output.
+
+The model begins with `@spw-model VERSION pins|stream CONSOLE_CHARS`. Time stands still except during `R`.
+
+    Q n c1 .. cn    queue characters            L n b1 .. bn    a console line for the test bench
+    S state         pins: the link's state      B ps            pins: the bit period
+    C code          pins: send a control code   P percent seed  stream: the back-pressure
+    R ns            run so long, or until a symbol that is no data byte
+
+`R` is answered by `@spw US NS QUEUED PACE SYMBOL...`: the time in two parts, since VHDL's integers have 32 bits;
+the characters still queued; the design's bit or clock period in ps; and what happened, in order.
+A line `@console TEXT` is the design's console. Any other is the simulator's own message.
+"""
+
+import re
+import shlex
+import signal
+import time
+from collections import deque
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from spwlink.hdl.process import Process
+from spwlink.link import DesignStoppedError, LinkLostError, OpenError
+
+VERSION = 1
+QUEUE_SIZE = 4096
+#: A control code is this plus its value.
+CODE = 512
+
+_GREETING = re.compile(rb"@spw-model (\d{1,9}) (pins|stream) (\d{1,9})")
+_ANSWER = re.compile(rb"@spw (\d{1,12}) (\d{1,3}) (\d{1,4}) (\d{1,15})((?: \d{1,4})*)\s*$")
+_CONSOLE = b"@console "
+_MESSAGES_KEPT = 8
+_LONGEST_MESSAGE = 300
+
+
+class Symbol(IntEnum):
+    EOP = 256
+    EEP = 257
+    QUEUE_LOW = 1024
+    UNKNOWN_LEVEL = 1025
+    GOT_NULL = 1026
+    GOT_FCT = 1027
+    DISCONNECT_ERROR = 1028
+    PARITY_ERROR = 1029
+    ESCAPE_ERROR = 1030
+    CREDIT_ERROR = 1031
+
+
+class Answer(NamedTuple):
+    now_ns: int
+    queued: int
+    pace_ps: int
+    symbols: list[int]
+
+
+def parse_answer(line: bytes) -> Answer | None:
+    """The design may have left a message of its own unfinished before it."""
+    if (found := _ANSWER.search(line)) is None:
+        return None
+    us, ns, queued, pace_ps = map(int, found.groups()[:4])
+    return Answer(us * 1000 + ns, queued, pace_ps, list(map(int, found[5].split())))
+
+
+def format_us(nanoseconds: int) -> str:
+    return f"{nanoseconds / 1000:.3f} us"
+
+
+def build(command: Sequence[str], folder: Path, timeout_s: float) -> None:
+    """Raises OpenError, with a compiler's first messages: the later ones follow from them."""
+    process, deadline_s = Process(command, folder), time.monotonic() + timeout_s
+    messages: list[bytes] = []
+    try:
+        while (line := process.read_line(deadline_s)) is not None:
+            messages = [*messages, line][: 2 * _MESSAGES_KEPT]
+        if process.finish():
+            raise OpenError(f"`{shlex.join(command)}` failed{_quoted(messages)}")
+    except TimeoutError:
+        raise OpenError(f"`{shlex.join(command)}` had not finished after {timeout_s:g} s") from None
+    finally:
+        process.kill()
+
+
+class BusModel:
+    def __init__(self, command: Sequence[str], folder: Path, timeout_s: float) -> None:
+        self.now_ns = self.queued = self.pace_ps = 0
+        #: Lines of the design's console, until they are taken.
+        self.console: list[bytes] = []
+        self._timeout_s = timeout_s
+        self._unsent: list[str] = []
+        self._messages: deque[bytes] = deque(maxlen=_MESSAGES_KEPT)
+        self._process = Process(command, folder)
+        try:
+            self.attachment, self.console_chars = self._greeting()
+        except BaseException:
+            self._process.kill()
+            raise
+
+    def tell(self, letter: str, *numbers: int) -> None:
+        self._unsent.append(f"{letter} {' '.join(map(str, numbers))}\n")
+
+    def run(self, ns: int) -> list[int]:
+        """Gives the symbols. Raises LinkLostError."""
+        self.tell("R", ns)
+        commands, self._unsent = "".join(self._unsent), []
+        deadline_s = time.monotonic() + self._timeout_s
+        try:
+            self._process.write(commands.encode(), deadline_s)
+            while (line := self._process.read_line(deadline_s)) is not None:
+                if answer := parse_answer(line):
+                    self.now_ns, self.queued, self.pace_ps, symbols = answer
+                    return symbols
+                self._keep(line)
+        except TimeoutError:
+            self._process.kill()
+            still = f"the simulation stood still for {self._timeout_s:g} s after {format_us(self.now_ns)}"
+            raise LinkLostError(still + _quoted(self._messages)) from None
+        raise self._why_ended()
+
+    def close(self) -> None:
+        self._process.finish()
+
+    def _greeting(self) -> tuple[str, int]:
+        deadline_s = time.monotonic() + self._timeout_s
+        try:
+            while (line := self._process.read_line(deadline_s)) is not None:
+                if found := _GREETING.search(line):
+                    if int(found[1]) != VERSION:
+                        raise OpenError("the test bench has the bus model of another release; copy it anew")
+                    return found[2].decode(), int(found[3])
+                self._keep(line)
+        except TimeoutError:
+            silent = f"no bus model spoke within {self._timeout_s:g} s; GHDL needs --unbuffered"
+            raise OpenError(silent + _quoted(self._messages)) from None
+        raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._messages)}")
+
+    def _keep(self, line: bytes) -> None:
+        _, marked, text = line.partition(_CONSOLE)
+        (self.console if marked else self._messages).append(text if marked else line)
+
+    def _why_ended(self) -> LinkLostError:
+        """A failed assertion gives an exit status, or under Verilator an abort."""
+        status = self._process.finish()
+        when = f"after {format_us(self.now_ns)}{_quoted(self._messages)}"
+        if status > 0 or status == -signal.SIGABRT:
+            return DesignStoppedError(f"The simulator stopped {when}")
+        how = f"was ended by signal {-status}" if status else "ended with no error"
+        return LinkLostError(f"the simulator {how} {when}")
+
+
+def _quoted(messages: Sequence[bytes]) -> str:
+    lines = [each[:_LONGEST_MESSAGE].decode(errors="replace").strip() for each in messages if each.strip()]
+    return f". It said: {' | '.join(lines)}" if lines else ""
