@@ -29,6 +29,10 @@ class BenchLostError(BenchError):
     """The link or the console has to be opened again."""
 
 
+class DeviceStopped(BenchLostError):
+    """A simulated device ended its own simulation. Alone among these, it is the device's fault."""
+
+
 class Interrupted(Exception):
     """The user asked the run to stop."""
 

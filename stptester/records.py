@@ -77,6 +77,9 @@ class Start(Struct, frozen=True, omit_defaults=True):
     byte_ns: int = 0
     latency_ns: int = 0
     protocol: str = DEFAULT_PROTOCOL
+    #: The HDL simulator's name, and its own time at t = 0.
+    simulator: str = ""
+    began_ns: int = 0
     #: The tick of a capture's clock; 0 if the times count as exact.
     resolution_ns: Annotated[int, Meta(ge=0, le=NO_CLOCK_NS)] = 0
 
@@ -131,6 +134,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     omitted      part of the scenario was left out (`note`)
     skip         the scenario was skipped (`note`)
     error        the bench failed (`note`)
+    stopped      a simulated device stopped its simulator (`note`)
     interrupted  the user stopped the run
     end          the observation is complete
     """

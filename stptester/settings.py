@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from stptester.errors import suggest
 from stptester.text import NANOSECONDS_IN, parse_duration, parse_hex
@@ -32,12 +32,33 @@ class ConsoleSettings(NamedTuple):
     baud: int
 
 
+Command = Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class SimulatorCommands(Struct, frozen=True, forbid_unknown_fields=True):
+    """`[link.simulator]`: how an `hdl://` link starts its simulator."""
+
+    run: Command
+    build: tuple[Command, ...] = ()
+    #: Further arguments of `run` that write a waveform to `{file}`.
+    wave: tuple[str, ...] = ()
+    name: str = ""
+    folder: str = "."
+
+    def __post_init__(self) -> None:
+        if any(command[0].startswith("-") for command in self.build):
+            raise ValueError(
+                'build is a list of commands, each a list of its own: [["ghdl", "-a", "tb.vhd"]]'
+            )
+
+
 class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     url: str = "sim://"
     path: tuple[Byte, ...] = ()
     strip: Byte = 0
     #: A cable with no router and no other node, so that no address can belong to anybody else.
     direct: bool = False
+    simulator: SimulatorCommands | UnsetType = UNSET
 
 
 class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -81,6 +102,14 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def simulated(self) -> bool:
         return self.link.url.strip().lower().startswith("sim:")
+
+    @property
+    def simulator(self) -> SimulatorCommands | None:
+        return self.link.simulator or None
+
+    def with_simulator(self, commands: SimulatorCommands | None) -> Self:
+        link = msgspec.structs.replace(self.link, simulator=commands or UNSET)
+        return msgspec.structs.replace(self, link=link)
 
     @property
     def provisional(self) -> bool:

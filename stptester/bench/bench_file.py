@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stptester.bench.simulator_commands import as_read_from
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
 from stptester.protocol import protocol_named
@@ -28,6 +29,7 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
         bench = replace(file.convert(file.table, named.settings), protocol=named.name)
         for place, cause in bench.disagreements():
             raise file.error(cause, place)
+        bench = as_read_from(path, bench)
     return replace(bench, link=replace(bench.link, url=link_url)) if link_url else bench
 
 

@@ -5,8 +5,10 @@ import typing
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from threading import Event
 from typing import Self
 
+from stptester.bench.jobs import Outcome, in_parallel
 from stptester.bench.runner import Runner
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError, InputError, suggest
@@ -46,8 +48,21 @@ class Watcher(typing.Protocol):
 class Campaign:
     """Plans the first round at once, so that a scenario past a limit is refused before anything is sent."""
 
-    def __init__(self, runner: Runner, scenarios: Sequence[Scenario], schedule: Schedule) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        scenarios: Sequence[Scenario],
+        schedule: Schedule,
+        jobs: int = 1,
+        wave: bool = False,
+    ) -> None:
+        if wave and not runner.can_write_waves:
+            raise InputError("--wave needs an hdl:// link, and wave under [link.simulator] in the bench file")
+        # A simulator that did not start tells no abilities, and the first scenario will say why.
+        if jobs > 1 and not (runner.abilities.simulated or runner.bench.simulator):
+            raise InputError("--jobs needs a simulated link that starts; a real device can serve only one")
         self._runner = runner
+        self._jobs = jobs if runner.abilities.simulated else 1
         self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
         if schedule.seconds is not None and all(plan.skip for _, plan in self._first_round):
             schedule = Schedule(1, None, schedule.fail_fast)
@@ -61,18 +76,16 @@ class Campaign:
     ) -> tuple[RunResult, BenchError | InputError | None]:
         """The result, and the trouble that ended the run, if any."""
         runner, tally = self._runner, Tally(self._runner.protocol.name)
-        lifeless, reported = 0, time.monotonic()
+        lifeless, reported, enough = 0, time.monotonic(), Event()
         try:
             try:
-                for scenario, plan in self._scheduled():
-                    watcher.begin(scenario.id)
-                    start, result = runner.run(scenario, plan)
+                for start, result, lost in self._outcomes(watcher, enough):
                     tally.add(start, result)
                     watcher.finish(result)
                     if result.verdict is not Verdict.SKIPPED:
-                        lifeless = lifeless + 1 if result.reason == NO_SIGN_OF_LIFE else 0
-                    if self._ends_after(result, lifeless):
-                        break
+                        lifeless = lifeless + 1 if self._is_lifeless(result) else 0
+                    if self._ends_after(result, lost, lifeless):
+                        enough.set()
                     if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
                         report_so_far(tally.result(still_running=True))
                         reported = time.monotonic()
@@ -81,6 +94,22 @@ class Campaign:
         except (BenchError, InputError) as trouble:
             return tally.result(trouble=str(trouble)), trouble
         return tally.result(interrupted=runner.options.stop.is_set(), whole_run=True), None
+
+    def _outcomes(self, watcher: Watcher, enough: Event) -> Iterator[Outcome]:
+        if self._jobs > 1:
+            for outcome in in_parallel(self._runner, self._scheduled(), self._jobs, enough):
+                watcher.begin(outcome.result.id)
+                yield outcome
+            return
+        for scenario, plan in self._scheduled():
+            watcher.begin(scenario.id)
+            yield Outcome(*self._runner.run(scenario, plan), self._runner.lost)
+            if enough.is_set():
+                return
+
+    def _is_lifeless(self, result: ScenarioResult) -> bool:
+        """A simulation that is lost ends no run by itself, since the next scenario has a new one."""
+        return result.reason == NO_SIGN_OF_LIFE or (self._runner.isolated and result.verdict is Verdict.ERROR)
 
     def _scheduled(self) -> Iterator[tuple[Scenario, Plan | None]]:
         """Later rounds are planned anew, so that their random steps differ."""
@@ -91,8 +120,7 @@ class Campaign:
                 if self._soak and time.monotonic() >= ends:
                     return
 
-    def _ends_after(self, result: ScenarioResult, lifeless: int) -> bool:
-        lost = self._runner.lost
+    def _ends_after(self, result: ScenarioResult, lost: bool, lifeless: int) -> bool:
         hopeless = not self._soak and (lost or lifeless >= LIFELESS_SCENARIOS_IN_A_ROW)
         if hopeless or (self._schedule.fail_fast and result.verdict in (Verdict.FAIL, Verdict.ERROR)):
             return True

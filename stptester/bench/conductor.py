@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from stptester.bench.session import Session
-from stptester.errors import BenchError, BenchLostError, Disturbed, Interrupted, Unsupported
+from stptester.errors import BenchError, BenchLostError, DeviceStopped, Disturbed, Interrupted, Unsupported
 
 
 class ProbingConductor(ABC):
@@ -39,7 +39,7 @@ class ProbingConductor(ABC):
             if isinstance(trouble, Interrupted | KeyboardInterrupt):
                 self._note("interrupted")
             elif isinstance(trouble, BenchError):
-                self._note("error", str(trouble))
+                self._note("stopped" if isinstance(trouble, DeviceStopped) else "error", str(trouble))
             raise
 
     @abstractmethod

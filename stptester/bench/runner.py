@@ -10,11 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 from threading import Event
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
 from stptester import __version__
+from stptester.bench.repeating import how_to_repeat
 from stptester.bench.scenario import Scenario
 from stptester.bench.sink import Sink
 from stptester.errors import BenchLostError, InputError, Interrupted
@@ -32,6 +33,8 @@ from stptester.trace.trace import Trace
 MAX_TRIES = 3
 _LONGEST_NAME = 120
 
+_Task = Callable[[Callable[[], Station]], str]
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -42,6 +45,21 @@ class RunOptions:
     planned: int = 0
     prompt: Callable[[str], None] = print
     stop: Event = field(default_factory=Event)
+    #: Whether an HDL simulator writes a waveform beside each trace.
+    wave: bool = False
+    #: The command line's words that name the bench, for a command that repeats a scenario.
+    bench_options: tuple[str, ...] = ()
+
+
+class Delegation(NamedTuple):
+    """What another process needs to run one scenario of this run."""
+
+    bench: Bench
+    seed: int
+    run: RunHeader
+    folder: Path | None
+    wave: bool
+    bench_options: tuple[str, ...]
 
 
 class Runner:
@@ -56,11 +74,31 @@ class Runner:
         self.abilities = self._connection.abilities
         self.seed = seed if seed is not None else 1 if self.abilities.simulated else secrets.randbelow(10**9)
         self.lost = False
+        #: Whether each scenario has a simulation of its own, and so owes nothing to those before it.
+        self.isolated = bool(self.abilities.simulator)
         self._planner = self.protocol.planner(bench, self.abilities)
         self._random = Random(self.seed)
-        self._at_end: list[Callable[[Callable[[], Station]], str]] = []
+        self._own_random: dict[str, Random] = {}
+        self._at_end: list[_Task] = []
         self._greeted: Station | None = None
         self.begin(RunOptions())
+
+    @classmethod
+    def delegated(cls, delegation: Delegation, stop: Event) -> Self:
+        bench, seed, run, folder, wave, bench_options = delegation
+        runner = cls(bench, seed)
+        runner.begin(RunOptions(folder, stop=stop, wave=wave, bench_options=bench_options))
+        runner._run, runner.isolated = run, True
+        return runner
+
+    def delegate(self) -> Delegation:
+        """Gives the run's next place away."""
+        self._connection.close()
+        run, self._run = self._run, replace(self._run, number=self._run.number + 1)
+        options = self.options
+        return Delegation(
+            self._connection.bench, self.seed, run, options.folder, options.wave, options.bench_options
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -87,17 +125,11 @@ class Runner:
     def tester(self) -> Tester:
         # A real device remembers the ids of the last run, which the same seed would use again.
         random = Random(self.seed if self.abilities.simulated else secrets.randbits(64))
-        return self.protocol.tester(
-            self.bench,
-            RunContext(
-                self.abilities,
-                random,
-                self.options.stop,
-                self.options.prompt,
-                self.options.folder,
-                self._at_end.append,
-            ),
-        )
+        return self._new_tester(random, self.options.folder, self._at_end.append)
+
+    @property
+    def can_write_waves(self) -> bool:
+        return bool(self.bench.simulator and self.bench.simulator.wave)
 
     def why_unjudged(self, scenario: Scenario) -> str:
         """Empty if this bench can judge any of its checks."""
@@ -111,8 +143,11 @@ class Runner:
         """Raises InputError for a scenario that is past a limit."""
         if reason := self.why_unjudged(scenario):
             return Plan(skip=reason)
+        random = self._random
+        if self.isolated:
+            random = self._own_random.setdefault(scenario.id, Random(f"{self.seed} plan {scenario.id}"))
         try:
-            return self._planner.plan(scenario.steps, self._random, earlier)
+            return self._planner.plan(scenario.steps, random, earlier)
         except InputError as error:
             raise InputError(f"{scenario.id}: {error.cause}") from error
 
@@ -127,6 +162,10 @@ class Runner:
             earlier.append(result.trace)
         if self.options.folder is not None:
             result = illustrate(result, trace)
+        if trace.start.simulator and result.verdict not in (Verdict.PASS, Verdict.SKIPPED):
+            options = self.options.bench_options
+            note = how_to_repeat(scenario, trace.start, result, options, wave=self.can_write_waves)
+            result = replace(result, notes=(*result.notes, note))
         return trace.start, replace(result, earlier_tries=tuple(earlier))
 
     def connect(self) -> Station:
@@ -138,7 +177,7 @@ class Runner:
         start = Start(
             FORMAT,
             header,
-            self.bench,
+            self.bench.with_simulator(None),
             run,
             self.seed,
             self.abilities.observable,
@@ -149,25 +188,28 @@ class Runner:
             byte_ns=link.byte_ns if link else 0,
             latency_ns=link.latency_ns if link else 0,
             protocol=self.protocol.name,
+            simulator=link.simulator if link else "",
+            began_ns=link.now_ns() if link and link.simulator else 0,
         )
-        digits = max(len(str(run.planned)), 3) if run.planned else 8
-        name = re.sub(r"[^A-Za-z0-9_+-]+", "-", header.id)[:_LONGEST_NAME]
         again = f".try{attempt}" if attempt > 1 else ""
-        return Sink(start, f"{run.number:0{digits}}-{name}{again}.jsonl", self.options.folder)
+        return Sink(start, f"{self._stem(header, run.number)}{again}.jsonl", self.options.folder)
 
     @contextmanager
     def conducting(self, start: Start, write: Callable[[Record], None]) -> Iterator[tuple[Conductor, bool]]:
         """A scenario under way, and whether the device is alive. A lost bench is closed."""
         station = self.connect()
-        conductor = self.tester.conductor(station, start, write)
+        conductor = self._tester_for(start).conductor(station, start, write)
         greet, self._greeted = self._greeted is not station, station
         try:
             with conductor.scenario(greet=greet) as alive:
                 yield conductor, alive
         except BenchLostError:
-            self.lost = True
+            self.lost = not self.isolated
             self._connection.close()
             raise
+        finally:
+            if self.isolated:
+                self._connection.close()
 
     def record_unplayed(self, header: ScenarioHeader, event: str, why: str, attempt: int = 1) -> Trace:
         """The trace of a scenario that a `skip` or an `error` kept from starting."""
@@ -178,12 +220,27 @@ class Runner:
                 write(Record("end", 0))
         return sink.trace()
 
+    def _tester_for(self, start: Start) -> Tester:
+        if not (self.isolated and start.scenario):
+            return self.tester
+        # The simulation ends with the scenario, so nothing has to be kept or put back.
+        return self._new_tester(Random(f"{self.seed} {start.scenario.id}"), None, lambda _: None)
+
+    def _new_tester(self, random: Random, folder: Path | None, at_end: Callable[[_Task], None]) -> Tester:
+        context = RunContext(self.abilities, random, self.options.stop, self.options.prompt, folder, at_end)
+        return self.protocol.tester(self.bench, context)
+
+    def _stem(self, header: ScenarioHeader, number: int) -> str:
+        digits = max(len(str(self._run.planned)), 3) if self._run.planned else 8
+        return f"{number:0{digits}}-{re.sub(r'[^A-Za-z0-9_+-]+', '-', header.id)[:_LONGEST_NAME]}"
+
     def _try(self, header: ScenarioHeader, plan: Plan, attempt: int) -> Trace:
         self.lost = False
         if plan.skip:
             return self.record_unplayed(header, "skip", plan.skip, attempt)
+        folder = self.options.folder if self.options.wave else None
         try:
-            self.connect()
+            self._connection.open(folder and folder / self._stem(header, self._run.number + 1))
         except BenchLostError as error:
             self.lost = True
             return self.record_unplayed(header, "error", str(error), attempt)
@@ -200,6 +257,8 @@ class Runner:
         return sink.trace()
 
     def _worth_another_try(self, trace: Trace, result: ScenarioResult) -> bool:
+        if self.abilities.simulator:
+            return False  # The same simulation would end the same way.
         events = {event.event for event in trace.events}
         if "disturbance" in events and self.abilities.driven_by == "operator":
             return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ class Scenario:
     header: ScenarioHeader
     steps: tuple[Step, ...]
     protocol: str
+    path: Path | None = None
 
     @property
     def id(self) -> str:
@@ -84,6 +86,7 @@ def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> S
         ),
         steps,
         protocol.name,
+        file.path,
     )
 
 

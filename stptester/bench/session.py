@@ -10,7 +10,7 @@ from stptester.errors import BenchLostError, Interrupted
 from stptester.protocol import Observer
 from stptester.records import Record, Role
 from stptester.station.station import Line, Stall, Station
-from stptester.text import MILLISECOND, SECOND, format_ms
+from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
 
 MAX_ARRIVALS = 100_000
 MAX_ARRIVED_BYTES = 64 << 20
@@ -82,6 +82,15 @@ class Session(ABC, Generic[AnyObserver]):
             if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
                 return bool(done())
         return True
+
+    def take_open_packet(self) -> None:
+        """For when an answer is overdue: it may have begun, and never end."""
+        if packet := self.station.cut_open_packet():
+            size = count_bytes(len(packet.data))
+            self.note(
+                "omitted", f"a packet from the device had no end after {size}, and is shown as ended by EEP"
+            )
+            self._serve(packet)
 
     def settle(self) -> None:
         """Waits until every open packet's deadlines have passed."""

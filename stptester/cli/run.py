@@ -24,6 +24,12 @@ def command(
         str | None,
         typer.Option(metavar="TIME", help="Repeat the selection for this long by the wall clock: 8h."),
     ] = None,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=60, help="On a simulated link, run so many scenarios at once.")
+    ] = 1,
+    wave: Annotated[
+        bool, typer.Option("--wave", help="On hdl://, write a waveform beside each trace.")
+    ] = False,
     fail_fast: Annotated[
         bool, typer.Option("--fail-fast", help="Stop at the first failure or error.")
     ] = False,
@@ -47,13 +53,18 @@ def command(
     scenarios = select(selectors or [], settings.protocol)
     with Runner(settings, seed) as runner, stop_on_signal() as stop:
         required = required_rules(require or [], runner.protocol)
-        campaign, folder = Campaign(runner, scenarios, schedule), new_run_folder(out)
+        campaign, folder = Campaign(runner, scenarios, schedule, jobs, wave), new_run_folder(out)
         # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
         gc.freeze()
         with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
             marks = runner.abilities.simulated, settings.provisional
             progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))
-            runner.begin(RunOptions(folder, file_hash(bench), required, campaign.planned, progress.say, stop))
+            named = {"--bench": bench, "--link": link, "--protocol": protocol}
+            words = tuple(str(word) for option in named.items() if option[1] for word in option)
+            planned = campaign.planned
+            runner.begin(
+                RunOptions(folder, file_hash(bench), required, planned, progress.say, stop, wave, words)
+            )
             run, trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder, interim=True))
         try:
             write_reports(run, folder)

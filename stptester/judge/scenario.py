@@ -87,6 +87,8 @@ def _judge_checks(
     if whole and not lifeless and not _occurs(trace, "alive", "closing"):
         # A waiver of `recover` must not let a dead device pass.
         results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
+    if stopped := _note(trace, "stopped"):
+        results.insert(0, _unjudged(_STILL_ALIVE, Verdict.FAIL, stopped))
     override = _bench_override(trace, examiner, lifeless)
     if override is None and checks[0].rule:
         override = _too_little_seen(trace, scenario)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
 
 import spwlink
 from spwlink import Link, LinkError, UrlError
@@ -17,15 +20,26 @@ class Connection:
 
     def __init__(self, bench: Bench, open_station: OpenStation = Station.open) -> None:
         self.station: Station | None = None
-        self._bench = bench
+        #: Once its design has been built, without the commands that build it.
+        self.bench = bench
         self._open_station = open_station
         self._link: Link | None = None
+        #: Why a simulator did not start, which a second try would only say again, as slowly.
+        self._trouble: BenchLostError | None = None
         self.abilities = self._abilities()
 
-    def open(self) -> Station:
+    def open(self, wave_file: Path | None = None) -> Station:
+        if trouble := self._trouble:
+            self._trouble = None
+            raise trouble
         if self.station is None:
+            bench, commands = self.bench, self.bench.simulator
+            if wave_file and commands:
+                self.close()
+                wave = (each.replace("{file}", str(wave_file.absolute())) for each in commands.wave)
+                bench = bench.with_simulator(replace(commands, run=(*commands.run, *wave)))
             link, self._link = self._link, None
-            self.station = self._open_station(self._bench, link)
+            self.station = self._open_station(bench, link)
         return self.station
 
     def close(self) -> None:
@@ -36,15 +50,18 @@ class Connection:
         self.station = self._link = None
 
     def _abilities(self) -> Abilities:
-        """A plug-in's link tells them only once it is open, so it is kept for the first scenario."""
+        """A plug-in's or a simulator's link tells them only once it is open, so it is kept for the first scenario."""
         try:
-            known = spwlink.capabilities_of(self._bench.link.url)
+            known = spwlink.capabilities_of(self.bench.link.url)
         except UrlError as error:
             raise InputError(str(error)) from error
         if known is not None:
-            return Abilities.of(self._bench, known)
-        with suppress(BenchLostError):
-            self._link = open_link(self._bench)
-        if self._link is None:
-            return Abilities.of(self._bench, frozenset())
-        return Abilities.of(self._bench, self._link.capabilities, self._link.simulated)
+            return Abilities.of(self.bench, known)
+        try:
+            self._link = open_link(self.bench)
+        except BenchLostError as trouble:
+            self._trouble = trouble if self.bench.simulator else None
+            return Abilities.of(self.bench, frozenset())
+        if commands := self.bench.simulator:
+            self.bench = self.bench.with_simulator(replace(commands, build=()))
+        return Abilities.of_link(self.bench, self._link)

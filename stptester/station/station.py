@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import spwlink
-from spwlink import Capability, Item, LinkError, Packet, Text, UrlError
-from stptester.errors import BenchLostError, InputError, Unsupported
+from spwlink import Capability, DesignStoppedError, Item, LinkError, Packet, Text, UrlError
+from stptester.errors import BenchLostError, DeviceStopped, InputError, Unsupported
 from stptester.records import View
 from stptester.settings import Bench, Driver
 from stptester.station.console_port import ConsolePort
@@ -38,6 +38,12 @@ class Abilities:
     driven_by: Driver
     #: Whether no hardware can come to harm.
     simulated: bool
+    #: The program that simulates the device, if each opening of the link starts it anew.
+    simulator: str = ""
+
+    @classmethod
+    def of_link(cls, bench: Bench, link: spwlink.Link) -> Self:
+        return replace(cls.of(bench, link.capabilities, link.simulated), simulator=link.simulator)
 
     @classmethod
     def of(cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False) -> Self:
@@ -79,7 +85,7 @@ class Station:
     def __init__(self, bench: Bench, link: spwlink.Link, console: ConsolePort | None = None) -> None:
         self.link = link
         self.now_ns = link.now_ns
-        self.abilities = Abilities.of(bench, link.capabilities, link.simulated)
+        self.abilities = Abilities.of_link(bench, link)
         self.console = console
         #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
         self.tap: Callable[[Packet], None] | None = None
@@ -146,6 +152,10 @@ class Station:
                 return None
         return self._ready.popleft()
 
+    def cut_open_packet(self) -> Packet | None:
+        packet = self.link.cut_open_packet()
+        return packet and Packet(packet.data[self._strip :], packet.eep)
+
     def close(self) -> None:
         with suppress(LinkError):
             self.link.close()
@@ -197,4 +207,6 @@ class Station:
 
 
 def _lost(what: str, error: Exception) -> BenchLostError:
+    if isinstance(error, DesignStoppedError):
+        return DeviceStopped(str(error))
     return BenchLostError(f"the {what} was lost: {error}")

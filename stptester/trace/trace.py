@@ -10,7 +10,9 @@ from stptester.records import Record, Start
 from stptester.text import format_ms
 
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
-BENCH_EVENTS = frozenset({"stall", "delay", "disturbance", "omitted", "skip", "error", "interrupted"})
+BENCH_EVENTS = frozenset(
+    {"stall", "delay", "disturbance", "omitted", "skip", "error", "stopped", "interrupted"}
+)
 _LISTED_DAMAGE = 10
 
 

@@ -51,7 +51,7 @@ def player(simulator, characters, then="0"):
         steps = "".join(f"d_in <= '{d}'; s_in <= '{s}'; wait for 100 ns;\n" for d, s in levels)
         return f"process begin wait for {FIRST_BIT_NS} ns; {steps} wait; end process;"
     steps = "".join(f"ds = 2'b{d}{s}; #100;\n" for d, s in levels)
-    return f"reg [1:0] ds = 0; assign {{d_in, s_in}} = ds; initial begin #{FIRST_BIT_NS}; {steps} end"
+    return f"reg [1:0] ds = 0; assign {{d_in, s_in}} = ds; initial begin #{FIRST_BIT_NS}; {steps} end "
 
 
 def edges(link, until_ns):
@@ -85,7 +85,7 @@ def test_alone_it_sends_nulls_after_the_reset_and_gives_up_in_time(simulator, un
 
 def test_connecting_has_a_time_out_of_its_own_and_grants_56(simulator, unstarted):
     with simulation(simulator, "pins", player(simulator, NULL * 30) + PROBE[simulator], "", 1) as link:
-        burst = first_burst(edges(link, 60 * US))
+        burst = first_burst(edges(link, 70 * US))
     assert 11_640 <= burst[-1][0] - (FIRST_BIT_NS + 700) <= 14_330
     assert "".join(str(d) for _, d, _ in burst).startswith(bits_of([*NULL * 2, *[FCT] * 7, *NULL * 5]))
 
