@@ -170,6 +170,8 @@ class RunContext:
     folder: Path | None
     #: Takes what is to be done however the run ends. That gets a way to the bench, and gives a warning or "".
     at_end: Callable[[Callable[[Callable[[], Station]], str]], None]
+    #: Whether the device is a simulation that ends with one scenario, so that nothing of it need be saved.
+    disposable: bool = False
 
 
 class Defect(typing.Protocol):

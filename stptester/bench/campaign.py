@@ -59,10 +59,10 @@ class Campaign:
         if wave and not runner.can_write_waves:
             raise InputError("--wave needs an hdl:// link, and wave under [link.simulator] in the bench file")
         # A simulator that did not start tells no abilities, and the first scenario will say why.
-        if jobs > 1 and not (runner.abilities.simulated or runner.bench.simulator):
-            raise InputError("--jobs needs a simulated link that starts; a real device can serve only one")
+        if jobs > 1 and not (runner.abilities.virtual or runner.bench.simulator):
+            raise InputError("--jobs needs a link on simulated time, such as sim:// or an hdl:// that starts")
         self._runner = runner
-        self._jobs = jobs if runner.abilities.simulated else 1
+        self._jobs = jobs if runner.abilities.virtual else 1
         self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
         if schedule.seconds is not None and all(plan.skip for _, plan in self._first_round):
             schedule = Schedule(1, None, schedule.fail_fast)
@@ -83,7 +83,7 @@ class Campaign:
                     tally.add(start, result)
                     watcher.finish(result)
                     if result.verdict is not Verdict.SKIPPED:
-                        lifeless = lifeless + 1 if self._is_lifeless(result) else 0
+                        lifeless = lifeless + 1 if result.reason == NO_SIGN_OF_LIFE else 0
                     if self._ends_after(result, lost, lifeless):
                         enough.set()
                     if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
@@ -106,10 +106,6 @@ class Campaign:
             yield Outcome(*self._runner.run(scenario, plan), self._runner.lost)
             if enough.is_set():
                 return
-
-    def _is_lifeless(self, result: ScenarioResult) -> bool:
-        """A simulation that is lost ends no run by itself, since the next scenario has a new one."""
-        return result.reason == NO_SIGN_OF_LIFE or (self._runner.isolated and result.verdict is Verdict.ERROR)
 
     def _scheduled(self) -> Iterator[tuple[Scenario, Plan | None]]:
         """Later rounds are planned anew, so that their random steps differ."""

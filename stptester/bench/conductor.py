@@ -12,6 +12,7 @@ from stptester.errors import BenchError, BenchLostError, DeviceStopped, Disturbe
 class ProbingConductor(ABC):
     def __init__(self, session: Session[Any]) -> None:
         self._note = session.note
+        self._note_open_packet = session.note_open_packet
 
     @contextmanager
     def scenario(self, *, greet: bool) -> Iterator[bool]:
@@ -33,6 +34,7 @@ class ProbingConductor(ABC):
                 )
                 cut_short = True
             self._close(alive, cut_short)
+            self._note_open_packet()
             self._note("end")
         except BaseException as trouble:
             self._abandon()

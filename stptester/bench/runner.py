@@ -33,8 +33,6 @@ from stptester.trace.trace import Trace
 MAX_TRIES = 3
 _LONGEST_NAME = 120
 
-_Task = Callable[[Callable[[], Station]], str]
-
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -79,7 +77,7 @@ class Runner:
         self._planner = self.protocol.planner(bench, self.abilities)
         self._random = Random(self.seed)
         self._own_random: dict[str, Random] = {}
-        self._at_end: list[_Task] = []
+        self._at_end: list[Callable[[Callable[[], Station]], str]] = []
         self._greeted: Station | None = None
         self.begin(RunOptions())
 
@@ -117,7 +115,7 @@ class Runner:
     def begin(self, options: RunOptions) -> None:
         """Before the first scenario. Plans can be made earlier, and so can decide the options."""
         self.options = options
-        self._run = RunHeader(
+        self._run: RunHeader = RunHeader(
             __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
         )
 
@@ -125,7 +123,11 @@ class Runner:
     def tester(self) -> Tester:
         # A real device remembers the ids of the last run, which the same seed would use again.
         random = Random(self.seed if self.abilities.simulated else secrets.randbits(64))
-        return self._new_tester(random, self.options.folder, self._at_end.append)
+        options = self.options
+        context = RunContext(
+            self.abilities, random, options.stop, options.prompt, options.folder, self._at_end.append
+        )
+        return self.protocol.tester(self.bench, context)
 
     @property
     def can_write_waves(self) -> bool:
@@ -200,11 +202,13 @@ class Runner:
         station = self.connect()
         conductor = self._tester_for(start).conductor(station, start, write)
         greet, self._greeted = self._greeted is not station, station
+        alive = False
         try:
             with conductor.scenario(greet=greet) as alive:
                 yield conductor, alive
         except BenchLostError:
-            self.lost = not self.isolated
+            # A new simulation is as good as this one was, unless it never got past the opening probe.
+            self.lost = not (self.isolated and alive)
             self._connection.close()
             raise
         finally:
@@ -223,11 +227,10 @@ class Runner:
     def _tester_for(self, start: Start) -> Tester:
         if not (self.isolated and start.scenario):
             return self.tester
-        # The simulation ends with the scenario, so nothing has to be kept or put back.
-        return self._new_tester(Random(f"{self.seed} {start.scenario.id}"), None, lambda _: None)
-
-    def _new_tester(self, random: Random, folder: Path | None, at_end: Callable[[_Task], None]) -> Tester:
-        context = RunContext(self.abilities, random, self.options.stop, self.options.prompt, folder, at_end)
+        random, options = Random(f"{self.seed} {start.scenario.id}"), self.options
+        context = RunContext(
+            self.abilities, random, options.stop, options.prompt, None, lambda _: None, disposable=True
+        )
         return self.protocol.tester(self.bench, context)
 
     def _stem(self, header: ScenarioHeader, number: int) -> str:

@@ -1,5 +1,6 @@
 """One scenario's time on the link: it waits, serves what arrives, and records all of it."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from threading import Event
@@ -19,7 +20,9 @@ _COARSE_TICK_NS = 16 * MILLISECOND
 # How long past a deadline a stream that never pauses is still read.
 _DRAIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
+_STOP_NOTICED_WITHIN_HDL_NS = 20_000
 _LINK_START_NS = 2 * SECOND
+_SHOWN_BYTES = 32
 
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
@@ -36,6 +39,7 @@ class Session(ABC, Generic[AnyObserver]):
         self._stop = stop
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
+        self._slice_ns = _slice_ns(station.link)
         station.start_watching()
         self._began_ns = station.now_ns()
 
@@ -70,9 +74,7 @@ class Session(ABC, Generic[AnyObserver]):
             if self._stop.is_set():
                 raise Interrupted
             now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
-            until_ns = (
-                deadline_ns if station.link.virtual else min(deadline_ns, now_ns + _STOP_NOTICED_WITHIN_NS)
-            )
+            until_ns = min(deadline_ns, now_ns + self._slice_ns)
             arrival = station.receive(until_ns)
             if arrival is None:
                 if until_ns == deadline_ns:
@@ -83,14 +85,11 @@ class Session(ABC, Generic[AnyObserver]):
                 return bool(done())
         return True
 
-    def take_open_packet(self) -> None:
-        """For when an answer is overdue: it may have begun, and never end."""
-        if packet := self.station.cut_open_packet():
-            size = count_bytes(len(packet.data))
-            self.note(
-                "omitted", f"a packet from the device had no end after {size}, and is shown as ended by EEP"
-            )
-            self._serve(packet)
+    def note_open_packet(self) -> None:
+        """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
+        if packet := self.station.link.cut_open_packet():
+            size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
+            self.note("omitted", f"a packet from the device still had no end after {size}; it began {shown}")
 
     def settle(self) -> None:
         """Waits until every open packet's deadlines have passed."""
@@ -143,3 +142,10 @@ class Session(ABC, Generic[AnyObserver]):
         if self._arrivals > MAX_ARRIVALS or self._arrived_bytes > MAX_ARRIVED_BYTES:
             limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
             raise BenchLostError(f"the device babbles: one scenario passed the limit of {limits}")
+
+
+def _slice_ns(link: spwlink.Link) -> int:
+    """How long to wait before looking whether the user wants to stop. Only `sim://` waits at no cost."""
+    if link.simulator:
+        return _STOP_NOTICED_WITHIN_HDL_NS
+    return sys.maxsize if link.virtual else _STOP_NOTICED_WITHIN_NS

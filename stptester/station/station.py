@@ -40,10 +40,13 @@ class Abilities:
     simulated: bool
     #: The program that simulates the device, if each opening of the link starts it anew.
     simulator: str = ""
+    #: Whether time is simulated, so that any number of such links can be open at once.
+    virtual: bool = False
 
     @classmethod
     def of_link(cls, bench: Bench, link: spwlink.Link) -> Self:
-        return replace(cls.of(bench, link.capabilities, link.simulated), simulator=link.simulator)
+        abilities = cls.of(bench, link.capabilities, link.simulated)
+        return replace(abilities, simulator=link.simulator, virtual=link.virtual)
 
     @classmethod
     def of(cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False) -> Self:
@@ -151,10 +154,6 @@ class Station:
             elif not self._look(deadline_ns):
                 return None
         return self._ready.popleft()
-
-    def cut_open_packet(self) -> Packet | None:
-        packet = self.link.cut_open_packet()
-        return packet and Packet(packet.data[self._strip :], packet.eep)
 
     def close(self) -> None:
         with suppress(LinkError):

@@ -22,11 +22,12 @@ SUSPECTS: dict[int, str] = {
 
 
 class Backup:
-    def __init__(self, folder: Path | None, random: Random) -> None:
+    def __init__(self, folder: Path | None, random: Random, disposable: bool = False) -> None:
         #: Whether all that the tester may write has been saved.
         self.complete = False
         self._folder = folder
         self._random = random
+        self._disposable = disposable
         self._saved: dict[range, bytes] = {}
         self._file: Path | None = None
 
@@ -36,7 +37,8 @@ class Backup:
         area, initiator.guard.reach = commands.area, commands.near_area
         if commands.can_confirm_unit and self._unit_is_confirmed(initiator):
             initiator.guard.reach = area
-        span = range(initiator.guard.reach.bytes)
+        # One word shows that scratch can be read, and simulated time is dear.
+        span = range(commands.step if self._disposable else initiator.guard.reach.bytes)
         if (content := self._read(initiator, span)) is not None:
             # A defective target may not have taken its first words back, so their first reading counts.
             first_words = b"".join(self._saved.values())
