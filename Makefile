@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint selftest benchmark fuzz wine
+.PHONY: run test lint selftest hdl benchmark fuzz wine
 # Two pips must not write into one environment at once.
 .NOTPARALLEL:
 
@@ -23,6 +23,15 @@ lint: $(VENV)/has-lint
 
 selftest: $(VENV)/has-stptester
 	$(BIN)/stptester selftest $(ARGS)
+
+# Each example must pass, and with its defect must exit 1, which is "fail".
+hdl: $(VENV)/has-stptester
+	for example in rmap stp-iss; do \
+	  $(BIN)/stptester run --bench examples/hdl/$$example/bench.toml --jobs 2 $(ARGS) || exit; \
+	  $(BIN)/stptester run --bench examples/hdl/$$example/defect.toml --jobs 2 --fail-fast $(ARGS); \
+	  [ $$? -eq 1 ] || { echo "The defect in $$example was not found." >&2; exit 1; }; \
+	done
+	@echo "Both examples pass, and both fail with their defects, as they should."
 
 benchmark: $(VENV)/has-benchmark $(VENV)/has-pymodelchecking
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("labelling", "replay", "importing", "codec", "throughput", "turnaround", "startup", "suite")
+NAMES = ("labelling", "replay", "importing", "codec", "throughput", "turnaround", "startup", "suite", "hdl")
 
 
 def _processor() -> str:

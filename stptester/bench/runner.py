@@ -63,6 +63,8 @@ class Delegation(NamedTuple):
 class Runner:
     """Touches neither the disk nor hardware until a scenario needs them. Raises InputError for a bad URL."""
 
+    _run: RunHeader
+
     def __init__(
         self, bench: Bench, seed: int | None = None, open_station: OpenStation = Station.open
     ) -> None:
@@ -115,7 +117,7 @@ class Runner:
     def begin(self, options: RunOptions) -> None:
         """Before the first scenario. Plans can be made earlier, and so can decide the options."""
         self.options = options
-        self._run: RunHeader = RunHeader(
+        self._run = RunHeader(
             __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
         )
 

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,12 +12,31 @@ def command(
         str | None, typer.Option(metavar="URL", help="The link to name in it. Default: sim://.")
     ] = None,
     protocol: ProtocolName = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    hdl: Annotated[
+        Literal["vhdl", "verilog"] | None,
+        typer.Option(
+            case_sensitive=False, help="For a design in a simulator: add a bus model and a test bench."
+        ),
+    ] = None,
+    stream: Annotated[
+        bool, typer.Option("--stream", help="With --hdl: attach at a 9-bit stream, in place of the pins.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
     """Write a commented bench file, with every key at its default."""
-    from stptester.bench.template import write_template
+    from stptester.bench.template import write_hdl_templates, write_template
+    from stptester.errors import InputError
     from stptester.text import printable
 
-    write_template(file, link, protocol, force)
-    print(printable(f"Wrote {file}. Enter the device's addresses, timings and packet layout there."))
+    if hdl and link:
+        raise InputError("--hdl names the link itself; leave --link out")
+    if stream and not hdl:
+        raise InputError("--stream needs --hdl vhdl or --hdl verilog")
+    if hdl:
+        _, model, bench = write_hdl_templates(file, hdl, "stream" if stream else "pins", protocol, force)
+        print(printable(f"Wrote {file}, the bus model {model} and the test bench {bench}."))
+        print(printable(f"Put your design into {bench}. Enter its files, addresses and timings in {file}."))
+    else:
+        write_template(file, link, protocol, force)
+        print(printable(f"Wrote {file}. Enter the device's addresses, timings and packet layout there."))
     print("Then check the bench with `stptester doctor --bench FILE`.")

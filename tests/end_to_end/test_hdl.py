@@ -1,0 +1,157 @@
+"""Whole runs on the example designs, with further defects written into copies of them."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from stptester.bench.bench_file import load_bench
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "hdl"
+BENCH = ("--bench", "design/bench.toml")
+#: Only the first of them meets the defects below.
+THREE = ("rmap/key/read", "rmap/read-extra", "rmap/rmw-length")
+
+pytestmark = [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl", "iverilog")]
+
+
+def copy_example(name="rmap"):
+    shutil.copytree(EXAMPLES / name, "design", ignore=shutil.ignore_patterns("*.cf", "*.vvp"))
+
+
+def edit(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new))
+
+
+def on_a_wrong_key(statements):
+    copy_example()
+    edit("design/rmap_target.vhd", "then status := 3;", f"then status := 3; {statements}")
+
+
+def verdicts(done):
+    return [each["verdict"] for each in done.report["scenarios"]]
+
+
+def test_an_assertion_fails_one_scenario_in_the_simulators_words_also_on_replay(run, cli):
+    on_a_wrong_key('report "key check overflow" severity failure;')
+    done = run(*THREE, *BENCH)
+    assert (done.code, verdicts(done)) == (1, ["fail", "pass", "pass"])
+    assert "key check overflow" in done.report["scenarios"][0]["reason"]
+    replayed = cli("replay", done.folder)
+    assert replayed.code == 1
+    assert "key check overflow" in replayed.out
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_hang_costs_one_scenario(run, jobs):
+    on_a_wrong_key("wait;")
+    done = run(*THREE, *BENCH, "--jobs", jobs)
+    assert verdicts(done) == ["fail", "pass", "pass"]
+    assert sorted(path.name[:3] for path in done.folder.glob("*.jsonl")) == ["001", "002", "003"]
+
+
+def test_a_reply_that_never_ends_is_shown(run):
+    on_a_wrong_key('put(x"67"); put(x"01"); wait;')
+    (scenario,) = run(THREE[0], *BENCH).report["scenarios"]
+    assert scenario["verdict"] == "fail"
+    assert "a packet from the device still had no end after 2 bytes; it began 67 01" in scenario["notes"]
+
+
+def test_unknown_levels_cost_only_the_scenarios_that_meet_them(run):
+    on_a_wrong_key("put_word(\"0XXXXXXXX\");")
+    done = run("rmap/key", THREE[1], *BENCH)
+    assert (done.code, verdicts(done)) == (3, ["error"] * 4 + ["pass"])
+    assert "unknown level" in done.report["scenarios"][0]["reason"]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_design_that_does_not_compile_ends_the_run_at_once(run, jobs):
+    on_a_wrong_key("oops")
+    done = run(*THREE, *BENCH, "--jobs", jobs)
+    assert (done.code, verdicts(done)) == (3, ["error"])
+    assert "rmap_target.vhd:" in done.report["scenarios"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("example", "scenarios"),
+    [
+        ("rmap", ("rmap/key/read", "rmap/verify-protects/verified-write")),
+        ("stp-iss", ("receive/ack/command", "receive/discard/command")),
+    ],
+)
+def test_the_command_for_a_failure_repeats_it_with_a_waveform(run, cli, example, scenarios):
+    copy_example(example)
+    done = run(*scenarios, "--bench", "design/defect.toml", "--seed", 7)
+    assert verdicts(done) == ["pass", "fail"]
+    at_us, command = re.search(r"At ([\d.]+) us of simulation time. To repeat it: (.*)", done.out).groups()
+    again = cli(*shlex.split(command)[1:], "--out", "again")
+    assert again.code == 1
+    assert f"At {at_us} us" in again.out
+    (wave,) = Path("again").glob("*.vcd")
+    assert "rx_valid" in wave.read_text()
+
+
+def test_the_reports_name_the_simulator(run):
+    copy_example()
+    done = run(THREE[0], *BENCH)
+    assert done.report["simulator"] == "GHDL"
+    for text in done.out, (done.folder / "report.html").read_text("utf-8"):
+        assert "SIMULATED" in text
+        assert "a simulation in GHDL" in text
+
+
+def test_the_example_at_the_pins_outlives_a_link_restart(run):
+    copy_example()
+    assert verdicts(run("rmap/recover/restart", "--bench", "design/pins.toml")) == ["pass"]
+
+
+@pytest.mark.parametrize(
+    "link",
+    ['url = "hdl://touch ran"', 'url = "hdl://"\nsimulator = { run = ["touch", "ran"] }'],
+    ids=["in the URL", "in the table"],
+)
+def test_no_command_in_a_run_folder_is_run(run, cli, link):
+    done = run("receive/ack/command", bench=f"[link]\n{link}")
+    Path("ran").unlink()
+    cli("replay", done.folder)
+    cli("show", next(done.folder.glob("*.jsonl")))
+    cli("run", "--failed", done.folder)
+    for command in "run", "list", "doctor", "listen":
+        refused = cli(command, "--bench", done.folder / "bench.toml")
+        assert refused.code == 2
+        assert "run folder's copy" in refused.err
+    assert list(Path().rglob("ran")) == []
+
+
+@pytest.mark.parametrize("language", ["vhdl", "verilog"])
+@pytest.mark.parametrize("place", [(), ("--stream",)], ids=["pins", "stream"])
+def test_what_init_writes_builds_and_misses_only_the_design(run, cli, language, place):
+    Path("design").mkdir()
+    assert cli("init", BENCH[1], "--hdl", language, *place).code == 0
+    assert load_bench(Path(BENCH[1])).timing.ack_within == 20_000
+    edit(BENCH[1], "rate=10", "start_within=50us")
+    done = run("receive/ack/command", *BENCH)
+    assert done.code == 3
+    assert re.search("No sign of life|unknown level" if place else "no NULL came", done.out)
+
+
+def test_what_init_writes_passes_with_a_design_in_it(run, cli):
+    cli("init", "--hdl", "vhdl", "--stream", "--protocol", "rmap")
+    shutil.copy(EXAMPLES / "rmap" / "rmap_target.vhd", ".")
+    design = "entity work.rmap_target port map (clk, rx_data, rx_valid, rx_ready, tx_data, tx_valid, tx_ready)"
+    edit("tb.vhd", "  -- design :", f"design : {design}; --")
+    edit("bench.toml", '"tb.vhd"', '"rmap_target.vhd", "tb.vhd"')
+    edit("bench.toml", "key = 0\n", "key = 0x20\nscratch = { start = 0, bytes = 256 }\n")
+    assert cli("doctor", "--bench", "bench.toml").code == 0
+    assert run(THREE[1], "--bench", "bench.toml", "--wave").code == 0
+    assert len(list(Path("out1").glob("*.ghw"))) == 1
+
+
+def test_init_writes_nothing_if_one_file_is_in_the_way(cli):
+    Path("tb.v").write_text("// mine")
+    assert cli("init", "--hdl", "verilog").code == 2
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("tb.v", "// mine")]
