@@ -58,11 +58,10 @@ class Campaign:
     ) -> None:
         if wave and not runner.can_write_waves:
             raise InputError("--wave needs an hdl:// link, and wave under [link.simulator] in the bench file")
-        # A simulator that did not start tells no abilities, and the first scenario will say why.
-        if jobs > 1 and not (runner.abilities.virtual or runner.bench.simulator):
-            raise InputError("--jobs needs a link on simulated time, such as sim:// or an hdl:// that starts")
+        if jobs > 1 and not runner.abilities.virtual:
+            raise InputError("--jobs needs a link on simulated time, such as sim:// or hdl://")
         self._runner = runner
-        self._jobs = jobs if runner.abilities.virtual else 1
+        self._jobs = jobs
         self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
         if schedule.seconds is not None and all(plan.skip for _, plan in self._first_round):
             schedule = Schedule(1, None, schedule.fail_fast)

@@ -61,7 +61,10 @@ class Delegation(NamedTuple):
 
 
 class Runner:
-    """Touches neither the disk nor hardware until a scenario needs them. Raises InputError for a bad URL."""
+    """Touches no hardware until a scenario needs it.
+
+    Raises InputError for a bad URL, and BenchLostError for an HDL simulator that does not start.
+    """
 
     _run: RunHeader
 

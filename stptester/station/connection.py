@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import spwlink
-from spwlink import Link, LinkError, UrlError
+from spwlink import Link, LinkError, LinkUrl, UrlError
 from stptester.errors import BenchLostError, InputError
 from stptester.settings import Bench
 from stptester.station.station import Abilities, Station, open_link
@@ -24,14 +24,9 @@ class Connection:
         self.bench = bench
         self._open_station = open_station
         self._link: Link | None = None
-        #: Why a simulator did not start, which a second try would only say again, as slowly.
-        self._trouble: BenchLostError | None = None
         self.abilities = self._abilities()
 
     def open(self, wave_file: Path | None = None) -> Station:
-        if trouble := self._trouble:
-            self._trouble = None
-            raise trouble
         if self.station is None:
             bench, commands = self.bench, self.bench.simulator
             if wave_file and commands:
@@ -50,7 +45,7 @@ class Connection:
         self.station = self._link = None
 
     def _abilities(self) -> Abilities:
-        """A plug-in's or a simulator's link tells them only once it is open, so it is kept for the first scenario."""
+        """Some links tell them only once they are open. Such a link is kept for the first scenario."""
         try:
             known = spwlink.capabilities_of(self.bench.link.url)
         except UrlError as error:
@@ -59,8 +54,10 @@ class Connection:
             return Abilities.of(self.bench, known)
         try:
             self._link = open_link(self.bench)
-        except BenchLostError as trouble:
-            self._trouble = trouble if self.bench.simulator else None
+        except BenchLostError:
+            # A simulator would fail again, and a run that skipped everything would hide why.
+            if LinkUrl.parse(self.bench.link.url).scheme == "hdl":
+                raise
             return Abilities.of(self.bench, frozenset())
         if commands := self.bench.simulator:
             self.bench = self.bench.with_simulator(replace(commands, build=()))

@@ -68,12 +68,12 @@ def test_unknown_levels_cost_only_the_scenarios_that_meet_them(run):
     assert "unknown level" in done.report["scenarios"][0]["reason"]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_design_that_does_not_compile_ends_the_run_at_once(run, jobs):
+@pytest.mark.parametrize("command", ["run", "list", "doctor"])
+def test_a_design_that_does_not_compile_is_a_bench_error(cli, command):
     on_a_wrong_key("oops")
-    done = run(*THREE, *BENCH, "--jobs", jobs)
-    assert (done.code, verdicts(done)) == (3, ["error"])
-    assert "rmap_target.vhd:" in done.report["scenarios"][0]["reason"]
+    done = cli(command, *BENCH)
+    assert done.code == 3
+    assert "rmap_target.vhd:" in done.err
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_what_init_writes_builds_and_misses_only_the_design(run, cli, language, 
     edit(BENCH[1], "rate=10", "start_within=50us")
     done = run("receive/ack/command", *BENCH)
     assert done.code == 3
-    assert re.search("No sign of life|unknown level" if place else "no NULL came", done.out)
+    assert re.search("No sign of life|unknown level" if place else "no NULL came", done.out + done.err)
 
 
 def test_what_init_writes_passes_with_a_design_in_it(run, cli):
