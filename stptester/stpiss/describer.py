@@ -10,6 +10,7 @@ from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
 from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
 from stptester.stpiss.wire.dissector import lua_dissector
+from stptester.stpiss.wire.filler import filler_warnings
 from stptester.stpiss.wire.packet import Fault
 from stptester.text import count_bytes
 
@@ -66,6 +67,7 @@ class Describer:
         codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))
         packets = split_packets(codec, pieces)
         paragraphs = [PROVISIONAL_NOTE] if codec.layout.provisional else []
+        paragraphs += filler_warnings(codec.layout)
         paragraphs += ["\n".join(explain(codec, data, eep, nodes)) for data in packets]
         return paragraphs, not any(decode_for_any(codec, data, nodes, eep).faults for data in packets)
 

@@ -1,9 +1,10 @@
 """Packets to bytes, and any bytes to a packet that is correct, faulty or foreign."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from stptester.stpiss.wire.fields import Field
+from stptester.stpiss.wire.forms import Forms
 from stptester.stpiss.wire.layout import SHAPE_OF_KIND, Layout
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from stptester.stpiss.wire.shape import Shape
@@ -15,6 +16,8 @@ FAULT_WORDS = {
     Fault.PROTOCOL: "another protocol id",
     Fault.KIND: "unknown kind",
     Fault.EEP: "ended by EEP",
+    Fault.HEADER_CRC: "wrong header CRC",
+    Fault.RESERVED: "wrong value in a judged field",
     Fault.LENGTH: "wrong length field",
     Fault.SIZE: "size out of range",
     Fault.CRC: "wrong CRC",
@@ -27,23 +30,41 @@ _CORRECT, _ACK = Status.CORRECT, Kind.ACK
 class Codec:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        shapes = {name: Shape(layout, name) for name in layout.shapes}
-        self._shapes = {kind: shapes[SHAPE_OF_KIND[kind]] for kind in Kind}
-        self._codes: dict[Kind, int] = {kind: getattr(layout.kinds, kind) for kind in Kind}
+        forms = {name: Forms(layout, name) for name in layout.shapes}
+        self._forms = {kind: forms[SHAPE_OF_KIND[kind]] for kind in Kind}
+        self._fixed = {kind: each.usual for kind, each in self._forms.items() if not each.varies}
+        self.codes = {Kind(name): codes for name, codes in layout.kinds.by_kind().items()}
         self._common_fields = tuple(
-            field for field in shapes["message"].fields if all(field in s.fields for s in shapes.values())
+            field
+            for field in forms["message"].leading_fields()
+            if all(field in each.leading_fields() for each in forms.values())
         )
         kind_field = next(field for field in self._common_fields if field.name == "kind")
         self._kind_end = (kind_field.end + 7) // 8
         self._kind_mask = kind_field.place(-1, self._kind_end)
-        self._kinds = {kind_field.place(code, self._kind_end): kind for kind, code in self._codes.items()}
+        self._kinds = {
+            kind_field.place(code, self._kind_end): kind for kind in Kind for code in self.codes[kind]
+        }
 
     def __reduce__(self) -> tuple[object, tuple[Layout]]:
         """Compiled code can be neither copied nor pickled, and need not be: it follows from the layout."""
         return codec_for, (self.layout,)
 
     def shape(self, kind: Kind) -> Shape:
-        return self._shapes[kind]
+        """In its usual form."""
+        return self._forms[kind].usual
+
+    def forms(self, kind: Kind) -> Forms:
+        return self._forms[kind]
+
+    def shape_of(self, data: bytes) -> Shape:
+        """In the form that the bytes have. An unknown kind counts as a message."""
+        return self._forms[self.kind_of(data) or Kind.GENERAL].of(data)
+
+    def other_forms(self, kind: Kind) -> list[tuple[tuple[str, int], ...]]:
+        """For `Packet.fields`: the other ways to send the same packet, by optional fields and kind codes."""
+        others = [*self._forms[kind].other_forms(), *({"kind": code} for code in self.codes[kind][1:])]
+        return [tuple(values.items()) for values in others]
 
     def kind_of(self, data: bytes) -> Kind | None:
         """None if the code is unknown, or the packet ends before it."""
@@ -52,33 +73,33 @@ class Codec:
         return self._kinds.get(int.from_bytes(data[: self._kind_end]) & self._kind_mask)
 
     def encode(self, packet: Packet, overrides: Mapping[str, int] | None = None) -> bytes:
-        """`overrides` are raw values for those fields, if the shape has them. The CRC is right."""
-        shape = self._shapes[packet.kind]
+        """`overrides` are raw values for those fields, if the shape has them. Every other CRC is right."""
+        values = {**dict(packet.fields), **(overrides or {})} if packet.fields else overrides
+        shape = self._fixed.get(packet.kind) or self._form_for(packet, values or {})
         header = shape.build_header(
             (
                 packet.destination or 0,
                 self.layout.protocol_id,
                 packet.source or 0,
-                self._codes[packet.kind],
+                self.codes[packet.kind][0],
                 1 if packet.guaranteed else 0,
                 packet.application or 0,
                 packet.packet_id or 0,
-                len(packet.payload) + shape.length_offset,
+                (len(packet.payload) + shape.length_offset) // shape.length_unit,
             )
         )
-        if overrides:
-            for field in shape.fields:
-                if field.name in overrides:
-                    header = shape.with_field(header, field, overrides[field.name])
-        return shape.seal(header + packet.payload)
+        return shape.seal(header + packet.payload, values)
+
+    def _form_for(self, packet: Packet, values: Mapping[str, int]) -> Shape:
+        return self._forms[packet.kind].with_values({"ack_request": bool(packet.guaranteed), **values})
 
     def decode(self, data: bytes, eep: bool = False, address: int | None = None) -> Decoded:
         """Never raises. With no `address`, the destination is not judged."""
         kind = self.kind_of(data)
-        if kind is None or len(data) < (shape := self._shapes[kind]).header_size:
+        if kind is None or len(data) < (shape := self._fixed.get(kind) or self.shape_of(data)).header_size:
             return self._decode_headless(data, eep, address)
         destination, protocol, source, _, request, application, packet_id, length = shape.parse_header(data)
-        payload = data[shape.header_size : -shape.crc_size]
+        payload = data[shape.payload]
         faults: tuple[Fault, ...] = ()
         if address != destination and _is_elsewhere(shape.field("destination"), destination, address):
             faults += (Fault.DESTINATION,)
@@ -87,11 +108,13 @@ class Codec:
         status = Status.FOREIGN if faults else None
         if eep:
             faults += (Fault.EEP,)
-        if length is not None and length != len(payload) + shape.length_offset:
+        if shape.guards:
+            faults += _header_faults(shape, data)
+        if length is not None and length * shape.length_unit != len(payload) + shape.length_offset:
             faults += (Fault.LENGTH,)
         if not shape.smallest <= len(payload) <= shape.largest:
             faults += (Fault.SIZE,)
-        if shape.crc_in(data) != shape.crc(data[: -shape.crc_size]):
+        if shape.crc_in(data) != shape.crc(data[shape.covered]):
             faults += (Fault.CRC,)
         guaranteed = request != 0 if request is not None else False if kind is _ACK else None
         packet = Packet(kind, destination, source, application, packet_id, guaranteed, payload)
@@ -112,15 +135,21 @@ class Codec:
 
     def header_fields(self, data: bytes) -> tuple[Field, ...]:
         """Those of the packet's shape or, if its kind is unknown, those that all shapes have in one place."""
-        kind = self.kind_of(data)
-        return self._shapes[kind].fields if kind else self._common_fields
+        return self.shape_of(data).fields if self.kind_of(data) else self._common_fields
 
     def fields(self, data: bytes) -> list[tuple[str, int]]:
         """The header's values in order, then the CRC, as far as they can be read."""
         values = [(field.name, field.read(data)) for field in self.header_fields(data)]
-        if kind := self.kind_of(data):
-            values.append(("crc", self._shapes[kind].crc_in(data)))
+        if self.kind_of(data) and (shape := self.shape_of(data)).crc_size:
+            values.append(("crc", shape.crc_in(data)))
         return [(name, value) for name, value in values if value is not None]
+
+    def blanked(self, data: bytes, names: Collection[str]) -> bytes:
+        """A correct packet with 0 in these fields, so that it equals one that differs only in them."""
+        if not names or self.decode(data).faults:
+            return data
+        shape = self.shape_of(data)
+        return shape.seal(shape.body(data), dict.fromkeys(names, 0))
 
     def describe(self, data: bytes, eep: bool = False, address: int | None = None) -> str:
         """One line, such as "urgent, guaranteed, id 3, 2048 bytes, wrong CRC"."""
@@ -132,6 +161,11 @@ class Codec:
 @lru_cache(maxsize=64)
 def codec_for(layout: Layout) -> Codec:
     return Codec(layout)
+
+
+def _header_faults(shape: Shape, data: bytes) -> tuple[Fault, ...]:
+    wrong = (field for field in shape.guards if field.read(data) != shape.due(field, data))
+    return tuple(sorted({Fault.HEADER_CRC if field.crc else Fault.RESERVED for field in wrong}))
 
 
 def _is_elsewhere(field: Field | None, destination: int | None, address: int | None) -> bool:

@@ -8,7 +8,9 @@ from stptester.stpiss.wire.diagnosis import decode_for_any, diagnose
 from stptester.stpiss.wire.fields import format_hex
 from stptester.stpiss.wire.packet import Fault, Kind
 
-PROVISIONAL_NOTE = "PROVISIONAL LAYOUT: ours, not the specification's. Enter the real one under [layout]."
+PROVISIONAL_NOTE = (
+    "PROVISIONAL LAYOUT: no example confirms it. Enter the real one, and examples, under [layout]."
+)
 LONGEST_GROUP_BYTES = 2
 PAYLOAD_BYTES_PER_LINE = 16
 
@@ -46,10 +48,10 @@ def _rows(codec: Codec, data: bytes, nodes: Mapping[int, str]) -> Iterator[tuple
                 field.name
             )
             yield field.name, f"{format_hex(value, field.width):<6}  {value:>5}  {meaning or ''}".rstrip()
-    if kind is None or (crc := codec.shape(kind).crc_in(data)) is None:
+    shape = codec.shape_of(data)
+    if kind is None or (crc := shape.crc_in(data)) is None:
         return
-    shape = codec.shape(kind)
-    payload = data[shape.header_size : -shape.crc_size]
-    for number, line in enumerate(wrap(payload.hex(" "), 3 * PAYLOAD_BYTES_PER_LINE)):
+    for number, line in enumerate(wrap(data[shape.payload].hex(" "), 3 * PAYLOAD_BYTES_PER_LINE)):
         yield "" if number else "payload", line
-    yield "crc", format_hex(crc, 8 * shape.crc_size)
+    if shape.crc_size:
+        yield "crc", format_hex(crc, 8 * shape.crc_size)

@@ -5,6 +5,7 @@ import re
 from stptester.stpiss.wire.codec import FAULT_WORDS, codec_for
 from stptester.stpiss.wire.fields import Field
 from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.notation import MAX_SIZED_BYTES, FieldTable
 from stptester.stpiss.wire.packet import Kind
 
 _OWN_FIELDS = ("payload", "crc", "status", "fault")
@@ -17,9 +18,10 @@ def lua_dissector(layout: Layout) -> str:
     codec = codec_for(layout)
     shapes = {codec.shape(kind).name: codec.shape(kind) for kind in Kind}
     widths: dict[str, int] = {}
-    for shape in shapes.values():
-        for field in shape.fields:
-            widths[_filter_name(field)] = max(field.width, widths.get(_filter_name(field), 0))
+    tables = {codec.shape(kind).name: codec.forms(kind).tables for kind in Kind}
+    for table in (table for each in tables.values() for table in each):
+        width = table.bits or 8 * MAX_SIZED_BYTES
+        widths[_filter_name(table)] = max(width, widths.get(_filter_name(table), 0))
     environment = Environment(
         loader=PackageLoader(__package__),
         undefined=StrictUndefined,
@@ -30,7 +32,8 @@ def lua_dissector(layout: Layout) -> str:
     return environment.get_template("dissector.lua.j2").render(
         layout=layout,
         shapes=shapes,
-        kinds=[(kind, getattr(layout.kinds, kind), codec.shape(kind).name) for kind in Kind],
+        tables=tables,
+        kinds=[(kind, code, codec.shape(kind).name) for kind in Kind for code in codec.codes[kind]],
         common_fields=codec.header_fields(b""),
         widths=widths,
         filter_name=_filter_name,
@@ -38,7 +41,7 @@ def lua_dissector(layout: Layout) -> str:
     )
 
 
-def _filter_name(field: Field) -> str:
+def _filter_name(field: Field | FieldTable) -> str:
     """Only a plain word gets into the script, so a field's name can never be code."""
     is_usable = re.fullmatch("[a-z][a-z0-9_]*", field.name) and field.name not in _OWN_FIELDS
     return field.name if is_usable else "filler"

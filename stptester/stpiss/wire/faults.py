@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from stptester.errors import suggest
 from stptester.stpiss.wire.codec import Codec
@@ -54,6 +54,9 @@ class _Original:
         data[index] ^= 1 << bit
         return bytes(data)
 
+    def flip_crc(self, index: int, bit: int) -> bytes | None:
+        return self.flip(index, bit) if self.shape.crc_size else None
+
     def flip_payload(self, share: float, bit: int) -> bytes | None:
         last = len(self.packet.payload) - 1
         if last < self.keep:
@@ -78,12 +81,24 @@ class _Original:
         return self.codec.encode(self.packet, {name: value})
 
     def length_off_by(self, error: int) -> bytes | None:
-        length = len(self.packet.payload) + self.shape.length_offset + error
+        length = (len(self.packet.payload) + self.shape.length_offset) // self.shape.length_unit + error
         return self.with_value("length", length) if 0 <= length < 1 << self.shape.width("length") else None
 
-    def length_huge(self) -> bytes | None:
-        data = self.flip_field(self.shape.field("length"), top=True)
-        return data and self.shape.seal(data[: -self.shape.crc_size])
+    def sealed_flip(self, field: Field | None, *, top: bool) -> bytes | None:
+        """Every CRC but this field is right, so that only the check of the field can find the fault."""
+        data = self.flip_field(field, top=top)
+        if field is None or data is None:
+            return None
+        return self.shape.seal(
+            self.shape.body(data), {field.name: field.read(data) or 0} if field.crc else None
+        )
+
+    def wrong_header_crc(self) -> bytes | None:
+        return self.sealed_flip(next(iter(self.shape.header_crcs), None), top=False)
+
+    def wrong_reserved(self, *, top: bool) -> bytes | None:
+        judged = [field for field in self.shape.guards if field.judged]
+        return self.sealed_flip(judged[-top], top=top) if judged else None
 
     def resized(self, size: int) -> bytes | None:
         if size < len(self.packet.payload[: self.keep]):
@@ -93,7 +108,7 @@ class _Original:
         )
 
     def without_crc(self) -> bytes:
-        return self.data[: -self.shape.crc_size]
+        return self.shape.body(self.data)
 
     def cut_in_payload(self) -> bytes | None:
         size = len(self.packet.payload)
@@ -118,11 +133,11 @@ class _Original:
         return self.with_value(name, value) if is_free_address(value, right, self.packet.source) else None
 
     def unused_kind(self) -> bytes:
-        used = astuple(self.codec.layout.kinds)
+        used = [code for codes in self.codec.codes.values() for code in codes]
         return self.with_value("kind", min(set(range(len(used) + 1)).difference(used)))
 
     def kind_with_top_bit_flipped(self) -> bytes:
-        code = getattr(self.codec.layout.kinds, self.packet.kind)
+        code = self.codec.codes[self.packet.kind][0]
         return self.with_value("kind", code ^ 1 << self.shape.width("kind") - 1)
 
 
@@ -141,15 +156,29 @@ _FAULTY = {
     "header-id": _Recipe(
         "the top bit of the packet id flipped", lambda o: o.flip_field(o.shape.field("packet_id"), top=True)
     ),
-    "crc-first": _Recipe("a flipped bit in the first CRC byte", lambda o: o.flip(-o.shape.crc_size, 7)),
-    "crc-last": _Recipe("a flipped bit in the last CRC byte", lambda o: o.flip(-1, 0)),
+    "header-crc": _Recipe("a flipped bit in the header's own CRC", _Original.wrong_header_crc),
+    "reserved-bit": _Recipe(
+        "the lowest bit of the first judged field wrong", lambda o: o.wrong_reserved(top=False)
+    ),
+    "reserved-top-bit": _Recipe(
+        "the top bit of the last judged field wrong", lambda o: o.wrong_reserved(top=True)
+    ),
+    "crc-first": _Recipe("a flipped bit in the first CRC byte", lambda o: o.flip_crc(-o.shape.crc_size, 7)),
+    "crc-last": _Recipe("a flipped bit in the last CRC byte", lambda o: o.flip_crc(-1, 0)),
     "crc-zero": _Recipe("a CRC of all zeros", lambda o: o.without_crc() + bytes(o.shape.crc_size)),
     "length-long": _Recipe("a length field one too high, under a right CRC", lambda o: o.length_off_by(1)),
     "length-short": _Recipe("a length field one too low, under a right CRC", lambda o: o.length_off_by(-1)),
-    "length-huge": _Recipe("the top bit of the length field wrong, under a right CRC", _Original.length_huge),
-    "too-long": _Recipe("one byte more than the largest payload", lambda o: o.resized(o.shape.largest + 1)),
+    "length-huge": _Recipe(
+        "the top bit of the length field wrong, under a right CRC",
+        lambda o: o.sealed_flip(o.shape.field("length"), top=True),
+    ),
+    "too-long": _Recipe(
+        "one byte, or one unit of the length, more than the largest payload",
+        lambda o: o.resized(o.shape.largest + o.shape.length_unit),
+    ),
     "too-short": _Recipe(
-        "one byte less than the smallest payload", lambda o: o.resized(o.shape.smallest - 1)
+        "one byte, or one unit of the length, less than the smallest payload",
+        lambda o: o.resized(o.shape.smallest - o.shape.length_unit),
     ),
     "cut-crc": _Recipe("the last byte missing", lambda o: o.data[:-1]),
     "cut-payload": _Recipe("cut after the payload, with no CRC", _Original.without_crc),
@@ -205,8 +234,9 @@ def build_fault(
     """
     if name not in _RECIPES:
         raise ValueError(f"unknown fault '{name}'{suggest(name, FAULTS)}")
-    recipe, shape = _RECIPES[name], codec.shape(packet.kind)
-    original = _Original(codec, packet, shape, codec.encode(packet), keep, foreign_address, foreign_protocol)
+    recipe, right = _RECIPES[name], codec.encode(packet)
+    shape = codec.forms(packet.kind).of(right)
+    original = _Original(codec, packet, shape, right, keep, foreign_address, foreign_protocol)
     data = recipe.build(original)
     if not data:
         return None

@@ -1,22 +1,10 @@
-"""Header fields: their `name:bits=value` notation, and where their bits lie."""
+"""Where the bits of a header's fields lie."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-MEANINGFUL = (
-    "destination",
-    "protocol",
-    "source",
-    "kind",
-    "ack_request",
-    "application",
-    "packet_id",
-    "length",
-)
-MAX_FIELDS = 128
-MAX_HEADER_BYTES = 256
-MAX_NAME_CHARACTERS = 64
+from stptester.stpiss.wire.crc import Crc
+from stptester.stpiss.wire.notation import MEANINGFUL, FieldTable
 
 
 @dataclass(frozen=True)
@@ -28,13 +16,18 @@ class Field:
     width: int
     fill: int
     swapped: bool
+    judged: bool = False
+    crc: Crc | None = None
+    #: Whether its value decides the presence or the size of a later field.
+    steers: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}:{self.width}" + (f"={self.fill:#x}" if self.fill else "")
 
     @property
     def is_filler(self) -> bool:
-        return self.name not in MEANINGFUL
+        """Whether nothing depends on its value."""
+        return not (self.name in MEANINGFUL or self.judged or self.crc or self.steers)
 
     @property
     def end(self) -> int:
@@ -61,49 +54,31 @@ class Field:
         return sum((bits >> shift & mask) << low for shift, low, mask in self.pieces(size))
 
 
-def parse_fields(texts: Sequence[str], byte_order: str) -> tuple[Field, ...]:
-    """The fields of one header, packed from the most significant bit. Raises ValueError."""
-    if len(texts) > MAX_FIELDS:
-        raise ValueError(f"{len(texts)} fields are past the limit of {MAX_FIELDS}")
+def usual_value(field: Field) -> int:
+    """That of a guaranteed packet from the tester."""
+    return 1 if field.name == "ack_request" else field.fill
+
+
+def lay_out(
+    tables: Sequence[FieldTable], byte_order: str, value_of: Callable[[Field], int] = usual_value
+) -> tuple[Field, ...]:
+    """One form of a header, packed from the most significant bit. A field that is absent counts as 0."""
+    steering = {name for table in tables for name in (table.when, table.size_from) if name}
+    values = dict.fromkeys(steering, 0)
     fields: list[Field] = []
     offset = 0
-    for text in texts:
-        name, width, fill = _parse_field(text)
-        if name in MEANINGFUL and any(name == field.name for field in fields):
-            raise ValueError(f"'{name}' comes twice; only filler may repeat")
-        swapped = byte_order == "little" and width > 8 and width % 8 == 0
-        fields.append(Field(name, offset, width, fill, swapped))
+    for table in tables:
+        width = 8 * table.unit * values[table.size_from] if table.size_from else table.bits
+        if not width or (table.when and not values[table.when]):
+            continue
+        # A field of varying size is a string of bytes, which has no byte order unless it says so.
+        order = table.byte_order or ("big" if table.size_from else byte_order)
+        swapped, steers = order == "little" and width > 8 and width % 8 == 0, table.name in steering
+        fields.append(Field(table.name, offset, width, table.value, swapped, table.judged, table.crc, steers))
         offset += width
-        if offset > 8 * MAX_HEADER_BYTES:
-            raise ValueError(f"the header is past the limit of {MAX_HEADER_BYTES} bytes")
-    if offset % 8:
-        raise ValueError(f"the header is {offset} bits, not whole bytes; it lacks {-offset % 8} to the next")
+        if steers:
+            values[table.name] = value_of(fields[-1]) % (1 << width)
     return tuple(fields)
-
-
-def _parse_field(text: str) -> tuple[str, int, int]:
-    shown = repr(text[: 2 * MAX_NAME_CHARACTERS])
-    written, _, rest = text.lower().partition(":")
-    bits, equals, value = (part.strip() for part in rest.partition("="))
-    # Were "packet id" taken for filler, the field would silently go unjudged.
-    name = "_".join(written.replace("-", " ").split())
-    if not (name and name.isprintable() and re.fullmatch("[0-9]{1,9}", bits)):
-        raise ValueError(f"{shown} is not name:bits or name:bits=value")
-    if len(name) > MAX_NAME_CHARACTERS:
-        raise ValueError(f"{shown} has a name past the limit of {MAX_NAME_CHARACTERS} characters")
-    width = int(bits)
-    if width == 0:
-        raise ValueError(f"{shown} has no bits; leave the field out")
-    if not equals:
-        return name, width, 0
-    if name in MEANINGFUL:
-        raise ValueError(f"{shown} has a meaning, so it takes no value; only filler does")
-    if not re.fullmatch("[0-9]{1,999}|0x[0-9a-f]+", value):
-        raise ValueError(f"{shown} has a value that is neither decimal nor hex with 0x")
-    fill = int(value, 16 if value.startswith("0x") else 10)
-    if fill.bit_length() > width:
-        raise ValueError(f"{shown} has a value that does not fit in {width} bits")
-    return name, width, fill
 
 
 def format_hex(value: int, width: int) -> str:

@@ -6,49 +6,61 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import asdict, force_setattr, replace
 
-from stptester.stpiss.wire.fields import Field, parse_fields
+from stptester.stpiss.wire.crc import Crc, check_crc
+from stptester.stpiss.wire.fields import Field, lay_out
+from stptester.stpiss.wire.notation import FieldTable, read_fields
 from stptester.text import parse_hex
 
 MAX_PAYLOAD_BYTES = 1 << 19
 MAX_EXAMPLES = 1000
-CRC_WIDTHS = (8, 16, 32)
+MAX_CODES = 64
 SHAPE_OF_KIND = {"command": "command", "urgent": "message", "general": "message", "ack": "ack"}
 
 _START = ("destination:8", "protocol:8", "source:8", "kind:3")
 _COMMAND_FIELDS = (*_START, "ack_request:1", "reserved:4", "application:8", "packet_id:16")
 
 
-class Crc(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    width: int = 16
-    poly: int = 0x1021
-    init: int = 0xFFFF
-    reflect: bool = False
-    xor_out: int = 0
-
-
 class KindCodes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    command: int = 0
-    urgent: int = 1
-    general: int = 2
-    ack: int = 3
+    command: int | tuple[int, ...] = 0
+    urgent: int | tuple[int, ...] = 1
+    general: int | tuple[int, ...] = 2
+    ack: int | tuple[int, ...] = 3
+
+    def __post_init__(self) -> None:
+        for kind, codes in self.by_kind().items():
+            force_setattr(self, kind, codes[0] if len(codes) == 1 else codes)
+
+    def by_kind(self) -> dict[str, tuple[int, ...]]:
+        """The tester usually sends the first of a kind's codes."""
+        return {kind: (each,) if isinstance(each, int) else each for kind, each in asdict(self).items()}
 
 
 class ShapeTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`[layout.message]`. The other two shapes differ from it only in their defaults."""
 
-    fields: tuple[str, ...] = (*_COMMAND_FIELDS, "secondary_header:16", "length:16")
+    fields: tuple[str | FieldTable, ...] = (*_COMMAND_FIELDS, "secondary_header:16", "length:16")
     payload: tuple[int, int] = (1, 2048)
     length_offset: int = 0
-    crc: Crc = Crc()
+    #: False for none.
+    crc: Crc | bool = Crc()
+
+    @property
+    def packet_crc(self) -> Crc | None:
+        return Crc() if self.crc is True else self.crc or None
+
+    def sizes(self, unit: int) -> range:
+        """The payload sizes that a length field with this unit can count."""
+        smallest, largest = self.payload
+        return range(smallest + -(smallest + self.length_offset) % unit, largest + 1, unit)
 
 
 class CommandTable(ShapeTable, frozen=True):
-    fields: tuple[str, ...] = _COMMAND_FIELDS
+    fields: tuple[str | FieldTable, ...] = _COMMAND_FIELDS
     payload: tuple[int, int] = (2, 2)
 
 
 class AckTable(ShapeTable, frozen=True):
-    fields: tuple[str, ...] = (*_START, "reserved:5", "application:8", "packet_id:16")
+    fields: tuple[str | FieldTable, ...] = (*_START, "reserved:5", "application:8", "packet_id:16")
     payload: tuple[int, int] = (0, 0)
 
 
@@ -69,11 +81,13 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         kind_fields = {}
         for shape, table in self.shapes.items():
             with _key(f"{shape}.fields"):
-                fields = parse_fields(table.fields, self.byte_order)
-            force_setattr(self, shape, replace(table, fields=tuple(map(str, fields))))
-            named = {field.name: field for field in fields}
-            _check_payload(shape, table, named.get("length"))
-            _check_crc(shape, table.crc)
+                tables = read_fields(table.fields)
+            spelt = tuple(each.spelt() for each in tables)
+            force_setattr(self, shape, replace(table, fields=spelt, crc=table.packet_crc or False))
+            named = {field.name: field for field in lay_out(tables, self.byte_order)}
+            _check_payload(shape, table, next((each for each in tables if each.name == "length"), None))
+            if table.packet_crc:
+                check_crc(f"{shape}.crc", table.packet_crc)
             _check_protocol_id(shape, self.protocol_id, named.get("protocol"))
             kind_fields[shape] = named.get("kind")
         _check_codes(self.kinds, _common_kind_field(kind_fields))
@@ -83,9 +97,19 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {"message": self.message, "command": self.command, "ack": self.ack}
 
     @property
+    def unconfirmed(self) -> list[str]:
+        """The shapes that differ from the default, and of which `examples` has no packet."""
+        fields = lay_out(read_fields(self.message.fields), self.byte_order)
+        kind = next(field for field in fields if field.name == "kind")
+        codes = {kind.read(bytes.fromhex(example)) for example in self.examples}
+        shown = {SHAPE_OF_KIND[name] for name, own in self.kinds.by_kind().items() if codes.intersection(own)}
+        default = Layout().shapes
+        return [name for name, table in self.shapes.items() if name not in shown and table != default[name]]
+
+    @property
     def provisional(self) -> bool:
-        """True while nobody has confirmed the default with an example, or changed it."""
-        return self == Layout()
+        """True until examples confirm it: a layout that was typed in may be as wrong as the default."""
+        return not self.examples or bool(self.unconfirmed)
 
 
 def _refusal(key: str, cause: object) -> ValueError:
@@ -121,7 +145,7 @@ def _examples(texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(examples)
 
 
-def _check_payload(shape: str, table: ShapeTable, length: Field | None) -> None:
+def _check_payload(shape: str, table: ShapeTable, length: FieldTable | None) -> None:
     smallest, largest = table.payload
     if not 0 <= smallest <= largest:
         raise _refusal(f"{shape}.payload", f"[{smallest}, {largest}] is not [smallest, largest], from 0 up")
@@ -129,27 +153,20 @@ def _check_payload(shape: str, table: ShapeTable, length: Field | None) -> None:
         raise _refusal(f"{shape}.payload", f"{largest:,} is past the limit of {MAX_PAYLOAD_BYTES:,} bytes")
     if length is None:
         return
-    least, most = smallest + table.length_offset, largest + table.length_offset
+    sizes = table.sizes(length.unit)
+    if not sizes:
+        raise _refusal(
+            f"{shape}.payload", f"no size in it is a whole number of the length's {length.unit} bytes"
+        )
+    least, most = ((size + table.length_offset) // length.unit for size in (sizes[0], sizes[-1]))
     if least < 0:
         raise _refusal(f"{shape}.length_offset", f"the smallest payload would have the length {least}")
-    if not _fits(most, length.width):
+    if not _fits(most, length.bits):
         raise _refusal(
             f"{shape}.fields",
-            f"'{length}' is too narrow for {most}, the largest payload plus length_offset;"
+            f"'length:{length.bits}' is too narrow for {most}, the largest payload plus length_offset;"
             f" widen it, or set {shape}.payload",
         )
-
-
-def _check_crc(shape: str, crc: Crc) -> None:
-    if crc.width not in CRC_WIDTHS:
-        raise _refusal(f"{shape}.crc.width", f"{crc.width} is not 8, 16 or 32")
-    if crc.poly == 0:
-        raise _refusal(f"{shape}.crc.poly", "0 is no polynomial")
-    for key in ("poly", "init", "xor_out"):
-        value = getattr(crc, key)
-        if not _fits(value, crc.width):
-            origin = ", the default," if value == getattr(Crc(), key) else ""
-            raise _refusal(f"{shape}.crc.{key}", f"{value:#x}{origin} does not fit in {crc.width} bits")
 
 
 def _check_protocol_id(shape: str, protocol_id: int, field: Field | None) -> None:
@@ -174,8 +191,11 @@ def _common_kind_field(kind_fields: dict[str, Field | None]) -> Field:
 
 def _check_codes(kinds: KindCodes, field: Field) -> None:
     owners: dict[int, str] = {}
-    for kind, code in asdict(kinds).items():
-        if not _fits(code, field.width):
-            raise _refusal(f"kinds.{kind}", f"{code} does not fit in '{field}'")
-        if owners.setdefault(code, kind) != kind:
-            raise _refusal("kinds", f"{owners[code]} and {kind} have the same code, {code}")
+    for kind, codes in kinds.by_kind().items():
+        if not 0 < len(codes) <= MAX_CODES:
+            raise _refusal(f"kinds.{kind}", f"a kind has 1 to {MAX_CODES} codes")
+        for code in codes:
+            if not _fits(code, field.width):
+                raise _refusal(f"kinds.{kind}", f"{code} does not fit in '{field}'")
+            if owners.setdefault(code, kind) != kind:
+                raise _refusal("kinds", f"{owners[code]} and {kind} have the same code, {code}")

@@ -22,6 +22,8 @@ class Packet(msgspec.Struct, frozen=True):
     packet_id: int | None
     guaranteed: bool | None = False
     payload: bytes = b""
+    #: Values to send in header fields, by name, in place of the usual ones. Decoding leaves it empty.
+    fields: tuple[tuple[str, int], ...] = ()
 
 
 class Status(StrEnum):
@@ -38,6 +40,8 @@ class Fault(StrEnum):
     PROTOCOL = "protocol"
     KIND = "kind"
     EEP = "eep"
+    HEADER_CRC = "header-crc"
+    RESERVED = "reserved"
     LENGTH = "length"
     SIZE = "size"
     CRC = "crc"

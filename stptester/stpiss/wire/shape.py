@@ -1,14 +1,15 @@
-"""One of a layout's three shapes (message, command, ack): a compiled Construct header, and a CRC."""
+"""One form of a shape (message, command, ack): a compiled Construct header of a fixed size, and a CRC."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any, Literal
 
-import anycrc
 from construct import BytesInteger, Subconstruct
 
-from stptester.stpiss.wire.fields import MEANINGFUL, Field, parse_fields
-from stptester.stpiss.wire.layout import Crc, Layout
+from stptester.stpiss.wire.crc import crc_function
+from stptester.stpiss.wire.fields import Field
+from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.notation import MEANINGFUL
 
 
 class _PackedFields(Subconstruct):  # type: ignore[misc]
@@ -45,32 +46,28 @@ class _PackedFields(Subconstruct):  # type: ignore[misc]
         return f"((obj := pack(obj)), {self.subcon._compilebuild(code)})"
 
 
-def crc_function(crc: Crc) -> Callable[[bytes], int]:
-    model = anycrc.CRC(
-        width=crc.width,
-        poly=crc.poly,
-        init=crc.init,
-        refin=crc.reflect,
-        refout=crc.reflect,
-        xorout=crc.xor_out,
-    )
-    calculate: Callable[[bytes], int] = model.calc
-    return calculate
-
-
 class Shape:
     """Sizes are in bytes; `smallest` and `largest` are those of the payload."""
 
-    def __init__(self, layout: Layout, name: str) -> None:
+    def __init__(self, layout: Layout, name: str, fields: tuple[Field, ...], length_unit: int) -> None:
         table = layout.shapes[name]
+        crc = table.packet_crc
         self.name = name
-        self.fields = parse_fields(table.fields, layout.byte_order)
-        self.header_size = self.fields[-1].end // 8
-        self.crc_size = table.crc.width // 8
-        self.smallest, self.largest = table.payload
-        self.length_offset = table.length_offset
+        self.fields = fields
+        self.header_size = fields[-1].end // 8
+        self.crc_size = crc.width // 8 if crc else 0
+        self.sizes = table.sizes(length_unit)
+        self.smallest, self.largest = self.sizes[0], self.sizes[-1]
+        self.length_offset, self.length_unit = table.length_offset, length_unit
         self.byte_order: Literal["big", "little"] = "big" if layout.byte_order == "big" else "little"
-        self.crc = crc_function(table.crc)
+        #: With no CRC, a packet carries 0 in no bytes, and that is right.
+        self.crc = crc_function(crc) if crc else lambda _: 0
+        #: Where a packet has its payload, and what its CRC is over.
+        self.payload = slice(self.header_size, -self.crc_size or None)
+        self.covered = self.payload if crc and crc.over == "payload" else slice(0, self.payload.stop)
+        self.header_crcs = {field: crc_function(field.crc) for field in fields if field.crc}
+        #: The fields that are judged by their values.
+        self.guards = tuple(field for field in fields if field.judged or field.crc)
         self._named = {field.name: field for field in reversed(self.fields)}
         filler = sum(field.place(field.fill, self.header_size) for field in self.fields)
         header = _PackedFields(self.header_size, [self.field(name) for name in MEANINGFUL], filler).compile()
@@ -97,15 +94,27 @@ class Shape:
         self._build(values, stream, None)
         return stream.getvalue()
 
-    def seal(self, body: bytes) -> bytes:
-        """Header and payload, followed by their CRC."""
-        return body + self.crc(body).to_bytes(self.crc_size, self.byte_order)
+    def due(self, field: Field, data: bytes) -> int:
+        """What one of the `guards` must hold in this packet."""
+        return self.header_crcs[field](data[: field.offset // 8]) if field.crc else field.fill
+
+    def seal(self, body: bytes, values: Mapping[str, int] | None = None) -> bytes:
+        """Header and payload as a packet, with these values in their fields and every other CRC right."""
+        for field in self.fields if values else self.header_crcs:
+            if values and field.name in values:
+                body = self.with_field(body, field, values[field.name])
+            elif field.crc:
+                body = self.with_field(body, field, self.due(field, body))
+        return body + self.crc(body[self.covered.start :]).to_bytes(self.crc_size, self.byte_order)
+
+    def body(self, data: bytes) -> bytes:
+        """Header and payload."""
+        return data[: self.payload.stop]
 
     def crc_in(self, data: bytes) -> int | None:
         """The CRC that a packet carries, or None if it has no room for one."""
-        if len(data) < self.header_size + self.crc_size:
-            return None
-        return int.from_bytes(data[-self.crc_size :], self.byte_order)
+        at = len(data) - self.crc_size
+        return int.from_bytes(data[at:], self.byte_order) if at >= self.header_size else None
 
     def with_field(self, data: bytes, field: Field, value: int) -> bytes:
         """The same bytes but for one field of the header."""

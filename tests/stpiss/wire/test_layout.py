@@ -5,7 +5,8 @@ import msgspec
 import pytest
 from hypothesis import given
 
-from stptester.stpiss.wire.layout import Crc, Layout
+from stptester.stpiss.wire.crc import Crc
+from stptester.stpiss.wire.layout import Layout
 from tests.stpiss.wire.layouts import ACK, ODD, load, tables
 
 ACK_START = ["destination:8", "protocol:8", "source:8", "kind:3"]
