@@ -18,11 +18,11 @@ _CODEC, _NODE = "stptester.stpiss.wire.codec", "stptester.stpiss.node.node"
 # These serve the tester, the reports, or the inside view that no real device has.
 _NOT_THE_DEVICES = {
     *("__reduce__", "fields", "describe", "_packet_words", "header_fields", "_decode_headless", "key"),
-    *("packet_atoms", "fault_atoms", "_step"),
+    *("packet_atoms", "fault_atoms", "_step", "other_forms", "blanked"),
 }
 _NOT_ITS_BEHAVIOUR = (
     *("self._step(", "self.events.append(Step(", "self.events.append(BufferIndication(", "resent = "),
-    *("if overrides:", "self._key_mask = ", "self._common_fields = "),
+    *("values = {**dict(packet.fields)", "self._key_mask = ", "self._common_fields = "),
 )
 _SCENARIO_AFTER = {
     "reset": "after/control/reset",
@@ -78,9 +78,7 @@ def _build(copies: Copies, bench: Bench, met: Callable[[str], None]) -> FarEnd:
             return data
 
     addresses = bench.device.address, bench.tester.address
-    firmware = Mutated(
-        copies[_CODEC].Codec(bench.layout), *addresses, bench.timing, bench.device.buffer_packets
-    )
+    firmware = Mutated(copies[_CODEC].Codec(bench.layout), *addresses, bench.timing, bench.device.profile)
     return SimulatedDevice(firmware, bench, "console")
 
 
@@ -88,7 +86,8 @@ def _benches() -> list[Bench]:
     usual = [
         bench for name, bench in trials("ordinary", None).items() if "console, driven by default" in name
     ]
-    return [*usual, Bench.of(load_bench(Path(__file__).with_name("stpiss_sparse.toml"), usual[0].link.url))]
+    others = (Path(__file__).with_name(f"stpiss_{name}.toml") for name in ("sparse", "rich"))
+    return [*usual, *(Bench.of(load_bench(path, usual[0].link.url)) for path in others)]
 
 
 SUBJECT = Subject(

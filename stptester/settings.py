@@ -14,7 +14,7 @@ DEFAULT_PROTOCOL = "stp-iss"
 Byte = Annotated[int, Meta(ge=0, le=255)]
 Number = Annotated[int, Meta(ge=0, lt=1 << 32)]
 #: What makes the device send.
-Driver = Literal["console", "echo", "operator", "nothing"]
+Driver = Literal["console", "echo", "operator", "telemetry", "nothing"]
 #: The keys and indices that lead to a value in a TOML file.
 Place = tuple[str | int, ...]
 
@@ -117,9 +117,13 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
         if self.tester.address == self.device.address:
             yield ("device", "address"), "the tester has the same address"
 
-    def why_unjudged(self, atoms: Collection[str]) -> str:
-        """Why these settings keep a check with these atoms from being judged; empty if they do not."""
+    def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
+        """Why these settings leave a check with this rule and these atoms unjudged; else empty."""
         return ""
+
+    def remarks(self) -> list[str]:
+        """What every report must say of these settings."""
+        return []
 
     def on_link_of(self, recorded: "Bench") -> Self:
         """These settings for a recording, whose link and console are facts."""

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,6 +63,7 @@ def _examine(
     from stptester.bench.doctor.loopback import check_loopback
     from stptester.bench.doctor.survey import only_brick_url, survey
     from stptester.report.terminal import banner
+    from stptester.station.connection import Connection
 
     if bench is None and link is None:
         if not loopback:
@@ -71,8 +72,10 @@ def _examine(
             return 0
         link = only_brick_url()
     settings = load_bench(bench, link, protocol)
+    with closing(Connection(settings)) as connection:
+        simulated = connection.abilities.simulated
     provisional = settings.provisional and not loopback
-    say(banner(settings.device.name, settings.link.url, settings.simulated, provisional, None) + "\n")
+    say(banner(settings.device.name, settings.link.url, simulated, provisional, None) + "\n")
     gc.freeze()  # As in a run, whose stalls are to be foretold.
     faults = _print_findings(check_loopback(settings) if loopback else examine(settings), say)
     if loopback:

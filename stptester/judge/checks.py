@@ -30,7 +30,7 @@ def why_skipped(check: Check, protocol: str, bench: Bench | None, observable: Co
     """Empty if the check can be judged. With no `observable`, everything counts as observed."""
     if bench and check.rule in bench.device.waive:
         return "waived by the bench file"
-    if bench and (reason := bench.why_unjudged(atoms_of(parse(check.formula)))):
+    if bench and (reason := bench.why_unjudged(check.rule, atoms_of(parse(check.formula)))):
         return reason
     if observable is None:
         return ""

@@ -31,6 +31,7 @@ class Describer:
         "crowded_out": "background traffic explains the refusal",
         "alive": "the device shows a sign of life",
         "request": "asks the device to send",
+        "chosen": "telemetry, chosen to be judged",
         "fixed-id": "id chosen on purpose",
         "reused-id": "id used again on purpose",
         "priming": "prepares the device",

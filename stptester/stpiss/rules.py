@@ -25,7 +25,7 @@ RULES = {
         Rule("discard-command", "not deliver a faulty non-guaranteed command", "published"),
         Rule(
             "deliver-faulty",
-            "deliver a faulty non-guaranteed message, marked faulty (one of a wrong size may be dropped)",
+            "deliver a faulty non-guaranteed message, marked faulty (it may drop a wrong size or header CRC)",
             "published",
             "which faults count is assumed",
         ),
@@ -113,6 +113,7 @@ INVARIANTS: tuple[str, ...] = (
     "sent-reported",
     "resent",
     "resent-on-time",
+    "sendings-limited",
     "stops",
     "freed",
     "true-statuses",

@@ -4,20 +4,22 @@ from collections.abc import Collection, Iterator
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from msgspec import Meta, field
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from stptester import settings
+from stptester.errors import suggest
 from stptester.settings import ConsoleSettings, Driver, Hex, Number, Place
+from stptester.stpiss.node.profile import USUAL_PRIORITY, BufferSizes, PriorityName, Profile, Room
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.timing import Timing
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.diagnosis import check_examples
+from stptester.stpiss.wire.filler import filler_list, filler_names, filler_warnings
 from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.notation import tidy_name
 from stptester.stpiss.wire.packet import Kind
 
-MAX_BUFFER_PACKETS = 4096
-
-Permission = Literal["commands", "codes", "foreign", "link-restart"]
+Permission = Literal["commands", "codes", "foreign", "link-restart", "withhold-acks"]
 
 
 class DeviceSettings(settings.DeviceSettings, frozen=True):
@@ -29,7 +31,10 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
     console: str | None = None
     console_baud: Annotated[int, Meta(ge=50)] = 115200
     driven_by: Driver | None = None
-    buffer_packets: Annotated[int, Meta(ge=1, le=MAX_BUFFER_PACKETS)] = 8
+    buffer_packets: Room | BufferSizes = 8
+    priority: tuple[PriorityName, ...] = USUAL_PRIORITY
+    max_sendings: Annotated[int, Meta(ge=1)] | None = None
+    resend_may_change: tuple[str, ...] = ()
     background_applications: tuple[Number, ...] = ()
     allow: tuple[Permission, ...] = ()
     safe_commands: tuple[Hex, ...] = ()
@@ -47,6 +52,23 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
                 raise ValueError(f"background_applications holds {tested}, {which} application under test")
         if self.foreign_address == self.address:
             raise ValueError("foreign_address is the device's own address")
+        for name in USUAL_PRIORITY:
+            if (count := self.priority.count(name)) != 1:
+                raise ValueError(f"priority names each of the seven once, but has '{name}' {count} times")
+        force_setattr(self, "resend_may_change", tuple(map(tidy_name, self.resend_may_change)))
+
+    @property
+    def room(self) -> BufferSizes:
+        stated = self.buffer_packets
+        return BufferSizes.each(stated) if isinstance(stated, int) else stated
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(self.room, self.priority, self.max_sendings, self.resend_may_change)
+
+    @property
+    def sends_unasked(self) -> bool:
+        return bool(self.background_applications) or self.driven_by == "telemetry"
 
 
 class Bench(settings.Bench, frozen=True):
@@ -79,10 +101,30 @@ class Bench(settings.Bench, frozen=True):
     def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
         return self.timing.by_name(link_delay_ns, console_delay_ns)
 
-    def why_unjudged(self, atoms: Collection[str]) -> str:
-        if self.driven_by in ("echo", "operator") and any(atom.startswith("status_") for atom in atoms):
+    def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
+        if self.driven_by in ("echo", "operator", "telemetry") and any(
+            atom.startswith("status_") for atom in atoms
+        ):
             return "only a request made on the console has a status"
+        if self.device.max_sendings == 1 and "resent" in atoms and "qos_ng" not in atoms:
+            return "with max_sendings = 1 nothing is resent"
+        return self._why_not_by_telemetry(rule, set(atoms)) if self.driven_by == "telemetry" else ""
+
+    def _why_not_by_telemetry(self, rule: str, atoms: set[str]) -> str:
+        if rule in ("send-once", "stop", "lifetime") and not self.device.distinct_payloads:
+            return "needs distinct_payloads = true, since a constant heartbeat looks like a resend"
+        if "wait" in atoms and "overdue" not in atoms:
+            return "the request for a telemetry packet is not seen"
+        if rule == "lifetime" and "last_chance" in atoms:
+            return "the request for a telemetry packet is not seen, so only its lifetime's upper bound counts"
         return ""
+
+    def remarks(self) -> list[str]:
+        """The default's filler goes without saying: the whole layout is then marked as provisional."""
+        shapes = zip(self.layout.shapes.values(), Layout().shapes.values(), strict=True)
+        if not self.layout.examples and all(own.fields == default.fields for own, default in shapes):
+            return []
+        return [each for each in (filler_list(self.layout), *filler_warnings(self.layout)) if each]
 
     def on_link_of(self, recorded: settings.Bench) -> Self:
         device = replace(self.device, console=Bench.of(recorded).device.console)
@@ -100,10 +142,15 @@ class Bench(settings.Bench, frozen=True):
         yield from super().disagreements()
         if device.foreign_protocol == self.layout.protocol_id:
             yield ("device", "foreign_protocol"), "this is the layout's own protocol_id; choose another"
+        filler = filler_names(self.layout) if device.resend_may_change else []
+        for name in device.resend_may_change:
+            if name not in filler:
+                cause = f"{name!r} is no filler of the layout; only filler may change{suggest(name, filler)}"
+                yield ("device", "resend_may_change"), cause
         command, message = codec.shape(Kind.COMMAND), codec.shape(Kind.GENERAL)
         for payload in device.safe_commands:
-            if not command.smallest <= len(payload) <= command.largest:
-                sizes = f"{command.smallest} to {command.largest} bytes"
+            if len(payload) not in command.sizes:
+                sizes = command.sizes_in_words()
                 yield ("device", "safe_commands"), f"'{payload.hex()}' is not a command payload of {sizes}"
         if len(device.message_prefix) > message.largest:
             yield ("device", "message_prefix"), f"longer than the largest payload, {message.largest} bytes"

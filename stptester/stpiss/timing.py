@@ -16,13 +16,14 @@ LIFETIME_OF: dict[Kind, TimerName] = {
     Kind.URGENT: "lifetime_urgent",
     Kind.GENERAL: "lifetime_general",
 }
-DEADLINES = ("ack_within", "console_within", "operator_within")
+DEADLINES = ("ack_within", "console_within", "operator_within", "telemetry_within")
 
 
 class Timing(Struct, frozen=True, forbid_unknown_fields=True):
     ack_within: Duration = Duration(20 * MILLISECOND)
     console_within: Duration = Duration(500 * MILLISECOND)
     operator_within: Duration = Duration(60_000 * MILLISECOND)
+    telemetry_within: Duration = Duration(2000 * MILLISECOND)
     resend: Duration = Duration(40 * MILLISECOND)
     lifetime_command: Duration = Duration(140 * MILLISECOND)
     lifetime_urgent: Duration = Duration(220 * MILLISECOND)

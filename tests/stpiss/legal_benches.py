@@ -93,7 +93,7 @@ def results_on(bench, habits, scenarios, view="inside", link=None, seed=1):
     """The device has all of these habits at once."""
     firmware = type("Odd", tuple(ODDITIES[habit] for habit in habits), {})
     addresses = bench.device.address, bench.tester.address
-    node = firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.buffer_packets)
+    node = firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.profile)
     far_end = SimulatedDevice(node, bench, view)
     station = Station(bench, LoopbackLink(far_end, link or LoopbackOptions(), frozenset(_SHOWN[view])))
     with Runner(bench, seed, lambda *_: station) as runner:

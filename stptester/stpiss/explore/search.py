@@ -50,7 +50,7 @@ def build_device(bounds: Bounds, defect: str | None = None) -> Node:
 
 def explore(bounds: Bounds, device: Node, max_states: int) -> Exploration:
     """`device` is left as it is. Raises InputError past `max_states`."""
-    tester = Node(device.codec, device.peer, device.address, bounds.timing, device.buffer_packets)
+    tester = Node(device.codec, device.peer, device.address, bounds.timing, device.profile)
     return _Search(Environment(bounds, tester, device), max_states).run()
 
 

@@ -42,6 +42,8 @@ class Entry(Struct):
     turn: int
     state: State = State.QUEUED
     resend_ns: int | None = None
+    #: How many more times it may be sent; None for no limit.
+    sendings_left: int | None = None
 
 
 class Transition(NamedTuple):

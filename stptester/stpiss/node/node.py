@@ -13,10 +13,10 @@ from stptester.stpiss.node.primitives import (
     StatusIndication,
     Step,
 )
+from stptester.stpiss.node.profile import Profile
 from stptester.stpiss.node.semantics import (
     DATA_KINDS,
     DELETED_ATOM,
-    PRIORITY_OF,
     AckMatcher,
     ack_for,
     fault_atoms,
@@ -31,12 +31,12 @@ from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
 class Node:
     """Each decision is a small method, so that a subclass can differ in exactly one."""
 
-    def __init__(self, codec: Codec, address: int, peer: int, timing: Timing, buffer_packets: int) -> None:
+    def __init__(self, codec: Codec, address: int, peer: int, timing: Timing, profile: Profile) -> None:
         self.codec = codec
         self.address = address
         self.peer = peer
         self.timing = timing
-        self.buffer_packets = buffer_packets
+        self.profile = profile
         self.matcher = AckMatcher(codec)
         self.id_count = 1 << id_bits(codec)
         self.timers = timing.timers()
@@ -54,8 +54,8 @@ class Node:
     def request(self, request: Request, now_ns: int) -> bool:
         """False if the kind's buffer is full. Raises ValueError for a payload of a forbidden size."""
         shape = self.codec.shape(request.kind)
-        if not shape.smallest <= len(request.payload) <= shape.largest:
-            raise ValueError(f"a {request.kind} payload has {shape.smallest} to {shape.largest} bytes")
+        if len(request.payload) not in shape.sizes:
+            raise ValueError(f"a {request.kind} payload has {shape.sizes_in_words()}")
         if not self.has_room(request.kind) or (packet_id := self.choose_id(request)) is None:
             return False
         packet = Packet(
@@ -69,6 +69,7 @@ class Node:
         )
         expires_ns = now_ns + self.lifetime_ns(packet)
         entry = Entry(request.tag, packet, self.encode(packet), expires_ns, self._next_turn())
+        entry.sendings_left = self.profile.max_sendings
         self.buffers[request.kind].append(entry)
         self._step(entry.packet, entry.data, "msg_req")
         return True
@@ -112,14 +113,14 @@ class Node:
         """The waiting packet of the highest priority."""
         if self.held:
             return None
-        if self.acks:
+        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
+        entry = min(ready, key=self.rank, default=None)
+        if self.acks and (entry is None or self.ack_precedes(entry)):
             data, answered = self.acks.popleft()
             self._step(answered, data, "snd_ack", "ack", "rxb_del")
             return data
-        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
-        if not ready:
+        if entry is None:
             return None
-        entry = min(ready, key=self.rank)
         self.apply(entry, Input.TRANSMITTED, now_ns)
         return entry.data
 
@@ -162,7 +163,7 @@ class Node:
         return decoded.status is Status.CORRECT and self.matcher.answers(ack, entry.packet)
 
     def has_room(self, kind: Kind) -> bool:
-        return len(self.buffers[kind]) < self.buffer_packets
+        return len(self.buffers[kind]) < self.profile.room.of(kind)
 
     def choose_id(self, request: Request) -> int | None:
         """The next id that no buffered packet has; None if every id is taken."""
@@ -176,7 +177,10 @@ class Node:
         return None
 
     def rank(self, entry: Entry) -> tuple[int, int]:
-        return PRIORITY_OF[entry.packet.kind, entry.state is State.RESEND_DUE], entry.turn
+        return self.place(entry), entry.turn
+
+    def ack_precedes(self, entry: Entry) -> bool:
+        return self.profile.place(Kind.ACK) < self.place(entry)
 
     def lifetime_ns(self, packet: Packet) -> int:
         return self.timers[LIFETIME_OF[packet.kind]]
@@ -192,6 +196,9 @@ class Node:
     def entries(self) -> list[Entry]:
         return [entry for buffer in self.buffers.values() for entry in buffer]
 
+    def place(self, entry: Entry) -> int:
+        return self.profile.place(entry.packet.kind, resent=entry.state is State.RESEND_DUE)
+
     def apply(self, entry: Entry, happened: Input, now_ns: int) -> None:
         row = transition_for(entry, happened)
         if row is None:
@@ -199,7 +206,7 @@ class Node:
         entry.state, entry.resend_ns = row.target, None
         match row.action:
             case Action.START_RESEND_TIMER:
-                entry.resend_ns = now_ns + self.resend_period_ns(entry)
+                self._start_resend_timer(entry, now_ns)
                 resent = ("resent",) if row.state is State.RESEND_DUE else ()
                 self._step(entry.packet, entry.data, "snd", *resent)
             case Action.QUEUE_RESEND:
@@ -212,12 +219,19 @@ class Node:
             case Action.REPORT_EXPIRED:
                 self._free(entry, Outcome.EXPIRED, "lt", "ms_lt")
 
+    def _start_resend_timer(self, entry: Entry, now_ns: int) -> None:
+        """After its last sending, a packet waits for its ack or the end of its lifetime."""
+        if entry.sendings_left is not None:
+            entry.sendings_left -= 1
+        if entry.sendings_left != 0:
+            entry.resend_ns = now_ns + self.resend_period_ns(entry)
+
     def _free(self, entry: Entry, outcome: Outcome, *atoms: str) -> None:
         kind = entry.packet.kind
         self.buffers[kind].remove(entry)
         self._step(entry.packet, entry.data, *atoms, DELETED_ATOM[kind], "mb")
         self.report(entry, outcome)
-        self.events.append(BufferIndication(kind, self.buffer_packets - len(self.buffers[kind])))
+        self.events.append(BufferIndication(kind, self.profile.room.of(kind) - len(self.buffers[kind])))
 
     def _receive_data(self, decoded: Decoded, packet: Packet, data: bytes) -> None:
         delivered = self.should_deliver(decoded, packet)

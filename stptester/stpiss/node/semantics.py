@@ -1,35 +1,11 @@
 """What a decoded packet means to the protocol: its ack, its priority, its atoms."""
 
-from enum import IntEnum
-
 from stptester.stpiss.wire.codec import Codec
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet
 
 DATA_KINDS = (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)
 KIND_ATOM = {Kind.COMMAND: "cc", Kind.URGENT: "um", Kind.GENERAL: "gm", Kind.ACK: "ack"}
 DELETED_ATOM = {Kind.COMMAND: "cb_del", Kind.URGENT: "ub_del", Kind.GENERAL: "gb_del"}
-
-
-class Priority(IntEnum):
-    """Lowest value first."""
-
-    ACK = 0
-    COMMAND = 1
-    RESENT_COMMAND = 2
-    URGENT = 3
-    RESENT_URGENT = 4
-    RESENT_GENERAL = 5
-    GENERAL = 6
-
-
-PRIORITY_OF = {
-    (Kind.COMMAND, False): Priority.COMMAND,
-    (Kind.COMMAND, True): Priority.RESENT_COMMAND,
-    (Kind.URGENT, False): Priority.URGENT,
-    (Kind.URGENT, True): Priority.RESENT_URGENT,
-    (Kind.GENERAL, True): Priority.RESENT_GENERAL,
-    (Kind.GENERAL, False): Priority.GENERAL,
-}
 
 
 def packet_atoms(kind: Kind, guaranteed: bool | None) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from stptester.stpiss.node.semantics import DATA_KINDS
 from stptester.stpiss.settings import Bench
 
 
@@ -17,7 +16,7 @@ class Backlog:
     def __init__(self, bench: Bench) -> None:
         self._each_ns = int(bench.timing.ack_within)
         # The most that the tester sends at once: a burst, or the acks for every buffer.
-        self._longest_ns = len(DATA_KINDS) * bench.device.buffer_packets * self._each_ns
+        self._longest_ns = bench.device.room.total * self._each_ns
         self._sent = self._free_ns = 0
 
     def wait_ns(self, t: int) -> int:

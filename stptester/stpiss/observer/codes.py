@@ -6,7 +6,6 @@ from spwlink import ControlCode
 from stptester.records import Record
 from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
-from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.windows import Windows
 
 
@@ -22,8 +21,7 @@ class _Code(PacketHistory):
 
 
 class Codes:
-    def __init__(self, setup: Setup, windows: Windows, labeller: Labeller) -> None:
-        self._setup = setup
+    def __init__(self, windows: Windows, labeller: Labeller) -> None:
         self._windows = windows
         self._labeller = labeller
         self._codes: list[_Code] = []
@@ -31,8 +29,7 @@ class Codes:
     def began(self, record: Record, value: int, *, to_device: bool) -> None:
         atoms = (_type_of(value), *["priming"] * (record.role == "priming"))
         code = _Code(self._labeller.next_number(), atoms, value, to_device, record.t)
-        if not self._setup.passive:
-            self._codes.append(code)
+        self._codes.append(code)
         self._labeller.label(record, code, "tester", "snd_code" if to_device else "code_req")
 
     def passed(self, record: Record, value: int, *, to_device: bool) -> None:

@@ -17,15 +17,13 @@ class Delays:
         self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
         self._console_byte_ns = UART_BITS_PER_BYTE * SECOND // device.console_baud if device.console else 0
         self._overhead = message.header_size + message.crc_size
-        self._longest_backlog_ns = (
-            3 * device.buffer_packets * self._transit_ns(self._overhead + message.largest)
-        )
+        self._longest_backlog_ns = device.room.total * self._transit_ns(self._overhead + message.largest)
         self._out_ns = self._out_free_ns = 0
         self._in_ns = self._backlog_ns = self._arrived_ns = 0
         self._console_free_ns = 0
         self.link_ns = self.console_ns = 0
         # A packet is only seen when it is whole, and the device's own may be of any size.
-        self.expect(message.largest if device.background_applications else 0)
+        self.expect(message.largest if device.sends_unasked else 0)
 
     def sent(self, t: int, size: int) -> None:
         self._out_free_ns = max(t, self._out_free_ns) + size * self._byte_ns

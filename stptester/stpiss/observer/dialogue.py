@@ -7,7 +7,7 @@ from functools import partial
 from stptester.records import Measured, Record
 from stptester.stpiss.node.console import Control, Reply, SetTimer
 from stptester.stpiss.node.primitives import Outcome, Request, StatusIndication
-from stptester.stpiss.node.semantics import PRIORITY_OF, Priority, id_bits
+from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.observer.crowding import Refusal
 from stptester.stpiss.observer.from_device import FromDevice
 from stptester.stpiss.observer.history import NEVER_NS
@@ -19,6 +19,7 @@ from stptester.stpiss.observer.to_device import ToDevice
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.timing import LIFETIME_OF
+from stptester.stpiss.wire.packet import Kind
 from stptester.text import format_ms
 
 OnReply = Callable[[Record, Reply], None]
@@ -70,7 +71,7 @@ class ConsoleDialogue:
         atoms = ["iut", f"status_{status.outcome}", *["ms_lt"] * expired]
         pending = self._by_tag.get(status.tag)
         if pending is None:
-            if self._setup.bench.device.background_applications:
+            if self._setup.bench.device.sends_unasked:
                 self._labeller.label(record, None, *atoms, "background")
             else:
                 self._labeller.unmatched(record, *atoms, note="the status of nothing that was asked for")
@@ -94,25 +95,25 @@ class ConsoleDialogue:
         )
 
     def _request_answered(self, pending: PendingRequest, record: Record, reply: Reply) -> None:
-        device = self._setup.bench.device
+        room = self._setup.profile.room.of(pending.request.kind)
         pending.note_reply(record.t, refused=reply.word != "ok")
         earlier = [each for each in self._from_device.open if each.number < pending.number]
         same_kind = [each for each in earlier if each.request.kind is pending.request.kind]
         if reply.word == "full":
             self._refused(record, pending, earlier)
-        elif reply.word == "ok" and len(same_kind) >= device.buffer_packets:
+        elif reply.word == "ok" and len(same_kind) >= room:
             least = sum(each.surely_buffered(record.t) for each in same_kind)
-            if least >= device.buffer_packets:
+            if least >= room:
                 self._labeller.label(
                     record, pending, "iut", "overfilled", note=f"its buffer already held {least} packets"
                 )
 
     def _refused(self, record: Record, pending: PendingRequest, earlier: list[PendingRequest]) -> None:
-        device = self._setup.bench.device
+        device, room = self._setup.bench.device, self._setup.profile.room.of(pending.request.kind)
         buffered = [each for each in earlier if each.maybe_buffered(pending.requested_ns)]
         most = sum(each.request.kind is pending.request.kind for each in buffered)
-        free = device.buffer_packets - most, (1 << id_bits(self._setup.codec)) - len(buffered)
-        note = f"its buffer held at most {most} of {device.buffer_packets} packets"
+        free = room - most, (1 << id_bits(self._setup.codec)) - len(buffered)
+        note = f"its buffer held at most {most} of {room} packets"
         if min(free) <= 0:
             self._labeller.label(record, pending, "iut", "refused", "excused")
         elif device.background_applications:
@@ -157,15 +158,19 @@ class ConsoleDialogue:
 
     def _queue_at(self, t: int) -> list[Queued]:
         """The first sendings, resends and acks that the held transmitter certainly has waiting."""
-        queue = []
+        queue, place = [], self._setup.profile.place
         for pending in self._from_device.open:
             if pending.surely_buffered(t) and pending.packet is None and pending.held_throughout:
-                queue.append(Queued(pending, PRIORITY_OF[pending.request.kind, False]))
-            elif pending.surely_buffered(t) and pending.last_ns + pending.longest_gap_ns <= t:
-                queue.append(Queued(pending, PRIORITY_OF[pending.request.kind, True], pending.last_ns))
+                queue.append(Queued(pending, place(pending.request.kind)))
+            elif (
+                pending.surely_buffered(t)
+                and pending.last_ns + pending.longest_gap_ns <= t
+                and not pending.exhausted
+            ):
+                queue.append(Queued(pending, place(pending.request.kind, resent=True), pending.last_ns))
         for stimulus in self._to_device.stimuli:
             if stimulus.held and stimulus.awaits_ack and stimulus.sent_ns + self._windows.ack_within_ns <= t:
-                queue.append(Queued(stimulus, Priority.ACK))
+                queue.append(Queued(stimulus, place(Kind.ACK)))
         return queue
 
     def _lifetime(self, pending: PendingRequest, t: int) -> Measured | None:

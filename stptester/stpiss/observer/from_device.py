@@ -16,10 +16,13 @@ from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.telemetry import Telemetry
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Decoded, Packet, Status
 from stptester.text import format_ms
+
+_ACKS_PILE_UP = "whether an ack stops the resends, since telemetry needs more than one ack in each ack_within"
 
 
 class FromDevice:
@@ -41,6 +44,7 @@ class FromDevice:
         self._ordering = ordering
         self._backlog = backlog
         self.crowding = Crowding(windows, transmitter, labeller)
+        self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
         #: Those that may still be in a buffer.
         self.open: list[PendingRequest] = []
@@ -80,15 +84,28 @@ class FromDevice:
         if device.background_applications:
             most += self.crowding.most_buffered(t, request.kind)
         pending = self.requested(t, request)
-        if most < device.buffer_packets:
+        if most < device.room.of(request.kind):
             self._labeller.derive(t, pending, "tester", "wait")
         else:
             note = "whether an echo came, since its buffer may have been full"
             self._labeller.derive(t, pending, "tester", "wait", "excused", "unjudged", note=note)
 
+    def chosen(self, t: int, packet: Packet) -> PendingRequest:
+        """A telemetry packet that the tester picks is judged as if it had been asked for just now."""
+        addresses = self._setup.bench.tester.address, packet.application or 0
+        pending = self.requested(
+            t, Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
+        )
+        self._labeller.derive_before(t, pending, "tester", "wait")
+        return pending
+
     def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
+        data = self._setup.steady(data) if same else data
         again = [each for each in same if each.data == data and each.request.guaranteed]
+        if self.telemetry and not self._setup.bench.device.distinct_payloads:
+            # Once the packet may be gone, the same bytes may be the next heartbeat.
+            return next((each for each in again if not each.may_be_last_sending), None)
         unsent = [
             each
             for each in (self.open if self._setup.driven_by == "operator" else same)
@@ -118,16 +135,17 @@ class FromDevice:
         if decoded.status is not Status.CORRECT:
             atoms += [decoded.status.name.lower(), *fault_atoms(decoded)]
         findings = self._compare(decoded, packet, pending)
-        measured, lost = None, record.role == "lost"
+        measured, lost, data = None, record.role == "lost", self._setup.steady(data)
         if pending.packet is None:
             pending.note_sending(record.t, data, packet, lost=lost)
-            findings |= self._first_sending(record.t, packet, pending)
+            findings |= {} if self.telemetry else self._first_sending(record.t, packet, pending)
         else:
             measured = self._resending(record.t, data, pending, findings)
             pending.note_sending(record.t, data, packet, lost=lost)
         findings |= self._too_late(record.t, pending)
-        if lost:
-            atoms.append("err_rcv")
+        if self.telemetry:
+            findings |= self._beside_other_telemetry(self.telemetry, packet, pending)
+        atoms += ["err_rcv"] * lost + ["exhausted"] * pending.exhausted
         if pending.request.guaranteed and pending.may_be_last_sending:
             atoms.append("last_chance")
         self._newest = pending, packet
@@ -135,12 +153,10 @@ class FromDevice:
         self._labeller.label(record, pending, *atoms, *findings, note=note, measured=measured)
 
     def arrived_unrequested(self, record: Record, packet: Packet, *, legitimate: bool) -> None:
-        """`legitimate` is for what needs no request: telemetry, an echo, or any packet in a capture."""
+        """`legitimate` is for what needs no request: telemetry, or an echo."""
         atoms = packet_atoms(packet.kind, packet.guaranteed)
         if legitimate:
-            history = PacketHistory(
-                self._labeller.next_number(), atoms if self._setup.passive else (*atoms, "background")
-            )
+            history = PacketHistory(self._labeller.next_number(), (*atoms, "background"))
             self._labeller.label(record, history, "tester", "rcv")
             self.crowding.background_arrived(record.t, packet)
         else:
@@ -155,16 +171,20 @@ class FromDevice:
 
     def acked(self, record: Record, decoded: Decoded) -> PacketHistory | None:
         """Labels the tester's ack, right or wrong. Gives the packet that it answers, if there is one."""
-        ack = decoded.packet
+        ack, note = decoded.packet, ""
         history = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
         if history is not None:
             turn = self._backlog.sent(record.t)
             atoms = ["tester", "snd_ack", "ack"]
+            if self.telemetry and ack:
+                self.telemetry.acked(record.t + turn.wait_ns, ack)
             if isinstance(history, PendingRequest):
                 again = history.acked_ns != NEVER_NS
                 history.note_ack(record.t, turn)
                 atoms += ["last_chance"] * (again or history.too_late_to_ack(record.t))
                 atoms += ["behind"] * bool(turn.wait_ns)
+                if self.telemetry and turn.wait_ns >= history.lifetime_ns:
+                    atoms, note = [*atoms, "unjudged"], _ACKS_PILE_UP
         elif record.role == "lost" and self._newest:
             self._backlog.sent(record.t)
             history = self._newest[0]
@@ -173,7 +193,7 @@ class FromDevice:
                 atoms.append("last_chance")
         else:
             return None
-        self._labeller.label(record, history, *atoms)
+        self._labeller.label(record, history, *atoms, note=note)
         return history
 
     def drop_buffers(self, t: int) -> list[PendingRequest]:
@@ -260,10 +280,22 @@ class FromDevice:
                     return {"id_clash": f"packet {other.number} has the same id, and still waits for its ack"}
         return {}
 
+    @staticmethod
+    def _beside_other_telemetry(
+        telemetry: Telemetry, packet: Packet, pending: PendingRequest
+    ) -> dict[str, str]:
+        """A resend shows in hindsight that the packet still waited when the others came."""
+        others = telemetry.beside(pending) if pending.awaits_ack and pending.sendings > 1 else []
+        if any(telemetry.have_one_id(packet, other) and other.payload != packet.payload for other in others):
+            return {"id_clash": "another packet got the same id while this one waited for its ack"}
+        return {} if others else {"alone": ""}
+
     def _resending(
         self, t: int, data: bytes, pending: PendingRequest, findings: dict[str, str]
     ) -> Measured | None:
-        findings["resent"] = ""
+        findings["resent"] = (
+            f"max_sendings is {self._setup.profile.max_sendings}" if pending.exhausted else ""
+        )
         if data != pending.data:
             now, first = (dict(self._setup.codec.fields(each)) for each in (data, pending.data))
             fields = differing_fields((name, now[name], first.get(name)) for name in now if name != "crc")

@@ -2,15 +2,12 @@
 
 from stptester.records import Measured, Record
 from stptester.stpiss.observer.history import PacketHistory
-from stptester.stpiss.observer.windows import Windows
 
 
 class Labeller:
-    def __init__(self, windows: Windows, *, passive: bool) -> None:
-        self._windows = windows
-        self._passive = passive
+    def __init__(self) -> None:
         # Until the device has answered a probe, what it sends may belong to an earlier scenario.
-        self._in_preamble = not passive
+        self._in_preamble = True
         self._histories = 0
         self._output: list[Record] = []
 
@@ -45,10 +42,13 @@ class Labeller:
         """Adds a state that follows from a record without being that record."""
         self._output.append(Record("state", t, history.number, atoms + history.atoms, note=note))
 
+    def derive_before(self, t: int, history: PacketHistory, *atoms: str) -> None:
+        """Adds a state that must have led to the record."""
+        self._output.insert(0, Record("state", t, history.number, atoms + history.atoms))
+
     def unmatched(self, record: Record, *atoms: str, note: str) -> PacketHistory:
         """Labels what belongs to no known packet: `stale` if its cause may predate the recording."""
-        capture_just_began = self._passive and record.t <= self._windows.ack_within_ns
-        stale = record.role == "stale" or self._in_preamble or capture_just_began
+        stale = record.role == "stale" or self._in_preamble
         history = PacketHistory(self.next_number(), ("stale",) if stale else ())
         self.label(record, history, *atoms, *(() if stale else ("unexpected",)), note="" if stale else note)
         return history

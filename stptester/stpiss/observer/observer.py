@@ -36,7 +36,7 @@ class Observer:
         self.delays = delays = Delays(start, setup.bench, setup.codec.shape(Kind.GENERAL))
         self.transmitter = transmitter = Transmitter(setup.bench.timing)
         self.windows = windows = Windows(setup.bench, delays, transmitter, slack_ns)
-        self._labeller = labeller = Labeller(windows, passive=setup.passive)
+        self._labeller = labeller = Labeller()
         ordering = Ordering(windows)
         self.backlog = backlog = Backlog(setup.bench)
         self.to_device = ToDevice(setup, windows, delays, transmitter, labeller, ordering, backlog)
@@ -44,7 +44,7 @@ class Observer:
         self._dialogue = ConsoleDialogue(
             setup, windows, transmitter, labeller, ordering, self.to_device, self.from_device
         )
-        self._codes = Codes(setup, windows, labeller)
+        self._codes = Codes(windows, labeller)
         self._delays_ns = (0, 0)
 
     def observe(
@@ -113,13 +113,13 @@ class Observer:
             self._set_aside(record, other)
         elif packet is None:
             self.to_device.unreadable(record, decoded)
-        elif (
-            packet.application in self.setup.bench.device.background_applications
-            and packet.kind is not Kind.ACK
-        ):
-            self.from_device.arrived_unrequested(record, packet, legitimate=True)
         elif packet.kind is Kind.ACK:
             self.to_device.acked(record, decoded, packet)
+        elif self.from_device.telemetry:
+            self.from_device.telemetry.arrived(record.t, data, packet)
+            self._telemetry_arrived(record, data, decoded, packet)
+        elif packet.application in self.setup.bench.device.background_applications:
+            self.from_device.arrived_unrequested(record, packet, legitimate=True)
         elif pending := self.from_device.find(packet, data):
             self.from_device.arrived(record, data, decoded, packet, pending)
         else:
@@ -130,7 +130,16 @@ class Observer:
                 and turned_round
                 and self.to_device.echoed(record.t, packet.payload)
             )
-            self.from_device.arrived_unrequested(record, packet, legitimate=echoed or self.setup.passive)
+            self.from_device.arrived_unrequested(record, packet, legitimate=echoed)
+
+    def _telemetry_arrived(self, record: Record, data: bytes, decoded: Decoded, packet: Packet) -> None:
+        pending = self.from_device.find(packet, data)
+        if pending is None and record.role in ("chosen", "lost"):
+            pending = self.from_device.chosen(record.t, packet)
+        if pending:
+            self.from_device.arrived(record, data, decoded, packet, pending)
+        else:
+            self.from_device.arrived_unrequested(record, packet, legitimate=True)
 
     def _concerns_the_tester(self, packet: Packet, data: bytes) -> bool:
         """Whatever its header says, an answer or a payload that was asked for is the device's."""
@@ -140,7 +149,7 @@ class Observer:
         pending = self.from_device.find(packet, data)
         if pending is None or pending.request.payload != packet.payload:
             return False
-        return pending.packet is None or pending.data == data
+        return pending.packet is None or pending.data == self.setup.steady(data)
 
     def _set_aside(self, record: Record, what: str) -> None:
         if what == EMPTY or self.setup.bench.device.other_traffic:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from stptester.stpiss.node.semantics import Priority
 from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.observer.windows import Windows
 
@@ -11,7 +10,8 @@ class Queued(NamedTuple):
     """A packet that was certainly queued at the release."""
 
     history: PacketHistory
-    priority: Priority
+    #: Its place in the device's order of priorities.
+    priority: int
     #: For a resend, when the packet was last sent.
     last_sent_ns: int | None = None
 

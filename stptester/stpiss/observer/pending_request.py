@@ -29,7 +29,9 @@ class PendingRequest(PacketHistory):
     answered_ns: int = NEVER_NS
     refused: bool = False
     packet: Packet | None = None
+    #: Its first sending, as `Setup.steady` gives it.
     data: bytes = b""
+    sendings: int = 0
     #: Its first and its latest sending.
     first_ns: int = NEVER_NS
     last_ns: int = NEVER_NS
@@ -49,6 +51,7 @@ class PendingRequest(PacketHistory):
         if self.packet is None:
             self.packet, self.data, self.first_ns = packet, data, t
         self.last_ns = t
+        self.sendings += 1
         if not lost:
             self.taken_ns = min(self.taken_ns, t)
 
@@ -87,6 +90,12 @@ class PendingRequest(PacketHistory):
         return self.request.guaranteed and self.acked_ns == NEVER_NS
 
     @property
+    def exhausted(self) -> bool:
+        """Whether it has been sent as often as `max_sendings` allows."""
+        most = self._setup.profile.max_sendings
+        return most is not None and self.request.guaranteed and self.sendings >= most
+
+    @property
     def ack_noticed_ns(self) -> int:
         """When the ack's turn has come in the device, at the latest."""
         return max(self.acked_ns, min(self.acked_ns + self.ack_turn.wait_ns, self.outcome_ns))
@@ -94,10 +103,14 @@ class PendingRequest(PacketHistory):
     @property
     def earliest_expiry_ns(self) -> int:
         began_ns = self.requested_ns
-        if self._setup.driven_by == "operator" and self.packet:
-            # Nobody knows when the operator acted, so the first sending has to tell.
+        if self._setup.driven_by in ("operator", "telemetry") and self.packet:
+            # Nobody knows when the request was made, so the first sending has to tell.
             began_ns = self.first_ns - self._windows.ack_within_ns
-        return began_ns + self.lifetime_ns - self._windows.tolerance_ns(self.lifetime_ns)
+        expiry_ns = began_ns + self.lifetime_ns - self._windows.tolerance_ns(self.lifetime_ns)
+        if self._setup.driven_by == "telemetry":
+            # It may have been queued for long, so it is taken to live only until its first resend.
+            return min(expiry_ns, self.first_ns + self.longest_gap_ns + 1)
+        return expiry_ns
 
     @property
     def latest_expiry_ns(self) -> int:
@@ -116,7 +129,7 @@ class PendingRequest(PacketHistory):
 
     @property
     def may_be_last_sending(self) -> bool:
-        ended = self.flushed or self.acked_ns != NEVER_NS
+        ended = self.flushed or self.exhausted or self.acked_ns != NEVER_NS
         return ended or self.last_ns + self.longest_gap_ns >= self.earliest_expiry_ns
 
     def too_late_to_ack(self, t: int) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from stptester.records import Start
 from stptester.settings import Driver
+from stptester.stpiss.node.profile import Profile
 from stptester.stpiss.node.semantics import AckMatcher
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import Codec, codec_for
@@ -16,8 +17,7 @@ class Setup:
     matcher: AckMatcher
     driven_by: Driver
     has_console: bool
-    #: Whether the traffic was only monitored, so that the tester requested none of the device's packets.
-    passive: bool
+    profile: Profile
 
     @classmethod
     def of(cls, start: Start) -> "Setup":
@@ -29,5 +29,9 @@ class Setup:
             AckMatcher(codec),
             start.driven_by,
             has_console="console" in (start.observable or ()),
-            passive=not (start.scenario and start.scenario.probed),
+            profile=bench.device.profile,
         )
+
+    def steady(self, data: bytes) -> bytes:
+        """A packet from the device, in a form that is the same for each of its legal resends."""
+        return self.codec.blanked(data, self.profile.resend_may_change)

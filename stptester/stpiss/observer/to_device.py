@@ -77,7 +77,7 @@ class ToDevice:
         if self._transmitter.held:
             atoms.append("held")
         turn = self._backlog.sent(record.t)
-        if turn.wait_ns and not self._setup.passive:
+        if turn.wait_ns:
             atoms.append("behind")
         self._recovering = not correct or record.role == "burst"
         history = (
@@ -114,7 +114,7 @@ class ToDevice:
         )
         well_formed = matched and decoded.status is Status.CORRECT and ack.destination in (None, sender)
         atoms = ["tester", "rcv", *(("ack", "intact") if well_formed else ("bad_ack",))]
-        measured, behind = None, stimulus.turn.wait_ns and not self._setup.passive
+        measured, behind = None, stimulus.turn.wait_ns
         if stimulus.acked and matched:
             atoms.append("surplus")
         elif stimulus.awaits_ack and not (stimulus.held or behind or "burst" in stimulus.atoms):
@@ -177,7 +177,7 @@ class ToDevice:
             each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
         ]
         waiting = [each for each in fitting if each.awaits_ack]
-        if waiting and ack.packet_id is None and not self._setup.passive:
+        if waiting and ack.packet_id is None:
             # With no id, acks come in the order of their packets. A burst's may have been dropped.
             return min(waiting, key=lambda each: "burst" in each.atoms)
         return (waiting or fitting)[-1] if fitting else None
@@ -207,14 +207,15 @@ class ToDevice:
     ) -> PacketHistory:
         wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
         repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in self._by_bytes
-        atoms += ["wrong_size"] * wrong_size + ["repeated"] * repeated
+        bad_header = Fault.HEADER_CRC in decoded.faults
+        atoms += ["wrong_size"] * wrong_size + ["bad_header"] * bad_header + ["repeated"] * repeated
         inherited = _HISTORY_ATOMS.get(record.role or "", ())
         if packet.kind is not Kind.ACK:
             inherited += packet_atoms(packet.kind, packet.guaranteed)
         if decoded.status is Status.FOREIGN:
             # An ack that should not come would name the device as its source.
             packet = replace(packet, destination=self._setup.bench.device.address)
-        droppable = wrong_size or repeated or record.role in ("burst", "reused-id")
+        droppable = wrong_size or bad_header or repeated or record.role in ("burst", "reused-id")
         stimulus = Stimulus(
             self._labeller.next_number(),
             inherited,

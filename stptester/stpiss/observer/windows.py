@@ -10,7 +10,7 @@ class Windows:
 
     def __init__(self, bench: Bench, delays: Delays, transmitter: Transmitter, slack_ns: int) -> None:
         self._timing = bench.timing
-        self._buffer_packets = bench.device.buffer_packets
+        self._buffer_packets = bench.device.room.largest
         self._delays = delays
         self._transmitter = transmitter
         self._slack_ns = slack_ns

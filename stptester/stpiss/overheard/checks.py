@@ -76,9 +76,9 @@ _CHECKS = (
     _check("send-once", "A non-guaranteed packet is sent once.", "own & qos_ng & traceable", "!resent"),
     _check(
         "resend",
-        "Each resend comes one resend period after the last sending, byte for byte.",
+        "Each resend comes one resend period after the last sending, byte for byte, up to max_sendings.",
         "own & resent & qos_g",
-        "!early & !late & !altered",
+        "!early & !late & !altered & !surplus",
     ),
     _check(
         "resend",

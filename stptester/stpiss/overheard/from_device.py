@@ -26,6 +26,7 @@ class _Life:
     first_ns: int
     last_ns: int
     acked_ns: int | None = None
+    sendings: int = 1
 
 
 class FromDevice:
@@ -57,7 +58,8 @@ class FromDevice:
         if packet is None or decoded.status is not Status.CORRECT or self._has_wrong_source(packet):
             self._malformed(record, decoded)
             return
-        life, findings = self._life_of(t, packet, hash(data))
+        steady = context.codec.blanked(data, context.bench.device.resend_may_change)
+        life, findings = self._life_of(t, packet, hash(steady))
         measured = self._resending(t, life, findings) if "resent" in findings and packet.guaranteed else None
         life.last_ns = t
         self._remember(life, packet)
@@ -124,6 +126,9 @@ class FromDevice:
             )
         if life.acked_ns is not None and t > life.acked_ns + self._grace_ns:
             findings["after_ack"] = f"{format_ms(t - life.acked_ns)} after its ack"
+        life.sendings += 1
+        if life.sendings > (most := self._context.bench.device.max_sendings or life.sendings):
+            findings["surplus"] = f"max_sendings is {most}"
         lifetime_ns = self._lifetimes_ns[life.packet.kind]
         if t > (expiry_ns := life.first_ns + lifetime_ns + self._context.tolerance_ns(lifetime_ns)):
             findings["overdue"] = f"its lifetime had ended by {format_ms(expiry_ns)}"

@@ -55,7 +55,7 @@ class ToDevice:
         self._peer_mask = context.shared_mask("destination", "source")
         self._by_id: OrderedDict[tuple[int, int, int], _SameId] = OrderedDict()
         self._newest_owed: _Sending | None = None
-        self._room = min(LONGEST_QUEUE, context.bench.device.buffer_packets)
+        self._room = context.bench.device.room
         #: The place of each packet that the device may still be busy with, and until when.
         self._queue: deque[tuple[int, int]] = deque(maxlen=LONGEST_QUEUE)
         self._places = 0
@@ -75,7 +75,8 @@ class ToDevice:
         context, packet = self._context, decoded.packet
         elsewhere = Fault.DESTINATION in decoded.faults and not context.bench.link.direct
         ahead = 0 if elsewhere else self.occupy(record.t)
-        atoms = [*_fault_atoms(decoded), *["behind"] * (ahead > 0), *["crowded"] * (ahead >= self._room)]
+        crowded = ahead > 0 and ahead >= min(LONGEST_QUEUE, self._room.of(packet.kind if packet else None))
+        atoms = [*_fault_atoms(decoded), *["behind"] * (ahead > 0), *["crowded"] * crowded]
         if packet is None or packet.kind is Kind.ACK:
             context.label(record, context.history(), *(("stray", "ack") if packet else ("snd",)), *atoms)
             return

@@ -17,10 +17,10 @@ def build_firmware(bench: Bench, device: str = "ordinary", defect: str | None = 
     firmware = ODDITIES[device]
     if defect is not None:
         firmware = type(firmware.__name__, (DEFECTS[defect].firmware, firmware), {})
-    if firmware.sends_telemetry and not bench.device.background_applications:
+    if firmware.sends_telemetry and not bench.device.sends_unasked:
         raise InputError(f"the device '{device}' needs a bench file that sets background_applications")
     addresses = bench.device.address, bench.tester.address
-    return firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.buffer_packets)
+    return firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.profile)
 
 
 def build_device(bench: Bench, device: str, defect: str | None, view: View) -> SimulatedDevice:

@@ -20,14 +20,11 @@ from stptester.stpiss.node.console import (
 from stptester.stpiss.node.primitives import CodeIndication, Indication, Request, StatusIndication, Step
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.telemetry import OWN_TAG, TelemetrySource
 from stptester.stpiss.wire.packet import Kind
 
-# No console line can carry a negative tag.
-_OWN_TAG = -1
 _NOISE = (b"[boot] unit ready \x1b[32m<ok>\x1b[0m", b"", b"okay: dma ring 3 & \xff\xfe", b"status: nominal")
 _NOISE_EVERY = 5
-# Of the resend period, and out of step with it.
-_TELEMETRY_SHARE = 0.575
 
 
 class SimulatedDevice:
@@ -42,8 +39,8 @@ class SimulatedDevice:
         self._output: list[Item] = []
         self._lines_printed = 0
         self._time_code = 0
-        self._telemetry_sent = 0
-        self._telemetry_ns = 0 if firmware.sends_telemetry else None
+        sends_telemetry = firmware.sends_telemetry or bench.device.driven_by == "telemetry"
+        self._telemetry = TelemetrySource(bench) if sends_telemetry else None
 
     def receive(self, item: Item, now_ns: int) -> None:
         heappush(self._delayed, (self._node.notices_ns(item, now_ns), next(self._order), False, item))
@@ -56,7 +53,8 @@ class SimulatedDevice:
             else:
                 self._notice(item, now_ns)
                 self._work(now_ns)
-        self._send_telemetry(now_ns)
+        for request in self._telemetry.requests(now_ns) if self._telemetry else ():
+            self._node.request(request, now_ns)
         self._work(now_ns)
         output, self._output = self._output, []
         return output
@@ -64,7 +62,7 @@ class SimulatedDevice:
     def next_deadline_ns(self) -> int | None:
         deadlines = (
             self._node.next_deadline_ns(),
-            self._telemetry_ns,
+            self._telemetry.due_ns if self._telemetry else None,
             self._delayed[0][0] if self._delayed else None,
         )
         return min((deadline for deadline in deadlines if deadline is not None), default=None)
@@ -137,31 +135,18 @@ class SimulatedDevice:
                 case Indication():
                     self._print(event, now_ns)
                     self._echo(event, now_ns)
-                case StatusIndication(tag=tag) if tag != _OWN_TAG:
+                case StatusIndication(tag=tag) if tag != OWN_TAG:
                     self._print(event, now_ns)
                 case CodeIndication():
                     self._print(event, now_ns)
 
     def _echo(self, message: Indication, now_ns: int) -> None:
-        shape = self._node.codec.shape(message.kind)
-        fits = shape.smallest <= len(message.payload) <= shape.largest
+        fits = len(message.payload) in self._node.codec.shape(message.kind).sizes
         if self._bench.device.driven_by == "echo" and message.kind is not Kind.COMMAND and fits:
-            self._send_own(message.kind, message.guaranteed, message.application, message.payload, now_ns)
-
-    def _send_telemetry(self, now_ns: int) -> None:
-        if self._telemetry_ns is None or now_ns < self._telemetry_ns:
-            return
-        timing = self._bench.timing
-        self._telemetry_ns = now_ns + int(_TELEMETRY_SHARE * max(timing.resend, 2 * timing.ack_within))
-        self._telemetry_sent += 1
-        shape = self._node.codec.shape(Kind.GENERAL)
-        payload = self._telemetry_sent.to_bytes(8).ljust(shape.smallest, b"\0")[: shape.largest]
-        application = self._bench.device.background_applications[0]
-        self._send_own(Kind.GENERAL, self._telemetry_sent % 2 == 0, application, payload, now_ns)
-
-    def _send_own(self, kind: Kind, guaranteed: bool, application: int, payload: bytes, now_ns: int) -> None:
-        request = Request(_OWN_TAG, kind, guaranteed, self._bench.tester.address, application, payload)
-        self._node.request(request, now_ns)
+            addresses = self._bench.tester.address, message.application
+            self._node.request(
+                Request(OWN_TAG, message.kind, message.guaranteed, *addresses, message.payload), now_ns
+            )
 
     def _print(self, line: DeviceLine, now_ns: int) -> None:
         if self._view == "link":

@@ -4,6 +4,8 @@ from collections import deque
 from functools import cached_property
 from random import Random
 
+from msgspec.structs import replace
+
 import spwlink
 from spwlink import Item
 from stptester.stpiss.node.lifecycle import Entry
@@ -120,7 +122,7 @@ class Frugal(Firmware):
 
 
 class Untidy(Firmware):
-    """Its timers wander within the tolerance, it fills unused fields, and it keeps held acks over a flush."""
+    """Its timers wander, it varies filler and optional fields, and it keeps held acks over a flush."""
 
     @cached_property
     def _random(self) -> Random:
@@ -132,6 +134,8 @@ class Untidy(Firmware):
         return period_ns + self._random.randint(-wander_ns, wander_ns)
 
     def encode(self, packet: Packet) -> bytes:
+        if others := self.codec.other_forms(packet.kind):
+            packet = replace(packet, fields=self._random.choice([(), *others]))
         fillers = [field for field in self.codec.shape(packet.kind).fields if field.is_filler]
         noise = {field.name: self._random.getrandbits(field.width) for field in fillers}
         return self.codec.encode(packet, noise if packet.kind is not Kind.ACK else None)

@@ -40,6 +40,8 @@ class Conductor(ProbingConductor):
             if not isinstance(step, steps.Send):
                 self._to_device.pause()
             self._perform(step)
+        if self._from_device.telemetry:
+            self._from_device.telemetry.require_some()
 
     def _perform(self, step: steps.Step) -> None:
         tester = self._tester

@@ -12,7 +12,10 @@ from stptester.stpiss.node.primitives import Outcome, Request
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester import steps
-from stptester.stpiss.tester.lower_tester import AckPlan, LowerTester
+from stptester.stpiss.tester.ack_plan import AckPlan
+from stptester.stpiss.tester.lower_tester import LowerTester
+from stptester.stpiss.tester.stimuli import Variant
+from stptester.stpiss.tester.telemetry import TelemetrySteps
 from stptester.stpiss.tester.to_device import ToDeviceSteps
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import format_ms
@@ -26,6 +29,7 @@ class FromDeviceSteps:
         self._observer = tester.observer
         # A prompt console is driven line by line. A late one gets this long for each, and answers later.
         self._line_pace_ns = min(tester.bench.timing.ack_within // 2, tester.bench.timing.resend // 4)
+        self.telemetry = TelemetrySteps(tester, tester.chooser) if tester.chooser else None
 
     def tell(self, line: TesterLine, role: Role | None = None) -> None:
         tester = self._tester
@@ -35,12 +39,18 @@ class FromDeviceSteps:
     def request(self, step: steps.Request) -> None:
         kind, ignore = Kind(step.request[0]), step.ignore[0]
         size = self._tester.stimuli.size_of(kind, step.size[0]) or 0
-        for _, endpoint in product(range(int(step.count)), self._tester.stimuli.endpoints(step.vary[0])):
-            plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0])
-            if ignore != "all":
-                self._await_room(kind)
-            pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], endpoint)
-            if not self._observer.transmitter.held and self._await_sending(pending) and ignore != "all":
+        variants = self._tester.stimuli.variants(step.vary[0], Kind.ACK)
+        for _, variant in product(range(int(step.count)), variants):
+            plan = AckPlan(math.inf if ignore == "all" else ignore, step.wrong_ack[0], variant.fields)
+            if self.telemetry:
+                pending = self.telemetry.await_packet(kind, step.guaranteed[0], plan)
+            else:
+                if ignore != "all":
+                    self._await_room(kind)
+                pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], variant)
+            if pending is None or self._observer.transmitter.held:
+                continue
+            if self._await_sending(pending) and ignore != "all":
                 self._await_ack(pending, ignore + (step.wrong_ack[0] != "none"))
 
     def acknowledge(self, step: steps.Acknowledge) -> None:
@@ -106,7 +116,7 @@ class FromDeviceSteps:
         size: int,
         plan: AckPlan,
         pattern: steps.Pattern = "random",
-        endpoint: tuple[int, int] | None = None,
+        variant: Variant | None = None,
     ) -> PendingRequest:
         tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
         if not id_bits(stimuli.codec):
@@ -117,7 +127,7 @@ class FromDeviceSteps:
                 self._to_device.await_echoes(2)
             self._to_device.send_packet(stimuli.packet(kind, guaranteed, size, None, pattern), "request")
         else:
-            addresses = endpoint or (bench.tester.address, bench.device.application)
+            addresses = variant[:2] if variant else (bench.tester.address, bench.device.application)
             request = Request(
                 stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size, pattern)
             )
@@ -141,7 +151,7 @@ class FromDeviceSteps:
         tester.observe(Record("log", tester.now_ns(), dir="out", line=line, role="request"))
 
     def _await_room(self, kind: Kind) -> None:
-        tester, room = self._tester, self._tester.bench.device.buffer_packets
+        tester, room = self._tester, self._observer.setup.profile.room.of(kind)
         same_kind = [pending for pending in self._observer.from_device.open if pending.request.kind is kind]
         if len(same_kind) >= room and not self._observer.transmitter.held:
             tester.wait(
@@ -168,5 +178,11 @@ class FromDeviceSteps:
         return pending.packet is not None
 
     def _await_ack(self, pending: PendingRequest, resends: int) -> None:
-        if pending.request.guaranteed and resends:
-            self._tester.wait(2 * resends * pending.longest_gap_ns, lambda: pending.finished)
+        if not (pending.request.guaranteed and resends):
+            return
+        tester, gap_ns = self._tester, pending.longest_gap_ns
+        tester.wait(2 * resends * gap_ns, lambda: pending.finished or pending.exhausted)
+        if pending.exhausted and pending.packet and not tester.wait(gap_ns, lambda: pending.finished):
+            # No resend will come to be acknowledged, but the packet must still take its ack.
+            del tester.plans[pending]
+            tester.acknowledge(pending.packet, pending.request.destination)

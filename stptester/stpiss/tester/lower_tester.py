@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from threading import Event
+
+from msgspec.structs import replace
 
 import spwlink
 from stptester.bench.session import Session
@@ -22,23 +23,18 @@ from stptester.stpiss.node.console import (
 )
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Indication, StatusIndication
+from stptester.stpiss.node.profile import Profile
 from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.tester.ack_plan import AckPlan
 from stptester.stpiss.tester.carryover import Carryover
+from stptester.stpiss.tester.chooser import TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet
 from stptester.text import format_ms
 
 _THAW_IN_CONSOLE_DELAYS = 20
-
-
-@dataclass
-class AckPlan:
-    """What the tester does with the sendings of one packet before it acknowledges."""
-
-    ignore: float = 0
-    wrong_ack: str = "none"
 
 
 class LowerTester(Session[Observer]):
@@ -56,9 +52,13 @@ class LowerTester(Session[Observer]):
         self.stimuli = carryover.stimuli
         self.bench = bench = observer.setup.bench
         self.plans: dict[PendingRequest, AckPlan] = {}
+        telemetry = observer.from_device.telemetry
+        self.chooser = TelemetryChooser(observer, telemetry, self.stimuli) if telemetry else None
         #: Whether a refusal on the console ends the scenario; not while tidying up.
         self.strict = False
-        self._node = Node(observer.setup.codec, bench.tester.address, bench.device.address, bench.timing, 1)
+        self._node = Node(
+            observer.setup.codec, bench.tester.address, bench.device.address, bench.timing, Profile()
+        )
         self._unanswered: deque[TesterLine] = deque()
         self._reported_stalls = 0
         self.last_line_ns = -1
@@ -130,18 +130,27 @@ class LowerTester(Session[Observer]):
         role: Role | None = None
         reply = Wire(answer) if answer else None
         plan, fault = self.plans.get(pending) if pending else None, ""
+        chooser = None if pending else self.chooser
+        if chosen := chooser.choose(t, data, packet) if chooser and packet else None:
+            role, plan = "chosen", chosen
         if packet and not self._is_from_the_device(packet):
             # The ack would go to whoever has that address.
             reply = None
-        elif plan and answer and (plan.ignore or plan.wrong_ack != "none"):
+        elif plan and answer and plan.withholds:
             role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, answer)
+        elif chooser and packet and chooser.ack_would_free_withheld(t, packet):
+            reply = None
         elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
             # It crossed its ack. A second one could free the next packet that gets this id.
             reply = None
+        elif plan and plan.form and answer and packet:
+            reply = self.stimuli.wire(replace(self.stimuli.ack_of(packet), fields=plan.form))
         sent_ns = self._transmit(reply) if reply else 0
         if role is None and packet and self._is_straggler(packet):
             role = "stale"
         self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
+        if chosen:
+            self.plans[self.observer.from_device.requests[-1]] = chosen
         if reply:
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
         self._count(len(data))
@@ -160,7 +169,8 @@ class LowerTester(Session[Observer]):
 
     def _request_for(self, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
-        return None if own or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
+        unjudged = own and not self.chooser
+        return None if unjudged or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
 
     def _withhold(self, plan: AckPlan, right_ack: bytes) -> Wire | None:
         if plan.ignore:

@@ -3,15 +3,17 @@
 from random import Random
 from typing import Literal
 
+from stptester.stpiss.node.profile import BufferSizes
 from stptester.stpiss.tester.steps import WRONG_FIELDS, Burst, DataKind, Request, Send, Size, Step
 from stptester.stpiss.wire.faults import FAULTS
+from stptester.stpiss.wire.packet import Kind
 
 _KINDS: tuple[DataKind, ...] = ("command", "urgent", "general")
 _SIZES: tuple[Size, ...] = ("usual", "usual", "usual", "usual", "odd", "odd", 33, 256, "largest")
 _SEQUELS: tuple[Literal["nothing", "correct"], ...] = ("nothing", "correct")
 
 
-def draw_step(random: Random, buffer_packets: int) -> Step:
+def draw_step(random: Random, room: BufferSizes) -> Step:
     """Drawn without regard to the bench; the planner drops what it cannot do."""
     kind, guaranteed = (random.choice(_KINDS),), (random.random() < 0.7,)
     size = ("usual" if kind == ("command",) else random.choice(_SIZES),)
@@ -23,7 +25,9 @@ def draw_step(random: Random, buffer_packets: int) -> Step:
         case "fault":
             return Send(kind, guaranteed, size, (random.choice(list(FAULTS)),), then=random.choice(_SEQUELS))
         case "together":
-            return Send(kind, guaranteed, count=random.randint(1, min(buffer_packets, 8)), together=True)
+            return Send(
+                kind, guaranteed, count=random.randint(1, min(room.of(Kind(kind[0])), 8)), together=True
+            )
         case "request":
             return Request(kind, guaranteed, size)
         case "lose":

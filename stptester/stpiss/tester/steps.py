@@ -1,7 +1,7 @@
 """The steps of a scenario file. The first key of each names it; a list stands for each value in turn."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
@@ -9,8 +9,11 @@ from msgspec.structs import force_setattr
 from stptester import protocol
 from stptester.bench.durations import duration_ns
 from stptester.errors import suggest
+from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.timing import TimerName, Timing
 from stptester.stpiss.wire.faults import FAULTS, NEAR_MISSES
+from stptester.stpiss.wire.notation import tidy_name
+from stptester.text import parse_hex
 
 MAX_COUNT = 10_000
 
@@ -32,12 +35,18 @@ Size = (
     | Literal["usual", "smallest", "odd", "nearly-largest", "largest", "whole-64", "whole-256", "whole-1024"]
 )
 Pattern = Literal["random", "zeros", "ones", "headers"]
-Varied = Literal["nothing", "application", "address"]
+PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
+Varied = Literal["nothing", "application", "address", "form"]
+Unsigned = Annotated[int, Meta(ge=0)]
 Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
-PriorityName = Literal[
-    "ack", "command", "resent-command", "urgent", "resent-urgent", "resent-general", "general"
-]
+
+
+class FieldValues(dict[str, int]):
+    """Hashable, as each part of a step is."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
 
 
 class _Step(protocol.Step, frozen=True):
@@ -56,18 +65,61 @@ class Send(_Step, frozen=True):
     guaranteed: tuple[bool, ...] = (True,)
     size: tuple[Size, ...] = ("usual",)
     fault: tuple[str, ...] = ("none",)
-    id: Literal["fresh", "edges"] = "fresh"
+    id: Literal["fresh", "edges"] | Unsigned = "fresh"
     count: Count = 1
     repeat: Times = 0
     together: bool = False
     same_payload: bool = False
     then: Literal["nothing", "correct", "retransmission"] = "nothing"
-    payload: tuple[Pattern, ...] = ("random",)
+    #: Each is a pattern, or the payload itself in hex.
+    payload: tuple[str, ...] = ("random",)
     vary: tuple[Varied, ...] = ("nothing",)
+    application: Unsigned | None = None
+    fields: dict[str, Unsigned] | None = None
+    #: The whole packet in hex.
+    raw: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._tidy_names("fault", FAULTS)
+        force_setattr(self, "payload", tuple(map(_tidy_payload, self.payload)))
+        if self.size != ("usual",) and not set(self.payload) <= set(PATTERNS):
+            raise ValueError("size cannot go with a payload in hex, which has a size of its own")
+        if self.fields is not None:
+            force_setattr(self, "fields", FieldValues({tidy_name(k): v for k, v in self.fields.items()}))
+        if self.raw is not None:
+            force_setattr(self, "raw", _tidy_hex("raw", self.raw))
+            self._check_raw()
+
+    def _check_raw(self) -> None:
+        if not self.raw:
+            raise ValueError("raw has no bytes")
+        plain = Send(self.send)
+        for key in ("guaranteed", "size", "id", "same_payload", "payload", "vary", "application", "fields"):
+            if getattr(self, key) != getattr(plain, key):
+                raise ValueError(f"{key} cannot go with raw, which is the whole packet")
+        if self.then == "retransmission" or not set(self.fault) <= {"none", "eep"}:
+            raise ValueError(
+                "raw is sent as it is: its only fault can be 'eep', and it has no retransmission"
+            )
+
+    @property
+    def is_spelt_out(self) -> bool:
+        """Whether the step gives some of the packet's bits itself."""
+        given = (self.application, self.fields, self.raw) != (None, None, None) or isinstance(self.id, int)
+        return given or not set(self.payload) <= set(PATTERNS)
+
+
+def _tidy_payload(text: str) -> str:
+    word = text.strip().lower()
+    return word if word in PATTERNS else _tidy_hex("payload", text, suggest(word, PATTERNS))
+
+
+def _tidy_hex(key: str, text: str, hint: str = "") -> str:
+    try:
+        return parse_hex(text).hex()
+    except ValueError as error:
+        raise ValueError(f"{key} {error}{hint}") from None
 
 
 class Burst(_Step, frozen=True):

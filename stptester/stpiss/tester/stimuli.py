@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from stptester.stpiss.node.semantics import id_bits
+from stptester.stpiss.node.semantics import ack_for, id_bits
 from stptester.stpiss.settings import Bench, Permission
-from stptester.stpiss.tester.steps import WRONG_FIELDS, Pattern, Size, Varied
+from stptester.stpiss.tester.steps import PATTERNS, WRONG_FIELDS, Send, Size, Varied
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.faults import NEAR_MISSES, build_fault, is_free_address, near_miss
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
@@ -28,6 +28,14 @@ _ACK_FIELDS = {
 class Wire(NamedTuple):
     data: bytes
     eep: bool = False
+
+
+class Variant(NamedTuple):
+    """What `vary` changes: the tester's address, the application, or the values that choose a form."""
+
+    address: int
+    application: int
+    fields: tuple[tuple[str, int], ...] = ()
 
 
 class Recent:
@@ -106,16 +114,21 @@ class Stimuli:
             "usual": usual,
             "smallest": smallest,
             "odd": usual | 1 if usual < shape.largest else (usual - 1) | 1,
-            "nearly-largest": shape.largest - 1,
+            "nearly-largest": shape.largest - shape.length_unit,
             "largest": shape.largest,
             **{f"whole-{whole}": whole - shape.header_size - shape.crc_size for whole in (64, 256, 1024)},
         }
-        count = named[size] if isinstance(size, str) else size
-        return count if smallest <= count <= shape.largest else None
+        count = size if isinstance(size, int) else named[size]
+        if size in ("usual", "smallest", "odd"):
+            count += (shape.smallest - count) % shape.length_unit
+        return count if count >= smallest and count in shape.sizes else None
 
-    def payload(self, kind: Kind, size: int, pattern: Pattern = "random") -> bytes:
+    def payload(self, kind: Kind, size: int, pattern: str = "random") -> bytes:
+        """`pattern` is one of PATTERNS, or the payload in hex."""
         prefix = self._prefix(kind)
-        if pattern == "random":
+        if pattern not in PATTERNS:
+            payload = bytes.fromhex(pattern)
+        elif pattern == "random":
             payload = self._unlike_recent(prefix, size)
         else:
             filling = {"zeros": b"\x00", "ones": b"\xff"}.get(pattern) or self._headers()
@@ -123,14 +136,16 @@ class Stimuli:
         self.recent_payloads.add(payload)
         return payload
 
-    def endpoints(self, varied: Varied) -> list[tuple[int, int]]:
-        """Pairs of an address for the tester and an application. Empty if there is nothing to vary."""
+    def variants(self, varied: Varied, kind: Kind) -> list[Variant]:
+        """Of a packet of this kind from the tester. Empty if there is nothing to vary."""
         address, device = self._bench.tester.address, self._bench.device
         if varied == "nothing":
-            return [(address, device.application)]
+            return [Variant(address, device.application)]
         if varied == "application":
-            return [(address, each) for each in device.other_applications]
-        widths = [self.codec.shape(kind).width(name) for kind in Kind for name in ("source", "destination")]
+            return [Variant(address, each) for each in device.other_applications]
+        if varied == "form":
+            return [Variant(address, device.application, each) for each in self.codec.other_forms(kind)]
+        widths = [self.codec.shape(each).width(name) for each in Kind for name in ("source", "destination")]
         if not all(widths):
             return []
         # Both sides of the device's address too, for a comparison with its own.
@@ -138,7 +153,7 @@ class Stimuli:
             near_miss(each, min(widths), way) for each in (address, device.address) for way in NEAR_MISSES
         )
         free = [each for each in near if each is not None and is_free_address(each, address, device.address)]
-        return [(each, device.application) for each in dict.fromkeys(free)]
+        return [Variant(each, device.application) for each in dict.fromkeys(free)]
 
     def packet(
         self,
@@ -146,10 +161,10 @@ class Stimuli:
         guaranteed: bool,
         size: int,
         packet_id: int | None = None,
-        pattern: Pattern = "random",
+        pattern: str = "random",
     ) -> Packet:
         device, safe = self._bench.device, self._bench.device.safe_commands
-        if kind is Kind.COMMAND and safe:
+        if kind is Kind.COMMAND and safe and pattern in PATTERNS:
             self._safe_commands_sent += 1
             payload = bytes(safe[self._safe_commands_sent % len(safe)])
         else:
@@ -157,6 +172,23 @@ class Stimuli:
         packet_id = self.fresh_id() if packet_id is None else packet_id
         addresses = device.address, self._bench.tester.address, device.application
         return Packet(kind, *addresses, packet_id, guaranteed and kind is not Kind.ACK, payload)
+
+    def ack_of(self, packet: Packet) -> Packet:
+        return ack_for(self.codec, packet, self._bench.tester.address, self._bench.device.address)
+
+    def packet_for(self, step: Send, variant: Variant, packet_id: int) -> Packet:
+        """For a step with one value in each list."""
+        kind = Kind(step.send[0])
+        size = self.size_of(kind, step.size[0]) or 0
+        packet = self.packet(kind, step.guaranteed[0], size, packet_id, step.payload[0])
+        application = variant.application if step.application is None else step.application
+        fields = (*variant.fields, *(step.fields or {}).items())
+        return replace(packet, source=variant.address, application=application, fields=fields)
+
+    def wire_for(self, step: Send, packet: Packet) -> Wire | None:
+        if step.raw:
+            return Wire(bytes.fromhex(step.raw), step.fault[0] == "eep")
+        return self.wire(packet, step.fault[0])
 
     def wire(self, packet: Packet, fault: str = "none") -> Wire | None:
         """None if this packet cannot have the fault."""
@@ -188,7 +220,7 @@ class Stimuli:
             return reason
         if decoded.packet is None or kind is None:
             return ""
-        body = wire.data[self.codec.shape(kind).header_size :]
+        body = wire.data[self.codec.shape_of(wire.data).header_size :]
         if (
             kind is Kind.COMMAND
             and device.safe_commands
@@ -210,7 +242,11 @@ class Stimuli:
     def _may_be_anothers(self, wire: Wire, decoded: Decoded) -> bool:
         """Whether it has an address or a protocol id that the bench file does not name."""
         if decoded.status is not Status.FOREIGN:
-            return False
+            # The device would send its ack there.
+            packet = decoded.packet if decoded.status is Status.CORRECT else None
+            return bool(
+                packet and packet.guaranteed and packet.source not in (None, self._bench.tester.address)
+            )
         device, values = self._bench.device, dict(self.codec.fields(wire.data))
         return (Fault.DESTINATION in decoded.faults and values["destination"] != device.foreign_address) or (
             Fault.PROTOCOL in decoded.faults and values["protocol"] != device.foreign_protocol

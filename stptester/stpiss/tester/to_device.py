@@ -29,11 +29,12 @@ class ToDeviceSteps:
     def send(self, step: Send) -> None:
         if not step.together:
             self.pause()
-        for packet, role in self._packets(step):
-            wire = self._stimuli.wire(packet, step.fault[0])
+        for packet in self._packets(step):
+            wire = self._stimuli.wire_for(step, packet)
             # With a narrow CRC, a fault that is possible in general can miss one packet by chance.
             if wire is None or self._stimuli.why_forbidden(wire):
                 continue
+            role = self._role_in(step, packet, wire)
             for _ in range(1 + step.repeat):
                 self._emit(wire, role, "" if step.fault[0] == "none" else step.fault[0])
                 if step.then == "correct":
@@ -55,7 +56,7 @@ class ToDeviceSteps:
 
     def burst(self, step: Burst) -> None:
         self.pause()
-        count = _BURST_IN_BUFFERS * self._tester.bench.device.buffer_packets
+        count = _BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
         for _ in range(count):
             last = self.send_correct(Kind(step.burst), "burst", step.guaranteed)
             self._unpaused.clear()
@@ -116,20 +117,23 @@ class ToDeviceSteps:
         if self._observer.setup.driven_by == "echo":
             self._tester.wait(count * self._observer.windows.ack_within_ns)
 
-    def _packets(self, step: Send) -> Iterator[tuple[Packet, Role | None]]:
-        kind, fixed = Kind(step.send[0]), step.id == "edges"
-        size = self._stimuli.size_of(kind, step.size[0]) or 0
-        first = None
-        for _, (source, application) in product(
-            range(int(step.count)), self._stimuli.endpoints(step.vary[0])
-        ):
-            for packet_id in self._stimuli.edge_ids(kind) if fixed else [self._stimuli.fresh_id()]:
-                packet = self._stimuli.packet(kind, step.guaranteed[0], size, packet_id, step.payload[0])
-                packet = replace(packet, source=source, application=application)
+    def _packets(self, step: Send) -> Iterator[Packet]:
+        kind, first = Kind(step.send[0]), None
+        for _, variant in product(range(int(step.count)), self._stimuli.variants(step.vary[0], kind)):
+            for packet_id in self._ids(step):
+                packet = self._stimuli.packet_for(step, variant, packet_id)
                 first = first or packet
-                if step.same_payload:
-                    packet = replace(packet, payload=first.payload)
-                yield packet, self._role_for(packet_id, fixed)
+                yield replace(packet, payload=first.payload) if step.same_payload else packet
+
+    def _ids(self, step: Send) -> list[int]:
+        if step.id == "edges":
+            return self._stimuli.edge_ids(Kind(step.send[0]))
+        return [self._stimuli.fresh_id() if step.id == "fresh" else step.id]
+
+    def _role_in(self, step: Send, packet: Packet, wire: Wire) -> Role | None:
+        sent = (self._stimuli.codec.decode(wire.data).packet if step.raw or step.fields else None) or packet
+        fixed = step.id != "fresh" or bool(step.raw) or "packet_id" in (step.fields or ())
+        return self._role_for(sent.packet_id or 0, fixed)
 
     def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
         recent = self._stimuli.recent_ids
@@ -138,7 +142,7 @@ class ToDeviceSteps:
         return "reused-id" if reused else "fixed-id" if fixed else None
 
     def _emit(self, wire: Wire, role: Role | None, fault: str = "") -> None:
-        if len(self._unpaused) >= self._tester.bench.device.buffer_packets:
+        if self._unpaused and len(self._unpaused) >= self._room_for(wire):
             self.pause()
         self._await_lookalikes(wire)
         self._tester.send(wire, role, fault)
@@ -148,6 +152,11 @@ class ToDeviceSteps:
             self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
         else:
             self._headless_sent = True
+
+    def _room_for(self, wire: Wire) -> int:
+        """How many packets may go back to back: no more than the smallest buffer of their kinds holds."""
+        kinds = {self._stimuli.codec.kind_of(wire.data), *(each.packet.kind for each in self._unpaused)}
+        return min(map(self._observer.setup.profile.room.of, kinds))
 
     def _await_lookalikes(self, wire: Wire) -> None:
         """With few payloads to choose from, a faulty and a correct packet must not be open together."""

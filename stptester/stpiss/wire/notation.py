@@ -146,7 +146,7 @@ def _flaw_in_place(field: FieldTable, earlier: Sequence[FieldTable]) -> str:
         named = [each for each in earlier if each.name == name]
         if name and len(named) != 1:
             hint = "" if named else suggest(name, [each.name for each in earlier])
-            return f"has {key} = {name[:MAX_NAME_CHARACTERS]!r}, which is not the name of one earlier field{hint}"
+            return f"has {key} = {name[:MAX_NAME_CHARACTERS]!r}, which must name one earlier field{hint}"
         for source in named:
             has_own_job = name in MEANINGFUL and (key, name) != ("when", "ack_request")
             if has_own_job or source.crc or source.size_from:

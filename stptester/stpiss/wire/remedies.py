@@ -123,14 +123,14 @@ def _header_crc_remedies(best: _Reading) -> Iterator[str]:
             continue
         for crc, name in _catalogue().items():
             if crc.width == field.width and crc_function(crc)(before) == found:
-                yield f"{name} would fit {field.name}, perhaps by chance. Give that field: crc = {_as_toml(crc)}"
+                yield f"{name} may fit {field.name} by chance. If not, give it: crc = {_as_toml(crc)}"
 
 
 def _field_remedies(best: _Reading, own: list[_Reading]) -> Iterator[str]:
     if best.length and best.length_error and best.payload_size >= 0:
         unit, rest = divmod(best.payload_size + best.shape.length_offset, best.length)
         if unit in (1, *_WORD_BYTES) and not rest:
-            yield f"If the packet is whole, the length counts {unit}-byte units. Give that field: unit = {unit}"
+            yield f"The length may count {unit}-byte units. If so, give that field: unit = {unit}"
     if best.length_error and best.payload_size >= 0:
         if best.offset_is_likely:
             line = f"[layout.{best.shape.name}]: length_offset = {best.length_offset}"
@@ -138,7 +138,7 @@ def _field_remedies(best: _Reading, own: list[_Reading]) -> Iterator[str]:
         elif best.crc_fits and any(
             not _Reading(r.codec, best.crc, r.data, r.shape).length_error for r in own
         ):
-            yield "The length field and the CRC seem to differ in byte order. Give the field its own byte_order."
+            yield "The length field and the CRC seem to differ in byte order. Give the field a byte_order."
     protocol = dict(best.codec.fields(best.data)).get("protocol")
     if protocol is not None and protocol != best.codec.layout.protocol_id:
         line = f"protocol_id = {format_hex(protocol, best.shape.width('protocol'))}"

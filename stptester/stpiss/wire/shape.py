@@ -84,6 +84,10 @@ class Shape:
         field = self.field(field_name)
         return field.width if field else 0
 
+    def sizes_in_words(self) -> str:
+        steps = f", in steps of {self.length_unit}" if self.length_unit > 1 else ""
+        return f"{self.smallest} to {self.largest} bytes{steps}"
+
     def parse_header(self, data: bytes) -> tuple[Any, ...]:
         """Values in the order of MEANINGFUL. Compiled Construct does not check that the header is whole."""
         values: tuple[Any, ...] = self._parse(BytesIO(data), None)

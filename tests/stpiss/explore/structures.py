@@ -27,7 +27,9 @@ def structure(bounds, defect=None):
 
 def explored_with(firmware, bounds):
     device = build_device(bounds)
-    return explore(bounds, firmware(device.codec, device.address, device.peer, device.timing, 8), MAX_STATES)
+    return explore(
+        bounds, firmware(device.codec, device.address, device.peer, device.timing, device.profile), MAX_STATES
+    )
 
 
 def holds(formula, kripke):

@@ -16,6 +16,7 @@ from stptester.stpiss.node.primitives import (
     StatusIndication,
     Step,
 )
+from stptester.stpiss.node.profile import BufferSizes, Profile
 from stptester.stpiss.node.semantics import DATA_KINDS, AckMatcher, ack_for, id_bits
 from stptester.stpiss.timing import Timing
 from stptester.stpiss.wire.codec import codec_for
@@ -37,11 +38,11 @@ each_guarantee = pytest.mark.parametrize("guaranteed", [True, False])
 
 
 def device(codec=CODEC, buffer_packets=8):
-    return Node(codec, DEVICE, TESTER, Timing(), buffer_packets)
+    return Node(codec, DEVICE, TESTER, Timing(), Profile(BufferSizes.each(buffer_packets)))
 
 
 def peer(codec=CODEC):
-    return Node(codec, TESTER, DEVICE, Timing(), 8)
+    return Node(codec, TESTER, DEVICE, Timing(), Profile())
 
 
 def incoming(kind=GENERAL, guaranteed=True, payload=PAYLOAD, packet_id=7):

@@ -70,7 +70,13 @@ class Snapshot:
 
     def _copy(self) -> Node:
         node = self._node
-        unchanging = (node.codec, node.matcher, node.timing, *(entry.packet for entry in node.entries()))
+        unchanging = (
+            node.codec,
+            node.matcher,
+            node.timing,
+            node.profile,
+            *(entry.packet for entry in node.entries()),
+        )
         return deepcopy(node, {id(part): part for part in unchanging})
 
 

@@ -2,7 +2,7 @@
 
 from stptester.stpiss.node.lifecycle import Entry, State
 from stptester.stpiss.node.primitives import Outcome
-from stptester.stpiss.node.semantics import Priority
+from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.simulator.defects.catalogue import defect
 from stptester.stpiss.simulator.firmware import Firmware
 from stptester.stpiss.wire.packet import Kind
@@ -22,29 +22,30 @@ class LastInFirstOut(Firmware):
 
     def rank(self, entry: Entry) -> tuple[int, int]:
         priority, turn = super().rank(entry)
-        return priority, -turn if priority == Priority.URGENT else turn
+        return priority, -turn if priority == self.profile.place(Kind.URGENT) else turn
 
 
 class _Swaps(Firmware):
-    pair: tuple[int, int]
+    pair: tuple[PriorityName, PriorityName]
 
     def rank(self, entry: Entry) -> tuple[int, int]:
         priority, turn = super().rank(entry)
-        return sum(self.pair) - priority if priority in self.pair else priority, turn
+        places = [self.profile.priority.index(name) for name in self.pair]
+        return sum(places) - priority if priority in places else priority, turn
 
 
 @defect("resent-command-first", "priority", subtle=True)
 class ResentCommandFirst(_Swaps):
     """Sends a resent command before a new one."""
 
-    pair = (Priority.COMMAND, Priority.RESENT_COMMAND)
+    pair = ("command", "resent-command")
 
 
 @defect("resent-general-last", "priority", subtle=True)
 class ResentGeneralLast(_Swaps):
     """Sends a new general message before a resent one."""
 
-    pair = (Priority.RESENT_GENERAL, Priority.GENERAL)
+    pair = ("resent-general", "general")
 
 
 @defect("ack-after-command", "priority", subtle=True)
@@ -76,7 +77,7 @@ class FullOneEarly(Firmware):
     """Its command buffer holds one packet too few."""
 
     def has_room(self, kind: Kind) -> bool:
-        return len(self.buffers[kind]) < self.buffer_packets - (kind is Kind.COMMAND)
+        return len(self.buffers[kind]) < self.profile.room.of(kind) - (kind is Kind.COMMAND)
 
 
 @defect("full-one-late", "full", subtle=True)
@@ -84,7 +85,7 @@ class FullOneLate(Firmware):
     """Its urgent buffer takes one packet too many."""
 
     def has_room(self, kind: Kind) -> bool:
-        return len(self.buffers[kind]) < self.buffer_packets + (kind is Kind.URGENT)
+        return len(self.buffers[kind]) < self.profile.room.of(kind) + (kind is Kind.URGENT)
 
 
 @defect("full-ignores-sent", "full", subtle=True)
@@ -92,7 +93,7 @@ class FullIgnoresSent(Firmware):
     """Does not count packets that wait for an ack."""
 
     def has_room(self, kind: Kind) -> bool:
-        return sum(entry.state is State.QUEUED for entry in self.buffers[kind]) < self.buffer_packets
+        return sum(entry.state is State.QUEUED for entry in self.buffers[kind]) < self.profile.room.of(kind)
 
 
 @defect("shared-buffer", "full")
@@ -100,7 +101,7 @@ class SharedBuffer(Firmware):
     """The three kinds share the room of one buffer."""
 
     def has_room(self, kind: Kind) -> bool:
-        return len(self.entries()) < self.buffer_packets
+        return len(self.entries()) < self.profile.room.of(kind)
 
 
 @defect("flush-does-nothing", "flush")

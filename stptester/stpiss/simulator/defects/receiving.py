@@ -92,8 +92,8 @@ class HalfCrcCheck(Firmware):
     def classify(self, data: bytes, eep: bool) -> Decoded:
         decoded = super().classify(data, eep)
         if decoded.faults == (Fault.CRC,) and decoded.packet:
-            shape = self.codec.shape(decoded.packet.kind)
-            if shape.seal(data[: -shape.crc_size])[:-1] == data[:-1]:
+            shape = self.codec.shape_of(data)
+            if shape.seal(shape.body(data))[:-1] == data[:-1]:
                 return Decoded(Status.CORRECT, (), decoded.packet)
         return decoded
 

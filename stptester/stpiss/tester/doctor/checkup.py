@@ -6,6 +6,7 @@ import spwlink
 from stptester.findings import Finding, Grade
 from stptester.records import Record
 from stptester.stpiss.tester.doctor.console import check_console, check_deliveries
+from stptester.stpiss.tester.doctor.layout import check_layout
 from stptester.stpiss.tester.doctor.notes import Notes
 from stptester.stpiss.tester.doctor.timing import check_round_trips
 from stptester.stpiss.tester.doctor.traffic import check_driver, check_exchange, check_traffic
@@ -24,6 +25,7 @@ _PAUSE_NS = 20 * MILLISECOND
 
 
 def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]) -> Iterator[Finding]:
+    yield from check_layout(tester.bench.layout)
     unstripped: list[spwlink.Packet] = []
     tester.station.tap = unstripped.append
     # A console that could not be opened has been reported already.
@@ -56,4 +58,5 @@ def _exchange(tester: LowerTester, steps: ToDeviceSteps) -> None:
         for _ in range(ROUND_TRIPS - 1):
             if not answered(Kind.GENERAL):
                 break
-    tester.wait(max(OVERHEAR_NS, timing.console_within + timing.ack_within))
+    overhear_ns = timing.telemetry_within if tester.chooser else OVERHEAR_NS
+    tester.wait(max(overhear_ns, timing.console_within + timing.ack_within))

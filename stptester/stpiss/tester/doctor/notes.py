@@ -49,6 +49,7 @@ class Notes:
         self.mirrored = False
         #: Of the device's own packets.
         self.applications: Counter[int | None] = Counter()
+        self.guaranteed_kinds: set[Kind] = set()
         self.sources: Counter[int] = Counter()
         self.destinations: Counter[int] = Counter()
         self.stray_ack: Packet | None = None
@@ -137,6 +138,7 @@ class Notes:
         # Before the first probe, the application under test may be finishing a run that was killed.
         if not echoed and (self.probes or packet.application != self.bench.device.application):
             _count(self.applications, packet.application)
+            self.guaranteed_kinds |= {packet.kind} if packet.guaranteed else set()
 
 
 def _protocol_of(data: bytes) -> str:

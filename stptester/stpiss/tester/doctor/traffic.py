@@ -60,6 +60,8 @@ def check_driver(notes: Notes, driven_by: Driver) -> Iterator[Finding]:
     echoes = any(probe.echoed for probe in notes.probes)
     if echoes and driven_by == "echo":
         yield ok("sending", "The application sent the messages back.")
+    elif driven_by == "telemetry":
+        yield _check_telemetry(notes)
     elif echoes:
         advice = 'Write under [device]: driven_by = "echo"'
         yield fix("sending", "The application sends each message back, which a run would not expect.", advice)
@@ -67,8 +69,21 @@ def check_driver(notes: Notes, driven_by: Driver) -> Iterator[Finding]:
         advice = "Check application under [device], or choose another driven_by."
         yield fix("sending", 'driven_by is "echo", but no message came back.', advice)
     elif driven_by == "nothing":
-        advice = 'With no console, driven_by under [device] can be "echo" or "operator".'
+        advice = 'With no console, driven_by under [device] can be "telemetry", "echo" or "operator".'
         yield note("sending", "Nothing makes the device send, so only its receiving is judged.", advice)
+
+
+def _check_telemetry(notes: Notes) -> Finding:
+    if not notes.guaranteed_kinds:
+        advice = "Resending cannot be judged without it. If it is slow, raise telemetry_within."
+        return note("sending", "No guaranteed telemetry was overheard.", advice)
+    text = f"Overheard guaranteed telemetry: {', '.join(sorted(notes.guaranteed_kinds))}."
+    if notes.bench.device.distinct_payloads:
+        return ok("sending", text)
+    advice = (
+        "If no two payloads are equal, distinct_payloads = true adds the rules send-once, stop and lifetime."
+    )
+    return note("sending", text, advice)
 
 
 def check_traffic(notes: Notes) -> Iterator[Finding]:
@@ -79,6 +94,12 @@ def check_traffic(notes: Notes) -> Iterator[Finding]:
         else:
             text = f"The device also sends {others}, which a run would hold against it."
             yield fix("other traffic", text, "If it may, write under [device]: other_traffic = true")
+    if device.driven_by != "telemetry":
+        yield from _check_background(notes)
+
+
+def _check_background(notes: Notes) -> Iterator[Finding]:
+    device = notes.bench.device
     heard = {application for application in notes.applications if application is not None}
     unlisted = sorted(heard - {*device.background_applications, device.application})
     if unlisted:

@@ -1,0 +1,176 @@
+"""Why a bench cannot do a step, or does not allow it."""
+
+from collections.abc import Iterator
+from random import Random
+
+from spwlink import Capability
+from stptester.errors import suggest
+from stptester.station.station import Abilities
+from stptester.stpiss.node.semantics import id_bits
+from stptester.stpiss.settings import Bench
+from stptester.stpiss.tester.steps import (
+    Burst,
+    Codes,
+    Console,
+    Queue,
+    Request,
+    Restart,
+    Send,
+    Set,
+    Size,
+    Step,
+)
+from stptester.stpiss.tester.stimuli import Stimuli, Wire
+from stptester.stpiss.wire.packet import Kind, Packet
+
+NO_SUCH_PACKET = "this layout has no such packet"
+
+_UNABLE = "this link cannot do"
+_REMEMBERED = 20_000
+
+
+def can_be_mended(reason: str) -> bool:
+    """It is no use asking for a setting where the link is in the way too."""
+    return not reason.startswith(_UNABLE)
+
+
+class Obstacles:
+    """Each Send and Request that it is asked about has one value in each list."""
+
+    def __init__(self, bench: Bench, abilities: Abilities) -> None:
+        self._bench = bench
+        self._abilities = abilities
+        # Packets are tried out on stimuli of their own, so that planning uses up no id.
+        self._samples = Stimuli(bench, Random(0), abilities.simulated)
+        self._reasons: dict[Step, str] = {}
+
+    def why_not(self, step: Step) -> str:
+        if step not in self._reasons:
+            if len(self._reasons) > _REMEMBERED:
+                self._reasons.clear()
+            self._reasons[step] = min(filter(None, self._obstacles(step)), key=can_be_mended, default="")
+        return self._reasons[step]
+
+    def _obstacles(self, step: Step) -> Iterator[str]:
+        driven_by = self._abilities.driven_by
+        if isinstance(step, Console | Set | Queue | Codes) and driven_by != "console":
+            yield "needs a device that is driven by its console"
+        if isinstance(step, Send | Request) and step.vary != ("nothing",):
+            yield from self._obstacles_to_varying(step)
+        match step:
+            case Send(is_spelt_out=True):
+                yield from self._obstacles_to_given_bits(step)
+            case Send():
+                yield self._why_not_send(Kind(step.send[0]), step.guaranteed[0], step.size[0], step.fault[0])
+            case Burst():
+                yield self._why_not_send(Kind(step.burst), step.guaranteed, "usual", "none")
+            case Request():
+                yield from self._request_obstacles(step)
+            case Queue():
+                kinds = [name.removeprefix("resent-") for name in step.queue]
+                if any(kinds.count(kind) > self._bench.device.room.of(Kind(kind)) for kind in kinds):
+                    yield "needs a larger buffer_packets"
+                if self._bench.device.max_sendings == 1 and kinds != list(step.queue):
+                    yield "with max_sendings = 1 nothing is resent"
+                yield from (self._why_not_request(Kind(kind)) for kind in kinds if kind != "ack")
+            case Codes():
+                yield self._samples.why_not("codes")
+                yield self._why_not_able(
+                    Capability.TIME_CODES if step.codes == "time" else Capability.INTERRUPTS
+                )
+            case Restart():
+                yield self._samples.why_not("link-restart")
+                yield self._why_not_able(Capability.RESTART)
+
+    def _obstacles_to_varying(self, step: Send | Request) -> Iterator[str]:
+        (varied,), driven_by = step.vary, self._abilities.driven_by
+        if varied == "address":
+            yield self._samples.why_not_direct()
+        kind = Kind(step.send[0]) if isinstance(step, Send) else Kind.ACK
+        if not self._samples.variants(varied, kind):
+            yield "needs other_applications under [device]" if varied == "application" else NO_SUCH_PACKET
+        if isinstance(step, Request) and varied != "form" and driven_by != "console":
+            yield "needs a device that is driven by its console"
+        if varied == "address" and driven_by == "echo":
+            yield "the echo would go to that address"
+
+    def _request_obstacles(self, step: Request) -> Iterator[str]:
+        kind, driven_by = Kind(step.request[0]), self._abilities.driven_by
+        if driven_by == "nothing":
+            yield "needs a way to make the device send: a console, or driven_by in the bench file"
+        if driven_by == "echo" and kind is Kind.COMMAND:
+            yield "an echoing application sends back messages only"
+        if driven_by in ("operator", "telemetry") and (step.size, step.payload) != (("usual",), ("random",)):
+            yield f"{'an operator' if driven_by == 'operator' else 'the device'} chooses the payload"
+        if driven_by == "telemetry" and (step.ignore, step.wrong_ack) != ((0,), ("none",)):
+            yield self._samples.why_not("withhold-acks")
+            if not id_bits(self._samples.codec):
+                yield "the layout has no packet_id field, so the acks of other telemetry would fit too"
+        if self._samples.size_of(kind, step.size[0]) is None:
+            yield NO_SUCH_PACKET
+        yield self._why_not_request(kind)
+        if step.wrong_ack[0].startswith("source-"):
+            yield self._samples.why_not_direct()
+        if step.wrong_ack[0] != "none":
+            yield self._why_not_send(Kind.ACK, False, "smallest", step.wrong_ack[0])
+
+    def _why_not_send(self, kind: Kind, guaranteed: bool, size: Size, fault: str) -> str:
+        samples = self._samples
+        count = samples.size_of(kind, size)
+        wire = None if count is None else samples.wire(samples.packet(kind, guaranteed, count), fault)
+        return self._why_not_wire(kind, wire)
+
+    def _obstacles_to_given_bits(self, step: Send) -> Iterator[str]:
+        samples, kind = self._samples, Kind(step.send[0])
+        if samples.size_of(kind, step.size[0]) is None:
+            yield NO_SUCH_PACKET
+        for variant in samples.variants(step.vary[0], kind):
+            packet = samples.packet_for(step, variant, step.id if isinstance(step.id, int) else 0)
+            yield from self._misfits(step, packet)
+            wire = samples.wire_for(step, packet)
+            yield self._why_not_wire(kind, wire)
+            sent = samples.codec.decode(wire.data).packet if wire else None
+            if sent and sent.application in self._bench.device.background_applications:
+                yield f"application {sent.application} is in background_applications, so it is not judged"
+
+    def _misfits(self, step: Send, packet: Packet) -> Iterator[str]:
+        """The codec would cut a value to its field's width, and pass over a field that is not there."""
+        shape = self._samples.codec.forms(packet.kind).of(self._samples.codec.encode(packet))
+        given = {"application": step.application, "packet_id": step.id, **(step.fields or {})}
+        for name, value in given.items():
+            if not isinstance(value, int):
+                continue
+            if not shape.width(name):
+                hint = suggest(name, [field.name for field in shape.fields])
+                yield f"this {shape.name} has no field {name!r}{hint}"
+            elif value.bit_length() > shape.width(name):
+                yield f"{value:#x} does not fit the {shape.width(name)} bits of the field {name}"
+
+    def _why_not_wire(self, kind: Kind, wire: Wire | None) -> str:
+        samples = self._samples
+        if wire is None:
+            return NO_SUCH_PACKET
+        unable = self._why_not_able(Capability.EEP) if wire.eep else ""
+        # A command with a spoilt kind code is still a command to a device that misreads the code.
+        no_commands = samples.why_not("commands") if kind is Kind.COMMAND else ""
+        return unable or self._why_no_guarantee(kind) or no_commands or samples.why_forbidden(wire)
+
+    def _why_not_request(self, kind: Kind) -> str:
+        """A command from the device is on the same network as one from the tester."""
+        if (
+            kind is Kind.COMMAND
+            and self._bench.device.safe_commands
+            and self._abilities.driven_by != "telemetry"
+        ):
+            return "commands from the device need distinct payloads, which safe_commands rules out"
+        return (self._samples.why_not("commands") if kind is Kind.COMMAND else "") or self._why_no_guarantee(
+            kind
+        )
+
+    def _why_no_guarantee(self, kind: Kind) -> str:
+        if kind is Kind.ACK or self._samples.codec.shape(kind).width("ack_request"):
+            return ""
+        return f"the layout has no ack_request field for the kind {kind}"
+
+    def _why_not_able(self, capability: Capability) -> str:
+        return "" if capability in self._abilities.capabilities else f"{_UNABLE} {capability}"

@@ -1,0 +1,61 @@
+"""A `request` step on a device that cannot be asked: the tester waits for telemetry of that kind."""
+
+from stptester.errors import Unsupported
+from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.tester.ack_plan import AckPlan
+from stptester.stpiss.tester.chooser import TelemetryChooser, Wanted
+from stptester.stpiss.tester.lower_tester import LowerTester
+from stptester.stpiss.wire.packet import Kind
+from stptester.text import format_ms
+
+# Whether a false id is safe may depend on the packet's own, so a few packets are tried.
+_MOST_PASSED_OVER = 4
+
+
+class TelemetrySteps:
+    def __init__(self, tester: LowerTester, chooser: TelemetryChooser) -> None:
+        self._tester = tester
+        self._chooser = chooser
+        #: What was waited for in vain, and is not waited for again.
+        self._missing: set[tuple[Kind, bool]] = set()
+        self._omissions: list[str] = []
+
+    def await_packet(self, kind: Kind, guaranteed: bool, plan: AckPlan) -> PendingRequest | None:
+        """None, with a note in the trace, if no suitable packet comes."""
+        if (kind, guaranteed) in self._missing:
+            return None
+        wanted = Wanted(kind, guaranteed, plan)
+        if self._await_choice(wanted):
+            return self._tester.observer.from_device.requests[-1]
+        packet = f"{'guaranteed' if guaranteed else 'non-guaranteed'} {kind} packet"
+        if wanted.passed_over:
+            why = f"the false ack '{plan.wrong_ack}' of a {packet} might have freed another"
+        else:
+            self._missing.add((kind, guaranteed))
+            within = format_ms(self._tester.bench.timing.telemetry_within)
+            why = f"the device sent no {packet} within telemetry_within, {within}"
+        self._omissions.append(why)
+        self._tester.note("omitted", f"left out a step: {why}")
+        return None
+
+    def require_some(self) -> None:
+        """A device need not send every kind, so steps that found nothing to judge skip their scenario."""
+        if self._omissions and not self._tester.observer.from_device.requests:
+            raise Unsupported(self._omissions[0])
+
+    def _await_choice(self, wanted: Wanted) -> bool:
+        tester, chooser, observer = self._tester, self._chooser, self._tester.observer
+        # What comes sooner may be the resend of a packet whose first sending nobody saw.
+        unseen_until_ns = max(observer.transmitter.paused_until_ns, 0)
+        tester.wait(max(unseen_until_ns + observer.windows.quiet_ns - tester.now_ns(), 0))
+        chooser.wanted, tried = wanted, 0
+
+        def one_came() -> bool:
+            return chooser.wanted is None or wanted.passed_over > tried
+
+        while chooser.wanted and tried < _MOST_PASSED_OVER:
+            if not tester.wait(tester.bench.timing.telemetry_within, one_came):
+                break
+            tried = wanted.passed_over
+        chosen, chooser.wanted = chooser.wanted is None, None
+        return chosen
