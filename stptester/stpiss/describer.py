@@ -10,6 +10,7 @@ from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
 from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
 from stptester.stpiss.wire.dissector import lua_dissector
+from stptester.stpiss.wire.filler import filler_warnings
 from stptester.stpiss.wire.packet import Fault
 from stptester.text import count_bytes
 
@@ -30,6 +31,7 @@ class Describer:
         "crowded_out": "background traffic explains the refusal",
         "alive": "the device shows a sign of life",
         "request": "asks the device to send",
+        "chosen": "telemetry, chosen to be judged",
         "fixed-id": "id chosen on purpose",
         "reused-id": "id used again on purpose",
         "priming": "prepares the device",
@@ -66,6 +68,7 @@ class Describer:
         codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))
         packets = split_packets(codec, pieces)
         paragraphs = [PROVISIONAL_NOTE] if codec.layout.provisional else []
+        paragraphs += filler_warnings(codec.layout)
         paragraphs += ["\n".join(explain(codec, data, eep, nodes)) for data in packets]
         return paragraphs, not any(decode_for_any(codec, data, nodes, eep).faults for data in packets)
 
