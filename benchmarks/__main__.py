@@ -1,6 +1,7 @@
 """`python -m benchmarks [NAME...]` prints a Markdown table, and exits 1 if a row misses its target."""
 
 import argparse
+import compileall
 import os
 import platform
 import re
@@ -8,7 +9,23 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("labelling", "replay", "importing", "codec", "throughput", "turnaround", "startup", "suite", "hdl")
+import spwlink
+import stptester
+
+NAMES = (
+    "labelling",
+    "replay",
+    "importing",
+    "codec",
+    "throughput",
+    "tcp",
+    "turnaround",
+    "rmap_reads",
+    "buffers",
+    "startup",
+    "suite",
+    "hdl",
+)
 
 
 def _processor() -> str:
@@ -37,6 +54,9 @@ def main() -> int:
     print(f"{_hardware()}. Load average at the start: {os.getloadavg()[0]:.1f}.\n")
     _print_cells("work", "stptester", "beside", "result", "target", "met")
     _print_cells(*["---"] * 6)
+    # pip compiles what it installs, but an editable copy may have no bytecode.
+    for package in (stptester, spwlink):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     all_met = True
     for name in names:
         for row in import_module(f"benchmarks.{name}").rows():

@@ -1,7 +1,7 @@
 """Guaranteed 2 KiB messages through the real tester: node, observer, and recorder on a real file.
 
 The link is a list in memory, so that only the tester's own work is timed. Each message is new, and each
-has its ack.
+has its ack. As on a real link, the traffic goes to disk at once, and is labelled when the link is idle.
 """
 
 import time
@@ -14,6 +14,7 @@ from threading import Event
 
 import spwlink
 from benchmarks.row import Row
+from stptester.bench.sink import Sink
 from stptester.records import FORMAT, ScenarioHeader, Start
 from stptester.station.station import Station
 from stptester.stpiss.settings import Bench, DeviceSettings
@@ -23,14 +24,12 @@ from stptester.stpiss.tester.stimuli import Stimuli, Wire
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import SECOND
-from stptester.trace.reader.traces import read_trace
-from stptester.trace.recorder import recording
 
 MESSAGES = 10_000
 PAYLOAD_BYTES = 2048
 RUNS = 5
-# 200 Mbit/s, at ten bits for each byte of the packet.
-LINK_PACKETS_PER_S = 9600
+# 400 Mbit/s, at ten bits for each byte of the packet.
+LINK_PACKETS_PER_S = 19_200
 
 _LONGEST_WAIT_NS = 60 * SECOND
 _TELEMETRY = 2
@@ -92,29 +91,32 @@ def _sending() -> Work:
     return work
 
 
-def _seconds(work: Work) -> float:
+def _seconds(work: Work) -> tuple[float, float]:
+    """Until the last message is answered and recorded, and until it is labelled."""
     start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
     link, carryover = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1), simulated=False))
     with TemporaryDirectory() as folder:
-        path = Path(folder, "trace.jsonl")
-        with recording(path, start) as recorder:
-            tester = LowerTester(Station(_BENCH, link), carryover, start, recorder.write, Event())
+        sink, station = Sink(start, "trace.jsonl", Path(folder)), Station(_BENCH, link)
+        station.spool = sink.spool
+        with sink.writing() as write:
+            tester = LowerTester(station, carryover, start, write, Event())
             began = time.perf_counter()
-            work(tester, link)
-            seconds = time.perf_counter() - began
-            tester.wait(0)
-        table = read_trace(path).table
+            with tester.keeping_up():
+                work(tester, link)
+                recorded = time.perf_counter()
+            seconds = recorded - began, time.perf_counter() - began
+        table = sink.trace().table
     if sum("ack" in table.label_sets[label] for label in table.label_ids) != MESSAGES:
         raise AssertionError("the trace does not have an ack for each message")
     return seconds
 
 
 def _row(direction: str, work: Work) -> Row:
-    rate = MESSAGES / min(_seconds(work) for _ in range(RUNS))
+    rate, labelled = (MESSAGES / each for each in min(_seconds(work) for _ in range(RUNS)))
     return Row(
-        work=f"guaranteed 2 KiB messages {direction}, through node, observer and recorder",
-        ours=f"{rate:,.0f} a second",
-        peer=f"a full 200 Mbit/s link: {LINK_PACKETS_PER_S:,}",
+        work=f"guaranteed 2 KiB messages {direction}, recorded",
+        ours=f"{rate:,.0f} a second; {labelled:,.0f} with the labelling that follows",
+        peer=f"a full 400 Mbit/s link: {LINK_PACKETS_PER_S:,}",
         result=f"{rate / LINK_PACKETS_PER_S:.2f} times the link",
         target="keeps up, on one core",
         met=rate >= LINK_PACKETS_PER_S,

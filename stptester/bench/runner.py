@@ -202,9 +202,13 @@ class Runner:
         return Sink(start, f"{self._stem(header, run.number)}{again}.jsonl", self.options.folder)
 
     @contextmanager
-    def conducting(self, start: Start, write: Callable[[Record], None]) -> Iterator[tuple[Conductor, bool]]:
+    def conducting(
+        self, start: Start, write: Callable[[Record], None], spool: Callable[[Record], None] | None = None
+    ) -> Iterator[tuple[Conductor, bool]]:
         """A scenario under way, and whether the device is alive. A lost bench is closed."""
         station = self.connect()
+        # On virtual time, labelling delays nothing.
+        station.spool = None if station.link.virtual else spool
         conductor = self._tester_for(start).conductor(station, start, write)
         greet, self._greeted = self._greeted is not station, station
         alive = False
@@ -259,7 +263,7 @@ class Runner:
             # The conductor has recorded either of these before it raises it.
             with (
                 suppress(Interrupted, BenchLostError),
-                self.conducting(sink.start, write) as (conductor, alive),
+                self.conducting(sink.start, write, sink.spool) as (conductor, alive),
             ):
                 conductor.perform(plan.steps if alive else [])
         return sink.trace()

@@ -2,7 +2,9 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 from typing import Generic, TypeVar
 
@@ -23,6 +25,9 @@ _STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_HDL_NS = 20_000
 _LINK_START_NS = 2 * SECOND
 _SHOWN_BYTES = 32
+# After this much silence, the next packet is unlikely to be right behind the last.
+_IDLE_NS = 300_000
+_LABELLED_BETWEEN_LOOKS = 4
 
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
@@ -37,6 +42,8 @@ class Session(ABC, Generic[AnyObserver]):
         self.observer = observer
         self._write = write
         self._stop = stop
+        self._spool: Callable[[Record], None] | None = None
+        self._unlabelled: deque[Record] = deque()
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
         self._slice_ns = _slice_ns(station.link)
@@ -47,11 +54,28 @@ class Session(ABC, Generic[AnyObserver]):
         return self.station.now_ns() - self._began_ns
 
     def note(self, event: str, text: str = "") -> None:
-        self._write(Record(event, self.now_ns(), note=text))
+        self.observe(Record(event, self.now_ns(), note=text))
 
     def observe(self, record: Record) -> None:
-        for labelled in self.observer.observe(record):
-            self._write(labelled)
+        if self._spool:
+            self._spool(record)
+            self._unlabelled.append(record)
+        else:
+            self._label(record)
+
+    @contextmanager
+    def labelling_later(self) -> Iterator[None]:
+        """Labels only while the link is idle, to keep up with a full one. The observer lags until the end."""
+        self._spool = self.station.spool
+        try:
+            yield
+            while self._unlabelled:
+                self.wait(0)
+                self._label_some()
+        finally:
+            self._spool = None
+            while self._unlabelled:
+                self._label_some()
 
     def send_code(self, value: int, role: Role | None) -> None:
         t = self.now_ns()
@@ -75,10 +99,13 @@ class Session(ABC, Generic[AnyObserver]):
                 raise Interrupted
             now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
             until_ns = min(deadline_ns, now_ns + self._slice_ns)
+            if self._unlabelled:
+                until_ns = min(until_ns, max(now_ns, self._began_ns + self._unlabelled[-1].t + _IDLE_NS))
             arrival = station.receive(until_ns)
             if arrival is None:
                 if until_ns == deadline_ns:
                     return False
+                self._label_some()
                 continue
             self._serve(arrival)
             if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
@@ -96,6 +123,14 @@ class Session(ABC, Generic[AnyObserver]):
         while (left_ns := self.observer.deadline_ns() + self._stalled_ns - self.now_ns()) >= 0:
             # On real time it pays to look again soon: a status brings the deadline forward.
             self.wait(left_ns + 1 if self.station.link.virtual else min(left_ns + 1, 20 * MILLISECOND))
+
+    def _label(self, record: Record) -> None:
+        for labelled in self.observer.observe(record) if record.dir else [record]:
+            self._write(labelled)
+
+    def _label_some(self) -> None:
+        for _ in range(min(len(self._unlabelled), _LABELLED_BETWEEN_LOOKS)):
+            self._label(self._unlabelled.popleft())
 
     @abstractmethod
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None: ...
@@ -134,7 +169,7 @@ class Session(ABC, Generic[AnyObserver]):
         # A coarse timer makes a stall of every slice, and deadlines must still come.
         self._stalled_ns += new_ns - min(new_ns // 2, _COARSE_TICK_NS // 2)
         self._stall_ended_ns = t
-        self._write(Record("stall", t, ns=stall_ns))
+        self.observe(Record("stall", t, ns=stall_ns))
 
     def _count(self, size: int) -> None:
         self._arrivals += 1

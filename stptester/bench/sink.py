@@ -1,12 +1,12 @@
 """Where the records of one trace go: a file, or memory."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from stptester.records import Record, Start
 from stptester.trace.reader.traces import read_trace
-from stptester.trace.recorder import recording
+from stptester.trace.recorder import Recorder, recording
 from stptester.trace.trace import Trace
 
 
@@ -18,14 +18,26 @@ class Sink:
         self._folder = folder
         self._path = (folder or Path()) / name
         self._records: list[Record] = []
+        self._open_files = ExitStack()
+        self._spooler: Recorder | None = None
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Record], None]]:
         if self._folder is None:
             yield self._records.append
         else:
-            with recording(self._path, self.start) as recorder:
-                yield recorder.write
+            with self._open_files:
+                yield self._open_files.enter_context(recording(self._path, self.start)).write
+
+    def spool(self, record: Record) -> None:
+        """Keeps a record that is not labelled yet in a file beside the trace, until the trace is closed."""
+        if self._spooler is None:
+            if self._folder is None:
+                return
+            path = self._path.with_suffix(".unlabelled")
+            self._open_files.callback(path.unlink, missing_ok=True)
+            self._spooler = self._open_files.enter_context(recording(path, self.start))
+        self._spooler.write_buffered(record)
 
     def trace(self) -> Trace:
         if self._folder is None:

@@ -79,7 +79,8 @@ class Conductor(ProbingConductor):
                 area, unit = self._commands.area, self._commands.declared.address_unit
                 if area.holds(command.address, 1, unit) and command.carries_data:
                     self._require_backup()
-                initiator.transact(command, "register", expected_of(step))
+                count = step.count if isinstance(step, steps.Read) else 1
+                initiator.poll(command, count, expected_of(step))
             case steps.Wait():
                 initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
             case steps.Restart():

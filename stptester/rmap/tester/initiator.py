@@ -1,6 +1,7 @@
 """The tester's traffic in one scenario: commands out, and waiting for what they are owed."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from threading import Event
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from stptester.rmap.observer.observer import Observer
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.tester.commands import Commands
 from stptester.rmap.tester.guard import Guard
-from stptester.rmap.wire.codec import encode_command
+from stptester.rmap.wire.codec import encode_command, find_reply
 from stptester.rmap.wire.packet import Command, Operation
 from stptester.station.station import Station
 
@@ -40,16 +41,12 @@ class Initiator(Session[Observer]):
         self.commands = commands
         self.guard = guard
         self.ids = ids
+        self._newest_arrival: Packet | None = None
 
     def send(
         self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
     ) -> Transaction:
-        if reason := self.guard.why_harmful(packet.data, register=role == "register"):
-            raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
-        t = self.now_ns()
-        self.station.send(packet)
-        data, eep = packet.data.hex(), packet.eep
-        self.observe(Record("log", t, dir="out", bytes=data, eep=eep, role=role, labels=labels, fault=fault))
+        self._transmit(packet, role, labels)
         return self.observer.recent[-1]
 
     def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
@@ -71,6 +68,17 @@ class Initiator(Session[Observer]):
             raise Unanswered
         return transaction
 
+    def poll(self, command: Command, count: int, expected: tuple[str, ...]) -> None:
+        """A scenario's own command, so many times and as fast as the target answers. Raises Unanswered."""
+        first = self.transact(command, "register", expected)
+        patience_ns = _PATIENCE * (first.deadline_ns - first.sent_ns) + 1
+        with self.labelling_later():
+            for _ in range(count - 1):
+                command = replace(command, transaction=next(self.ids))
+                self._transmit(Packet(encode_command(command)), "register", expected)
+                if not self.wait(patience_ns, partial(self._has_reply, command)):
+                    raise Unanswered
+
     def read(self, span: range, role: Role | None = None) -> bytes | None:
         """In as many commands as it takes. None if any of them was refused, or its data was not whole."""
         parts = []
@@ -89,7 +97,24 @@ class Initiator(Session[Observer]):
         origin = self.commands.origin
         return self.observer.scratch.model.known(range(span.start + origin, span.stop + origin))
 
+    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...]) -> None:
+        if reason := self.guard.why_harmful(packet.data, register=role == "register"):
+            raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
+        t = self.now_ns()
+        self.station.send(packet)
+        self._newest_arrival = None
+        self.observe(
+            Record("log", t, dir="out", bytes=packet.data.hex(), eep=packet.eep, role=role, labels=labels)
+        )
+
+    def _has_reply(self, command: Command) -> bool:
+        """Only for pacing: the observer judges the reply."""
+        arrived, offsets = self._newest_arrival, range(len(command.reply_path) + 1)
+        found = find_reply(arrived.data, arrived.eep, offsets) if arrived else None
+        return found is not None and found[1].reply.transaction == command.transaction
+
     def _serve_packet(self, t: int, arrived: Packet) -> None:
+        self._newest_arrival = arrived
         self.observe(Record("log", t, dir="in", bytes=arrived.data.hex(), eep=arrived.eep))
         self._count(len(arrived.data))
 

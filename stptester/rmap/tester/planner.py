@@ -60,9 +60,11 @@ class Planner:
         """A step of which nothing is possible skips the scenario, unless it is one of several `command`s."""
         plan = Plan()
         reasons: dict[str, str] = {}
+        size = sum(map(_count_of, earlier))
         for step in written:
             options = list(islice(self._options(step, random), MAX_COMMANDS + 1))
-            if len(earlier) + len(plan.steps) + len(options) > MAX_COMMANDS:
+            size += len(options) * _count_of(step)
+            if size > MAX_COMMANDS:
                 raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
             if not isinstance(step, steps.Command) and all(why for _, why in options):
                 return Plan(skip=options[0][1] if options else _NO_SUCH_COMMAND)
@@ -212,3 +214,7 @@ def _name(option: Planned) -> str:
     if not isinstance(option, Case):
         return option.__struct_fields__[0]
     return f"the {option.operation}" + f" with the fault '{'+'.join(option.faults)}'" * bool(option.faults)
+
+
+def _count_of(step: steps.Step | Planned) -> int:
+    return step.count if isinstance(step, steps.Read) else 1

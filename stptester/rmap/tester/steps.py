@@ -15,6 +15,7 @@ from stptester.settings import Hex
 
 MAX_COUNT = 10_000
 MAX_BYTES = 1 << 17
+_MAX_POLLED_BYTES = 32 << 20
 
 #: Faults that lie in the kind or the length of a well-formed command.
 EXCESSES = {
@@ -67,13 +68,14 @@ class Overlap(protocol.Step, frozen=True):
 
 
 class Read(protocol.Step, frozen=True):
-    """A read of the scenario's own address."""
+    """Reads of the scenario's own address, each right after the reply to the last."""
 
     read: Address
     length: Bytes | None = None
     expect: Hex | None = None
     mask: Hex | None = None
     increment: bool = True
+    count: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1
 
     def __post_init__(self) -> None:
         sizes = {len(each) for each in (self.expect, self.mask) if each is not None} | {self.length} - {None}
@@ -82,6 +84,8 @@ class Read(protocol.Step, frozen=True):
         if self.mask is not None and self.expect is None:
             raise ValueError("mask needs expect")
         force_setattr(self, "length", sizes.pop())
+        if self.count * (self.length or 0) > _MAX_POLLED_BYTES:
+            raise ValueError(f"count times length is past the limit of {_MAX_POLLED_BYTES:,} bytes")
 
 
 class Write(protocol.Step, frozen=True):

@@ -177,7 +177,9 @@ class Conductor(ProbingConductor):
         if duration == "settled":
             tester.settle()
         else:
-            tester.wait(duration_ns(duration, tester.bench.timing.by_name(delays.link_ns, delays.console_ns)))
+            timings = tester.bench.timing.by_name(delays.link_ns, delays.console_ns)
+            with tester.keeping_up():
+                tester.wait(duration_ns(duration, timings))
 
     def _codes(self, step: steps.Codes) -> None:
         codes: list[tuple[int, Role | None]] = [(value, None) for value in _INTERRUPTS]

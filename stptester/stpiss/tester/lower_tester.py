@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from threading import Event
 
 from msgspec.structs import replace
@@ -64,8 +65,15 @@ class LowerTester(Session[Observer]):
         self.last_line_ns = -1
 
     def observe(self, record: Record, data: bytes | None = None, decoded: Decoded | None = None) -> None:
+        if data is None or self._spool:
+            super().observe(record)
+            return
         for labelled in self.observer.observe(record, data, decoded):
             self._write(labelled)
+
+    def keeping_up(self) -> AbstractContextManager[None]:
+        """Labels later, unless the answer to one of the device's packets may depend on the observer."""
+        return nullcontext() if self.chooser or self.observer.from_device.requests else self.labelling_later()
 
     def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
         decoded = self.observer.setup.codec.decode(wire.data, wire.eep, self.bench.device.address)

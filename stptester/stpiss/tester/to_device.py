@@ -57,10 +57,17 @@ class ToDeviceSteps:
     def burst(self, step: Burst) -> None:
         self.pause()
         count = _BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
-        for _ in range(count):
-            last = self.send_correct(Kind(step.burst), "burst", step.guaranteed)
-            self._unpaused.clear()
-            self._tester.wait(0)
+        kind, stimuli = Kind(step.burst), self._stimuli
+        size = stimuli.size_of(kind, "usual") or 0
+        with self._tester.keeping_up():
+            for _ in range(count):
+                packet = stimuli.packet(kind, step.guaranteed, size)
+                stimuli.recent_ids.add(packet.packet_id or 0)
+                wire = Wire(stimuli.codec.encode(packet))
+                self._await_lookalikes(wire)
+                self._tester.send(wire, "burst")
+                self._tester.wait(0)
+        last = self._observer.to_device.stimuli[-1]
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
         # The acks for its own packets have queued behind the burst.
@@ -160,8 +167,10 @@ class ToDeviceSteps:
 
     def _await_lookalikes(self, wire: Wire) -> None:
         """With few payloads to choose from, a faulty and a correct packet must not be open together."""
+        if not self._observer.setup.has_console:
+            return
         decoded = self._observer.setup.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
-        if decoded.packet is None or not self._observer.setup.has_console:
+        if decoded.packet is None:
             return
         for other in self._observer.to_device.with_payload(decoded.packet.payload):
             if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:

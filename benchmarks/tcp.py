@@ -1,0 +1,65 @@
+"""Guaranteed 2 KiB messages between a real `stptester run` and a bare socket, timed at the socket."""
+
+import socket
+import time
+from collections.abc import Callable, Iterator
+
+from benchmarks.peer import TELEMETRY, ack_frame, answer_probe, next_packet, telemetry, tester_peer
+from benchmarks.row import Row
+
+MESSAGES = 12_000
+PAYLOAD_BYTES = 2048
+#: How many of the device's messages may await their acks.
+WINDOW = 16
+RUNS = 3
+# 200 Mbit/s, at ten bits for each byte of the packet.
+LINK_PACKETS_PER_S = 9600
+
+# A burst is three buffers.
+_BENCH = f"""\
+device = {{ background_applications = [{TELEMETRY}], buffer_packets = {MESSAGES // 3} }}
+layout.message.payload = [{PAYLOAD_BYTES}, {PAYLOAD_BYTES}]
+"""
+_CHECK = 'check = [{ formula = "AG !unexpected" }]'
+
+
+def _from_device() -> float:
+    exchanges = [telemetry(number, PAYLOAD_BYTES) for number in range(MESSAGES)]
+    with tester_peer(_BENCH, f'steps = [{{ wait = "10min" }}]\n{_CHECK}') as tester:
+        answer_probe(tester)
+        began = time.perf_counter()
+        tester.sendall(b"".join(frame for frame, _ in exchanges[:WINDOW]))
+        for number, (_, ack) in enumerate(exchanges, WINDOW):
+            if tester.recv(len(ack), socket.MSG_WAITALL) != ack:
+                raise AssertionError("a message got no right ack")
+            if number < MESSAGES:
+                tester.sendall(exchanges[number][0])
+        return time.perf_counter() - began
+
+
+def _to_device() -> float:
+    with tester_peer(_BENCH, f'steps = [{{ burst = "general" }}]\n{_CHECK}') as tester:
+        answer_probe(tester)
+        began = time.perf_counter()
+        for _ in range(MESSAGES):
+            if len(message := next_packet(tester)) < PAYLOAD_BYTES:
+                raise AssertionError("a message was too short")
+            tester.sendall(ack_frame(message))
+        return time.perf_counter() - began
+
+
+def _row(direction: str, seconds: Callable[[], float]) -> Row:
+    rate = MESSAGES / min(seconds() for _ in range(RUNS))
+    return Row(
+        work=f"guaranteed 2 KiB messages {direction}, recorded, over loopback TCP",
+        ours=f"{rate:,.0f} a second",
+        peer=f"a full 200 Mbit/s link: {LINK_PACKETS_PER_S:,}",
+        result=f"{rate / LINK_PACKETS_PER_S:.2f} times the link",
+        target="keeps up",
+        met=rate >= LINK_PACKETS_PER_S,
+    )
+
+
+def rows() -> Iterator[Row]:
+    yield _row("from the device", _from_device)
+    yield _row("to the device", _to_device)
