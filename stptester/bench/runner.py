@@ -207,8 +207,7 @@ class Runner:
     ) -> Iterator[tuple[Conductor, bool]]:
         """A scenario under way, and whether the device is alive. A lost bench is closed."""
         station = self.connect()
-        # On virtual time, labelling delays nothing.
-        station.spool = None if station.link.virtual else spool
+        station.spool = spool
         conductor = self._tester_for(start).conductor(station, start, write)
         greet, self._greeted = self._greeted is not station, station
         alive = False

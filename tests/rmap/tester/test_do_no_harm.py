@@ -130,6 +130,8 @@ CHECKS = '[[check]]\nlike = "register-accepted"'
             "read 12 34, expected 1f 34",
         ),
         ('{ write = 0x9007, data = "1234" }, { read = 0x9004, length = 1 }', 4, "listed as writable"),
+        ('{ write = 0x9004, data = "12" }, { read = 0x9004, expect = "12", count = 40 }', 0, "PASS"),
+        ("{ read = 0x9004, length = 4096, count = 9000 }", 2, "count times length"),
         ("{ read = 0x900F, length = 2 }", 4, "listed as readable"),
         ('{ read = 0x9000, length = 2, expect = "00" }', 2, "mine.toml:2"),
     ],

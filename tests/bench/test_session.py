@@ -1,0 +1,59 @@
+"""Traffic that is labelled later than it is recorded."""
+
+from pathlib import Path
+
+import pytest
+
+from stptester.bench.sink import Sink
+from stptester.errors import BenchLostError
+from stptester.judge.relabelling import label_anew
+from stptester.records import FORMAT, Record, Start
+from stptester.trace.reader.traces import read_trace
+
+BURST = 'steps = [{ burst = "general" }, { wait = "100ms" }]\ncheck = [{ formula = "AG !unexpected" }]'
+POLL = """protocol = "rmap"
+steps = [{ read = 0xA000_0000, length = 64, count = 50 }]
+check = [{ like = "register-accepted" }]"""
+
+
+@pytest.fixture
+def spooled(monkeypatch):
+    records, spool = [], Sink.spool
+    monkeypatch.setattr(Sink, "spool", lambda sink, record: (records.append(record), spool(sink, record)))
+    return records
+
+
+@pytest.mark.parametrize(("scenario", "protocol", "sent"), [(BURST, "stp-iss", 24), (POLL, "rmap", 49)])
+def test_the_trace_is_as_if_each_record_had_been_labelled_at_once(run, spooled, scenario, protocol, sent):
+    Path("mine.toml").write_text(scenario)
+    done = run("mine.toml", "--protocol", protocol)
+    trace = read_trace(done.folder / done.report["scenarios"][0]["trace"])
+    assert (done.code, sum(each.dir == "out" for each in spooled)) == (0, sent)
+    assert list(trace.records()) == list(label_anew(trace.start, trace.records()))
+    assert not list(done.folder.glob("*.unlabelled"))
+
+
+def test_what_came_before_the_link_was_lost_is_labelled(run, monkeypatch):
+    seen = []
+
+    def spool(_, record):
+        if len(seen) == 20 and record.event == "log":
+            raise BenchLostError("unplugged")
+        seen.append(record)
+
+    monkeypatch.setattr(Sink, "spool", spool)
+    Path("mine.toml").write_text(BURST)
+    done = run("mine.toml")
+    records = list(read_trace(done.folder / done.report["scenarios"][0]["trace"]).records())
+    assert (done.code, records[-1].event) == (3, "error")
+    assert all(each.event == "state" and each in records for each in seen if each.dir == "out")
+
+
+def test_a_killed_run_leaves_a_spool_that_reads_as_a_cut_trace(tmp_path):
+    sink = Sink(Start(FORMAT), "one.jsonl", tmp_path)
+    with sink.writing():
+        for t in range(100):
+            sink.spool(Record("log", t, dir="in", bytes="ab" * 2048))
+        left = read_trace(tmp_path / "one.unlabelled")
+        assert left.table.cut
+        assert len(list(left.records())) >= 100 - 16
