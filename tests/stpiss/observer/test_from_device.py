@@ -56,7 +56,7 @@ def test_slack_widens_the_resend_tolerance():
 def test_a_resend_with_another_id_is_altered():
     resend = unacknowledged().receive(42, replace(URGENT, packet_id=9))
     assert (resend.packet, set(resend.atoms)) == (2, FIRST_SENDING | {"resent", "altered"})
-    assert resend.note.startswith("its first sending was")
+    assert resend.note == "beside its first sending, packet_id 9 in place of 3"
 
 
 def test_a_resend_after_the_ack_says_how_long_after():
