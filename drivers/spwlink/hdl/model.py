@@ -33,6 +33,8 @@ CODE = 512
 _GREETING = re.compile(rb"@spw-model (\d{1,9}) (pins|stream) (\d{1,9})")
 _ANSWER = re.compile(rb"@spw (\d{1,12}) (\d{1,3}) (\d{1,4}) (\d{1,15})((?: \d{1,4})*)\s*$")
 _CONSOLE = b"@console "
+#: The Verilog models' timer goes in ticks of 100 ns.
+_LONGEST_OVERRUN_NS = 101
 _MESSAGES_KEPT = 8
 _LONGEST_MESSAGE = 300
 
@@ -111,6 +113,7 @@ class BusModel:
             self._process.write(commands.encode(), deadline_s)
             while (line := self._process.read_line(deadline_s)) is not None:
                 if answer := parse_answer(line):
+                    self._check_time(answer.now_ns, self.now_ns + ns)
                     self.now_ns, self.queued, self.pace_ps, symbols = answer
                     return symbols
                 self._keep(line)
@@ -136,6 +139,14 @@ class BusModel:
             silent = f"no bus model spoke within {self._timeout_s:g} s; GHDL needs --unbuffered"
             raise OpenError(silent + _quoted(self._messages)) from None
         raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._messages)}")
+
+    def _check_time(self, reached_ns: int, asked_ns: int) -> None:
+        """A model that overruns would make the design look late."""
+        if not self.now_ns <= reached_ns <= asked_ns + _LONGEST_OVERRUN_NS:
+            raise LinkLostError(
+                f"the bus model was to run until {format_us(asked_ns)}, and ran until {format_us(reached_ns)};"
+                " the simulator must keep to the model's own timescale of 1 ps"
+            )
 
     def _keep(self, line: bytes) -> None:
         _, marked, text = line.partition(_CONSOLE)

@@ -13,7 +13,9 @@ module spw_pins #(
   output integer console_length = 0,
   output integer console_count = 0  // goes up with each line
 );
-  localparam STDIN = 32'h8000_0000, STDOUT = 32'h8000_0001;
+  /* verilator no_inline_module */  // Inlined by release 5.006, it would take on its parent's timescale.
+  // Standard input and output; Verilator's release 5.006 loses them if they are constants, or private.
+  integer commands /* verilator public */ = 32'h8000_0000, answers = 32'h8000_0001;
   localparam EOP = 256, EEP = 257, FCT = 258, ESC = 259, CODE = 512, NOTHING = -1;
   localparam QUEUE_LOW = 1024, UNKNOWN_LEVEL = 1025, GOT_NULL = 1026, GOT_FCT = 1027;
   localparam DISCONNECT_ERROR = 1028, PARITY_ERROR = 1029, ESCAPE_ERROR = 1030, CREDIT_ERROR = 1031;
@@ -153,35 +155,45 @@ module spw_pins #(
     end
   endtask
 
+  // Not every simulator can cancel a delay, so the timer goes in short ones, and a new deadline is soon seen.
+  localparam TICK = 100_000;
+  reg running = 0;
+  time deadline = 0;
+  initial forever begin
+    wait (running);
+    if ($time >= deadline) running = 0;
+    else #(deadline - $time < TICK ? deadline - $time : TICK);
+  end
+
   task run_for(input [63:0] ns);
     begin
-      fork : running
-        begin #(ns * 1000) disable running; end
-        begin wait (stop) disable running; end
-      join
+      deadline = $time + ns * 1000;
+      running = 1;
+      wait (stop || !running);
       $write("@spw %0d %0d %0d %0d", $time / 1000000, $time / 1000 % 1000, queued, pace);
       for (i = 0; i < told; i = i + 1) $write(" %0d", symbols[i]);
       $write("\n");
-      $fflush(STDOUT);
+      $fflush(answers);
       told = 0;
       stop = 0;
     end
   endtask
 
   initial begin
+    #1;  // A change at time 0 wakes nothing in Verilator 5.006.
     $display("@spw-model 1 pins %0d", CONSOLE_CHARS);
-    $fflush(STDOUT);
-    while ($fscanf(STDIN, " %c %d", letter, number) == 2)
+    $fflush(answers);
+    while ($fscanf(commands, " %c %d", letter, number) == 2)
       case (letter)
         "Q": repeat (number) begin
-          i = $fscanf(STDIN, "%d", word);
+          i = $fscanf(commands, "%d", word);
           queue[(head + queued) % QUEUE_SIZE] = word[8:0];
           queued = queued + 1;
         end
         "L": begin
           console_line = 0;
           for (console_length = 0; console_length < number; console_length = console_length + 1) begin
-            i = $fscanf(STDIN, "%d", word);
+            i = $fscanf(commands, "%d", word);
             console_line[8 * (number - 1 - console_length) +: 8] = word[7:0];
           end
           console_count = console_count + 1;
