@@ -15,7 +15,7 @@ module spw_pins #(
 );
   /* verilator no_inline_module */  // Inlined by release 5.006, it would take on its parent's timescale.
   // Standard input and output; Verilator's release 5.006 loses them if they are constants, or private.
-  integer commands /* verilator public */ = 32'h8000_0000, answers = 32'h8000_0001;
+  integer commands /* verilator public */ = 32'h8000_0000, answers /* verilator public */ = 32'h8000_0001;
   localparam EOP = 256, EEP = 257, FCT = 258, ESC = 259, CODE = 512, NOTHING = -1;
   localparam QUEUE_LOW = 1024, UNKNOWN_LEVEL = 1025, GOT_NULL = 1026, GOT_FCT = 1027;
   localparam DISCONNECT_ERROR = 1028, PARITY_ERROR = 1029, ESCAPE_ERROR = 1030, CREDIT_ERROR = 1031;

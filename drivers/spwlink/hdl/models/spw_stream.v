@@ -19,7 +19,7 @@ module spw_stream #(
 );
   /* verilator no_inline_module */  // Inlined by release 5.006, it would take on its parent's timescale.
   // Standard input and output; Verilator's release 5.006 loses them if they are constants, or private.
-  integer commands /* verilator public */ = 32'h8000_0000, answers = 32'h8000_0001;
+  integer commands /* verilator public */ = 32'h8000_0000, answers /* verilator public */ = 32'h8000_0001;
   localparam EOP = 256, QUEUE_LOW = 1024, UNKNOWN_LEVEL = 1025;
   localparam QUEUE_SIZE = 4096, LONGEST_PAUSE = 3;
 
