@@ -10,8 +10,9 @@ from spwlink import Capability
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.bench.runner import Runner
 from stptester.bench.suite import shipped
-from stptester.settings import decode_custom
+from stptester.settings import decode_custom, encode_custom
 from stptester.station.station import Station
+from stptester.stpiss.node.profile import USUAL_PRIORITY
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.device import SimulatedDevice
 from stptester.stpiss.simulator.oddities import ODDITIES
@@ -24,6 +25,11 @@ _CRCS = (
     {"width": 8, "poly": 0x07, "init": 0},
     {},
     {"width": 32, "poly": 0x04C11DB7, "init": 0xFFFFFFFF, "reflect": True},
+)
+_PARTS = (
+    [{"name": "version", "bits": 8, "value": 0x15, "judged": True}],
+    ["has_time:8", {"name": "time", "bits": 32, "when": "has_time"}],
+    ["hops:8=1", {"name": "path", "size_from": "hops", "unit": 2, "value": 6}],
 )
 _SHOWN = {"link": (), "console": (Capability.CONSOLE,), "inside": (Capability.CONSOLE, Capability.INSIGHT)}
 
@@ -82,9 +88,35 @@ def draw_bench(random, view, driven_by, habits):
     return bench_from(table)
 
 
+def with_differences(random, bench):
+    """The same bench for a unit with table fields, legal differences, and perhaps only telemetry."""
+    table = msgspec.to_builtins(bench, enc_hook=encode_custom)
+    for name in ("message", "command", "ack"):
+        shape = table["layout"][name]
+        shape["fields"] = [*shape["fields"], *(each for part in random.sample(_PARTS, 2) for each in part)]
+        shape["fields"] += ["retry:8", *random.choice([[], [{"name": "header_crc", "crc": _CRCS[0]}]])]
+        shape["crc"] = random.choice([shape["crc"], shape["crc"] | {"over": "payload"}, False])
+    message = table["layout"]["message"]
+    if message["payload"][1] >= 4:
+        words = {"name": "length", "bits": 16, "unit": random.choice([1, 2, 4])}
+        message["fields"] = [words if each == "length:16" else each for each in message["fields"]]
+    table["layout"]["kinds"] |= {"urgent": [1, 5], "ack": [3, 7]}
+    table["device"] |= {
+        "buffer_packets": {kind: random.choice([1, 2, 3, 8]) for kind in ("command", "urgent", "general")},
+        "priority": random.sample(USUAL_PRIORITY, len(USUAL_PRIORITY)),
+        "max_sendings": random.choice([None, 1, 2, 3]),
+        "resend_may_change": random.choice([[], ["retry"]]),
+    }
+    if random.random() < 0.4:
+        distinct = message["payload"][1] > 1 and random.random() < 0.7
+        table["device"] |= {"driven_by": "telemetry", "distinct_payloads": distinct}
+        table["timing"]["telemetry_within"] = f"{20 * bench.timing.resend}ns"
+    return bench_from(table)
+
+
 def draw_link(random, bench):
     """Fast enough to carry all that the buffers hold, or the largest message, within a resend period."""
-    most_bytes = max(3 * 30 * bench.device.buffer_packets, 2 * bench.layout.message.payload[1])
+    most_bytes = max(30 * bench.device.room.total, 2 * bench.layout.message.payload[1])
     rate = max(random.choice([2, 10, 200]), 2 * most_bytes * 10_000 / bench.timing.resend)
     return LoopbackOptions(rate, bench.timing.ack_within // random.choice([20, 2000]))
 
@@ -102,12 +134,14 @@ def results_on(bench, habits, scenarios, view="inside", link=None, seed=1):
 
 def results_of(seed):
     random = Random(seed)
-    view, driven_by = random.choice([*SETUPS, *SETUPS[:2]])
+    view, driven_by = random.choice([*SETUPS[:-1], *SETUPS[:2]])
     habits = random.sample([name for name in ODDITIES if name != "ordinary"], random.choice([1, 2]))
     if len({"fast", "slow", "untidy"}.intersection(habits)) > 1:
         # Each uses up the timers' whole tolerance.
         habits.pop()
     bench = draw_bench(random, view, driven_by, habits)
+    if seed % 3 == 2:
+        bench = with_differences(Random(-seed), bench)
     assert not list(bench.disagreements())
 
     def scenarios(runner):

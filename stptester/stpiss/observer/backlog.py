@@ -17,7 +17,7 @@ class Backlog:
         self._each_ns = int(bench.timing.ack_within)
         # The most that the tester sends at once: a burst, or the acks for every buffer.
         self._longest_ns = bench.device.room.total * self._each_ns
-        self._sent = self._free_ns = 0
+        self._sent = self._served = self._free_ns = 0
 
     def wait_ns(self, t: int) -> int:
         return min(max(self._free_ns - t, 0), self._longest_ns)
@@ -30,4 +30,8 @@ class Backlog:
 
     def served(self, t: int, turn: Turn) -> None:
         """The device has shown that it is done with this packet, and so with all before it."""
+        self._served = max(self._served, turn.number)
         self._free_ns = min(self._free_ns, t + (self._sent - turn.number) * self._each_ns)
+
+    def has_served(self, turn: Turn) -> bool:
+        return turn.number <= self._served

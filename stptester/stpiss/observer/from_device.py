@@ -22,8 +22,6 @@ from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Decoded, Packet, Status
 from stptester.text import format_ms
 
-_ACKS_PILE_UP = "whether an ack stops the resends, since telemetry needs more than one ack in each ack_within"
-
 
 class FromDevice:
     def __init__(
@@ -171,7 +169,7 @@ class FromDevice:
 
     def acked(self, record: Record, decoded: Decoded) -> PacketHistory | None:
         """Labels the tester's ack, right or wrong. Gives the packet that it answers, if there is one."""
-        ack, note = decoded.packet, ""
+        ack = decoded.packet
         history = self._answered_by(ack) if ack and decoded.status is Status.CORRECT else None
         if history is not None:
             turn = self._backlog.sent(record.t)
@@ -183,8 +181,6 @@ class FromDevice:
                 history.note_ack(record.t, turn)
                 atoms += ["last_chance"] * (again or history.too_late_to_ack(record.t))
                 atoms += ["behind"] * bool(turn.wait_ns)
-                if self.telemetry and turn.wait_ns >= history.lifetime_ns:
-                    atoms, note = [*atoms, "unjudged"], _ACKS_PILE_UP
         elif record.role == "lost" and self._newest:
             self._backlog.sent(record.t)
             history = self._newest[0]
@@ -193,8 +189,14 @@ class FromDevice:
                 atoms.append("last_chance")
         else:
             return None
-        self._labeller.label(record, history, *atoms, note=note)
+        self._labeller.label(record, history, *atoms)
         return history
+
+    def caught_up(self, t: int) -> None:
+        """Telemetry has no status, so only the answer to a later packet shows that an ack had its turn."""
+        for pending in self.open if self.telemetry else ():
+            if pending.acked_ns != NEVER_NS and self._backlog.has_served(pending.ack_turn):
+                pending.note_ack_served(t)
 
     def drop_buffers(self, t: int) -> list[PendingRequest]:
         """Excuses the packets that a flush, a reset or a link restart may have dropped, and gives them."""

@@ -115,6 +115,7 @@ class Observer:
             self.to_device.unreadable(record, decoded)
         elif packet.kind is Kind.ACK:
             self.to_device.acked(record, decoded, packet)
+            self.from_device.caught_up(record.t)
         elif self.from_device.telemetry:
             self.from_device.telemetry.arrived(record.t, data, packet)
             self._telemetry_arrived(record, data, decoded, packet)

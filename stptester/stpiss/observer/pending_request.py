@@ -59,6 +59,9 @@ class PendingRequest(PacketHistory):
         if self.acked_ns == NEVER_NS:
             self.acked_ns, self.ack_turn = t, turn
 
+    def note_ack_served(self, t: int) -> None:
+        self.ack_turn = self.ack_turn._replace(wait_ns=min(self.ack_turn.wait_ns, t - self.acked_ns))
+
     def note_status(self, t: int, outcome: Outcome) -> None:
         """Only the first status counts: a second one is the device's mistake."""
         self.outcome, self.outcome_ns = self.outcome or outcome, min(self.outcome_ns, t)

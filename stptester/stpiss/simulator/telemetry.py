@@ -14,7 +14,7 @@ _USUAL_BYTES = 8
 
 
 class TelemetrySource:
-    """One general message at a time or, if the tester judges by telemetry, one packet of each kind."""
+    """One general message at a time or, if the tester judges by telemetry, three packets of any kind."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -33,7 +33,9 @@ class TelemetrySource:
         self._rounds += 1
         if not self._overlapping:
             return [self._request(Kind.GENERAL, self._rounds % 2 == 0)]
-        return [self._request(DATA_KINDS[(self._rounds + at) % 3], at < 2) for at in range(3)]
+        # In every other round the two guaranteed packets are of one kind.
+        kinds = [DATA_KINDS[(self._rounds + ahead) % 3] for ahead in (0, self._rounds % 2, 2)]
+        return [self._request(kind, at < 2) for at, kind in enumerate(kinds)]
 
     def _request(self, kind: Kind, guaranteed: bool) -> Request:
         """Its payload is a count, so payloads differ for as long as their size allows."""

@@ -19,6 +19,7 @@ SETUPS: tuple[tuple[str, Driver | None], ...] = (
     ("link", "echo"),
     ("console", "echo"),
     ("link", "operator"),
+    ("link", "telemetry"),
 )
 _TELEMETRY_APPLICATION = 30
 _OTHER_APPLICATIONS = (0, 22)
@@ -42,6 +43,7 @@ def _bench(device: str, defect: str | None, layout: str, view: str, driven_by: D
     settings = replace(
         bench.device,
         driven_by=driven_by,
+        distinct_payloads=driven_by == "telemetry",
         background_applications=background,
         other_applications=_OTHER_APPLICATIONS,
     )

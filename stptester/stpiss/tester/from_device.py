@@ -52,6 +52,7 @@ class FromDeviceSteps:
                 continue
             if self._await_sending(pending) and ignore != "all":
                 self._await_ack(pending, ignore + (step.wrong_ack[0] != "none"))
+                self._show_ack_served(pending)
 
     def acknowledge(self, step: steps.Acknowledge) -> None:
         tester = self._tester
@@ -63,6 +64,7 @@ class FromDeviceSteps:
                 tester.acknowledge(pending.packet, pending.request.destination)
                 # One at a time: a handful of acks must not be a burst.
                 tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
+                self._show_ack_served(pending)
 
     def queue(self, step: steps.Queue) -> None:
         tester, observer = self._tester, self._observer
@@ -149,6 +151,12 @@ class FromDeviceSteps:
             what = "command" if request.kind is Kind.COMMAND else f"{request.kind} message"
             self._prompt(f"Now make the device send one {guarantee} {what} to address {request.destination}.")
         tester.observe(Record("log", tester.now_ns(), dir="out", line=line, role="request"))
+
+    def _show_ack_served(self, pending: PendingRequest) -> None:
+        """Dense telemetry queues up acks. Once a later message is answered, no resend has that excuse."""
+        if self.telemetry and pending.ack_turn.wait_ns:
+            self._to_device.send_correct(Kind.GENERAL)
+            self._to_device.pause()
 
     def _await_room(self, kind: Kind) -> None:
         tester, room = self._tester, self._observer.setup.profile.room.of(kind)
