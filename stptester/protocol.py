@@ -47,8 +47,8 @@ class Atom(NamedTuple):
 class Vocabulary:
     """A protocol's atoms, and the words in which a counterexample tells of them.
 
-    The judge itself reads `probe`, `opening`, `closing`, `alive`, `snd`, `rcv`, `unexpected`, `ambiguous`
-    and `simulated`.
+    The judge itself reads `probe`, `opening`, `closing`, `alive`, `snd`, `rcv`, `unexpected`, `ambiguous`,
+    `recovering` and `simulated`.
     """
 
     atoms: Mapping[str, Atom]
@@ -76,6 +76,11 @@ class Vocabulary:
     upheavals: Mapping[str, str] = field(default_factory=lambda: {"restart": "a link restart"})
     #: The header field, as the describer names it, that gives a packet's size.
     size_field: str = "length"
+    #: By rule, sets of atoms that make a packet that rule's matter. If the rule is waived, such a packet
+    #: fails no other.
+    concerns: Mapping[str, tuple[frozenset[str], ...]] = field(default_factory=dict)
+    #: A check that names one of these fails on its own account, whichever other rule a packet concerns.
+    never_knock_on: frozenset[str] = frozenset()
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from stptester.errors import suggest
 from stptester.text import NANOSECONDS_IN, parse_duration, parse_hex
@@ -45,24 +46,66 @@ class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
     operator: str = ""
 
 
+class Waiver(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """It covers what fits each of the keys that it has."""
+
+    rule: str = ""
+    #: An id, an id prefix or a glob.
+    scenario: str = ""
+    faults: tuple[str, ...] = ()
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "rule", self.rule.strip().lower())
+        force_setattr(self, "scenario", self.scenario.strip().lower().replace("\\", "/"))
+        force_setattr(self, "faults", tuple(fault.strip().lower() for fault in self.faults))
+        if not (self.rule or self.scenario or self.faults):
+            raise ValueError("a waiver names a rule, a scenario or faults")
+
+    def __str__(self) -> str:
+        faults = f"with {' or '.join(self.faults)}" if self.faults else ""
+        return " ".join(
+            filter(None, (self.rule or "every rule", faults, self.scenario and f"in {self.scenario}"))
+        )
+
+    @property
+    def is_whole_rule(self) -> bool:
+        return not (self.scenario or self.faults)
+
+
 class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     #: What `waive` and `allow` may name.
     rules: ClassVar[Collection[str]] = ()
+    faults: ClassVar[Collection[str]] = ()
     permissions: ClassVar[tuple[str, ...]] = ()
 
     name: str = ""
     firmware: str = ""
     address: Number = 0x40
-    waive: tuple[str, ...] = ()
+    waive: tuple[str | Waiver, ...] = ()
     allow: tuple[str, ...] = ()
     #: Whether the device may send packets of other protocols, which are then not judged.
     other_traffic: bool = True
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "waive", tuple(rule.strip().lower() for rule in self.waive))
-        for rule in self.waive:
-            if rule not in self.rules:
-                raise ValueError(f"waive names the unknown rule '{rule}'{suggest(rule, self.rules)}")
+        tidy = (each.strip().lower() if isinstance(each, str) else each for each in self.waive)
+        force_setattr(self, "waive", tuple(tidy))
+        for waiver in self.waivers:
+            if waiver.rule and waiver.rule not in self.rules:
+                raise ValueError(
+                    f"waive names the unknown rule '{waiver.rule}'{suggest(waiver.rule, self.rules)}"
+                )
+            for fault in waiver.faults:
+                if fault not in self.faults:
+                    raise ValueError(f"waive names the unknown fault '{fault}'{suggest(fault, self.faults)}")
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        return tuple(Waiver(each) if isinstance(each, str) else each for each in self.waive)
+
+    def waives(self, rule: str) -> bool:
+        """Whether the whole rule is waived, so that none of its checks is made."""
+        return any(each.rule == rule and each.is_whole_rule for each in self.waivers)
 
 
 class Bench(Struct, frozen=True, forbid_unknown_fields=True):

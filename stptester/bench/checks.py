@@ -26,6 +26,7 @@ class _CheckTable(Struct, forbid_unknown_fields=True):
     over: Over | None = None
     doubt: str | None = None
     optional: bool | None = None
+    rests_on: tuple[str, ...] | None = None
 
 
 @cache
@@ -50,13 +51,17 @@ def parse_check(
     defaults = asdict(common[like]) if like else {"rule": OWN_RULE}
     check = file.convert({"says": "", **defaults, **given}, Check, place)
     rule = check.rule.strip().lower()
-    if rule not in protocol.rules and rule != OWN_RULE:
-        raise file.error(f"unknown rule '{rule}'{suggest(rule, protocol.rules)}", (*place, "rule"))
+    rests_on = [each.strip().lower() for each in check.rests_on]
+    for key, named in [("rule", rule), *(("rests_on", each) for each in rests_on)]:
+        if named not in protocol.rules and named != OWN_RULE:
+            raise file.error(f"unknown rule '{named}'{suggest(named, protocol.rules)}", (*place, key))
+    if like and common[like].rule != rule and "rests_on" not in given:
+        rests_on.append(common[like].rule)
     try:
         require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))
     except InputError as error:
         raise file.error(error.cause, (*place, "formula")) from error
-    return _on_one_line(replace(check, rule=rule))
+    return _on_one_line(replace(check, rule=rule, rests_on=tuple(rests_on)))
 
 
 def _on_one_line(check: Check) -> Check:

@@ -10,6 +10,7 @@ from stptester.records import Check, Record, ScenarioHeader, Start, View
 from stptester.settings import Bench
 
 NOTHING_UNEXPECTED = "AG !unexpected"
+WAIVED = "waived by the bench file"
 
 _MISSING_VIEW = {
     "inside": "needs a view inside the device, which only the simulator gives",
@@ -28,8 +29,8 @@ def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
 
 def why_skipped(check: Check, protocol: str, bench: Bench | None, observable: Collection[View] | None) -> str:
     """Empty if the check can be judged. With no `observable`, everything counts as observed."""
-    if bench and check.rule in bench.device.waive:
-        return "waived by the bench file"
+    if bench and bench.device.waives(check.rule):
+        return WAIVED
     if bench and (reason := bench.why_unjudged(check.rule, atoms_of(parse(check.formula)))):
         return reason
     if observable is None:

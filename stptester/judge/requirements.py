@@ -29,12 +29,12 @@ def _coverage(selector: str, scenarios: Sequence[ScenarioResult], rules: Mapping
     if wanted in rules:
         found = [(each.id, c.verdict) for each in scenarios for c in each.checks if c.rule == wanted]
     else:
-        found = [(each.id, each.verdict) for each in scenarios if _names(wanted, each.id.lower())]
+        found = [(each.id, each.verdict) for each in scenarios if names_scenario(wanted, each.id.lower())]
     by_scenario: dict[str, Verdict] = {}
     for name, verdict in found:
         by_scenario[name] = worst([verdict, by_scenario.get(name, verdict)])
     return Coverage(selector, rules.get(wanted) or worst(by_scenario.values()), by_scenario)
 
 
-def _names(selector: str, scenario_id: str) -> bool:
+def names_scenario(selector: str, scenario_id: str) -> bool:
     return fnmatchcase(scenario_id, selector) or f"{scenario_id}/".startswith(selector.rstrip("/") + "/")

@@ -61,6 +61,9 @@ class CheckResult(Struct, frozen=True):
     #: The life that the counterexample is about.
     packet: int | None = None
     counterexample: tuple[TimelineEntry, ...] = ()
+    #: The waivers without which the check would not have passed, and what it would then have said.
+    waived_by: tuple[str, ...] = ()
+    excused: str = ""
 
 
 class Measurement(Struct, frozen=True):
@@ -167,6 +170,24 @@ class RuleResult(Struct, frozen=True):
     waived: bool = False
 
 
+class Excused(Struct, frozen=True):
+    scenario: str
+    rule: str
+    #: The failure that was excused; empty if the check was not made at all.
+    failure: str = ""
+
+
+class WaiverResult(Struct, frozen=True):
+    #: What it covers, in words.
+    waiver: str
+    reason: str
+    #: How many checks it kept from failing, and from being made.
+    failures: int
+    unjudged: int
+    #: The first for each scenario and rule.
+    excused: tuple[Excused, ...]
+
+
 class RunResult(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     protocol: str = DEFAULT_PROTOCOL
@@ -195,6 +216,7 @@ class RunResult(Struct, frozen=True, kw_only=True):
     #: The likeliest first.
     causes: tuple[Cause, ...] = ()
     requirements: tuple[RequirementResult, ...] = ()
+    waivers: tuple[WaiverResult, ...] = ()
     #: The bench's values, defaults included, by keys such as `timing.ack_within`.
     settings: dict[str, str] = {}
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.results import CheckResult, ScenarioResult, Verdict, worst
 from stptester.judge.verdicts import Examiner
+from stptester.judge.waivers import excuse
 from stptester.protocol import protocol_named
 from stptester.records import Check, ScenarioHeader
 from stptester.text import format_ms
@@ -107,9 +108,9 @@ def _judge_checks(
 
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
-    """An invariant is listed if it was judged. A scenario does not pass on invariants alone."""
+    """An invariant is listed if it was judged or excused. A scenario does not pass on invariants alone."""
     results = [
-        (check, examiner.examine(check))
+        (check, excuse(examiner.trace, check, examiner.examine(check)))
         for check in checks
         if not check.invariant or examiner.can_trigger(check)
     ]
@@ -117,7 +118,11 @@ def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResul
     unlisted = {Verdict.SKIPPED}
     if all(result.verdict is Verdict.SKIPPED for result in own):
         unlisted.add(Verdict.PASS)
-    return [result for check, result in results if not (check.invariant and result.verdict in unlisted)]
+    return [
+        result
+        for check, result in results
+        if result.waived_by or not (check.invariant and result.verdict in unlisted)
+    ]
 
 
 def _warnings(trace: Trace) -> tuple[str, ...]:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from stptester import __version__
 from stptester.errors import InputError
 from stptester.judge.causes.grouping import causes_of
+from stptester.judge.checks import WAIVED
 from stptester.judge.illustration import Measurements
 from stptester.judge.requirements import judge_requirements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.judge.waivers import WaiverTally
 from stptester.protocol import Rule, protocol_named
 from stptester.records import RunHeader, Start
 from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
@@ -38,6 +40,7 @@ class Tally:
         self._reasons: dict[tuple[str, Verdict], str] = {}
         self._measurements = Measurements()
         self._warnings: dict[str, None] = {}
+        self._waivers = WaiverTally()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
@@ -52,6 +55,7 @@ class Tally:
             place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
             self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
         self._list(result)
+        self._waivers.add(start.bench.device.waivers if start.bench else (), result)
         self.warn(result.warnings)
 
     def warn(self, warnings: Iterable[str]) -> None:
@@ -71,9 +75,10 @@ class Tally:
         """
         start = self._starts[0] if self._starts else Start(0, protocol=self._protocol)
         run, bench = start.run or RunHeader(), start.bench
-        waived = bench.device.waive if bench else ()
         known = protocol_named(start.protocol).rules.values()
-        rules = tuple(self._rule_result(rule, rule.name in waived) for rule in known)
+        rules = tuple(
+            self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
+        )
         doubts = [trouble] if trouble else []
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
@@ -100,13 +105,17 @@ class Tally:
             scenarios=tuple(self._scenarios),
             rules=rules,
             measurements=self._measurements.all(),
-            warnings=tuple(self._warnings),
+            warnings=(
+                *self._warnings,
+                *dict.fromkeys(remark for each in benches for remark in each.remarks()),
+            ),
             causes=causes_of(self._scenarios, protocol_named(start.protocol).vocabulary),
             requirements=judge_requirements(
                 {name: selectors for each in benches for name, selectors in each.requirements.items()},
                 self._scenarios,
                 {rule: worst(counts) for rule, counts in self._checks.items()},
             ),
+            waivers=self._waivers.all(),
             settings=_settings(benches),
         )
 
@@ -142,7 +151,7 @@ class Tally:
             if skipped := counts[Verdict.SKIPPED]:
                 reason += f"; {skipped:,} skipped ({self._reasons[rule.name, Verdict.SKIPPED]})"
         elif waived and verdict is Verdict.SKIPPED:
-            reason = "waived by the bench file"
+            reason = WAIVED
         return RuleResult(rule.name, rule.basis, verdict, reason, rule.shall, rule.caveat, waived)
 
 

@@ -1,7 +1,7 @@
 """One check on one trace."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -28,7 +28,11 @@ Rows = NDArray[np.intp]
 
 
 class Examiner:
-    def __init__(self, trace: Trace, slack_ns: int = 0) -> None:
+    def __init__(
+        self, trace: Trace, slack_ns: int = 0, leave_out: Callable[[Trace], Collection[int]] = lambda _: ()
+    ) -> None:
+        """`leave_out` gives the packets that no check sees. Labelling anew may give them other numbers."""
+        self._leave_out = leave_out
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns + trace.start.clock_error_ns
@@ -115,10 +119,11 @@ class Examiner:
         if atoms not in self._tables:
             table = self.trace.table
             kept = np.array([atoms.isdisjoint(labels) for labels in table.label_sets], bool)
-            if kept.all():
+            left_out = list(self._leave_out(self.trace))
+            if kept.all() and not left_out:
                 self._tables[atoms] = table, None
             else:
-                rows = np.flatnonzero(kept[table.label_ids])
+                rows = np.flatnonzero(kept[table.label_ids] & ~np.isin(table.packets, left_out))
                 columns = table.times[rows], table.packets[rows], table.label_ids[rows]
                 self._tables[atoms] = StateTable(*columns, table.label_sets, table.end_ns, table.cut), rows
         return self._tables[atoms]
@@ -130,7 +135,7 @@ class Examiner:
         if trace.start.bench is not None:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
-        return Examiner(trace, slack_ns)
+        return Examiner(trace, slack_ns, self._leave_out)
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,6 @@
 """STP-ISS's part of the bench file."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
@@ -14,16 +15,20 @@ from stptester.stpiss.rules import RULES
 from stptester.stpiss.timing import Timing
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.diagnosis import check_examples
+from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.filler import filler_list, filler_names, filler_warnings
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.notation import tidy_name
 from stptester.stpiss.wire.packet import Kind
+
+_USUAL_PAYLOAD_BYTES = 8
 
 Permission = Literal["commands", "codes", "foreign", "link-restart", "withhold-acks"]
 
 
 class DeviceSettings(settings.DeviceSettings, frozen=True):
     rules: ClassVar[Collection[str]] = RULES
+    faults: ClassVar[Collection[str]] = {*FAULTS, *WRONG_FIELDS}
     permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
 
     application: Number = 1
@@ -118,6 +123,12 @@ class Bench(settings.Bench, frozen=True):
         if rule == "lifetime" and "last_chance" in atoms:
             return "the request for a telemetry packet is not seen, so only its lifetime's upper bound counts"
         return ""
+
+    def usual_size(self, kind: Kind) -> int:
+        """Of the payload that the tester sends unless a step says otherwise."""
+        sizes, is_message = codec_for(self.layout).shape(kind).sizes, kind in (Kind.URGENT, Kind.GENERAL)
+        wanted = len(self.device.message_prefix) * is_message + _USUAL_PAYLOAD_BYTES
+        return sizes[min(bisect_left(sizes, wanted), len(sizes) - 1)]
 
     def remarks(self) -> list[str]:
         """The default's filler goes without saying: the whole layout is then marked as provisional."""

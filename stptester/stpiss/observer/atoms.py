@@ -26,6 +26,7 @@ _ON_THE_LINK = {
     "msg_crc_dpd": "the message's CRC or length is wrong",
     "msg_err": "the message has another fault",
     "wrong_size": "the payload's size differs from the length field, or lies outside the allowed range",
+    "unusual_size": "the correct packet's payload has another size than the usual one",
     "bad_header": "the header's own CRC is wrong, so the device may drop the packet",
     "repeated": "the tester sends a guaranteed packet again, byte for byte",
     "fixed_id": "the packet id is one that an earlier run may have used",
@@ -51,6 +52,7 @@ _ON_THE_LINK = {
     "overdue": "the packet was sent after its lifetime had ended",
     "after_ack": "the packet was sent again after its ack",
     "id_clash": "another packet with the same id still waits for its ack",
+    "mistakable": "`ids` or `ack-match` is waived, so the device may take one packet's ack for another's",
     "alone": "no other telemetry is known to have waited with this packet, so its id shows nothing",
     "surplus": "a second ack or delivery, a code passed on twice or, in a capture, a resend too many",
     "restart": "the tester restarts the link",
@@ -115,6 +117,22 @@ ATOMS = {name: Atom(view, meaning) for view, atoms in _BY_VIEW.items() for name,
 _LINK_STEPS = frozenset({"snd", "snd_ack", "rcv", "ack"})
 _FAULTS = frozenset({"cc_err", "msg_crc_dpd", "msg_err"})
 _DEVICE_STEPS = frozenset({"iut", "msg_ind", "ms_lt"})
+
+
+_CONCERNS = {
+    "ack-format": ("bad_ack",),
+    "deliver": ("unexpected & delivered",),
+    "deliver-faulty": ("unexpected & marked",),
+    "sizes": ("unusual_size", "fixed_id"),
+    "repeat": ("repeated",),
+    "recover": ("recovering",),
+    "send": ("malformed",),
+    "stop": ("after_ack",),
+    "ack-match": ("wrong_ack", "mistakable"),
+    "lifetime": ("overdue", "status_expired & early"),
+    "ids": ("id_clash", "mistakable"),
+    "full": ("had_room",),
+}
 
 
 def _further_views(formula: Formula) -> set[View]:
@@ -183,6 +201,10 @@ VOCABULARY = Vocabulary(
         "wrong_ack": "after a wrong ack",
         "flushed": "when flushed",
     },
+    concerns={
+        rule: tuple(frozenset(atoms.split(" & ")) for atoms in marks) for rule, marks in _CONCERNS.items()
+    },
+    never_knock_on=frozenset({"overtaken", "overfilled"}),
     upheavals={"restart": "a link restart", "reset": "a reset", "flush": "a flush"},
     warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},
 )

@@ -13,6 +13,7 @@ from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
+from stptester.stpiss.observer.mistakable_acks import MistakableAcks
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.setup import Setup
@@ -41,6 +42,7 @@ class FromDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
+        self._mistakes = MistakableAcks.if_waived(setup, labeller)
         self.crowding = Crowding(windows, transmitter, labeller)
         self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
@@ -149,6 +151,8 @@ class FromDevice:
         self._newest = pending, packet
         note = "; ".join(filter(None, findings.values()))
         self._labeller.label(record, pending, *atoms, *findings, note=note, measured=measured)
+        if self._mistakes and pending.sendings == 1 and pending.request.guaranteed:
+            self._mistakes.first_sent(record.t, packet, pending, self.open)
 
     def arrived_unrequested(self, record: Record, packet: Packet, *, legitimate: bool) -> None:
         """`legitimate` is for what needs no request: telemetry, or an echo."""
@@ -190,6 +194,8 @@ class FromDevice:
         else:
             return None
         self._labeller.label(record, history, *atoms)
+        if ack and self._mistakes:
+            self._mistakes.acked(record.t, ack, history, self.open)
         return history
 
     def caught_up(self, t: int) -> None:

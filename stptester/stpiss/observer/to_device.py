@@ -49,6 +49,11 @@ class ToDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
+        self._usual_sizes = {kind: setup.bench.usual_size(kind) for kind in Kind}
+        waivers = setup.bench.device.waivers
+        self._waived_faults = {
+            fault for each in waivers if each.rule in ("", "deliver-faulty") for fault in each.faults
+        }
         self.stimuli: deque[Stimulus] = deque()
         self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
         self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
@@ -209,6 +214,8 @@ class ToDevice:
         repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in self._by_bytes
         bad_header = Fault.HEADER_CRC in decoded.faults
         atoms += ["wrong_size"] * wrong_size + ["bad_header"] * bad_header + ["repeated"] * repeated
+        if decoded.status is Status.CORRECT and len(packet.payload) != self._usual_sizes[packet.kind]:
+            atoms.append("unusual_size")
         inherited = _HISTORY_ATOMS.get(record.role or "", ())
         if packet.kind is not Kind.ACK:
             inherited += packet_atoms(packet.kind, packet.guaranteed)
@@ -216,6 +223,8 @@ class ToDevice:
             # An ack that should not come would name the device as its source.
             packet = replace(packet, destination=self._setup.bench.device.address)
         droppable = wrong_size or bad_header or repeated or record.role in ("burst", "reused-id")
+        # A delivery of unknown content is credited to a packet that owes one, not to one that is waived.
+        droppable |= record.fault in self._waived_faults
         stimulus = Stimulus(
             self._labeller.next_number(),
             inherited,

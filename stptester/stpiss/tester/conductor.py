@@ -89,7 +89,7 @@ class Conductor(ProbingConductor):
             not alive
             and by_console
             and tester.carryover.was_alive
-            and "reset" not in tester.bench.device.waive
+            and not tester.bench.device.waives("reset")
         ):
             # The last scenario has failed the device for hanging; the others still deserve a verdict.
             self._from_device.tell(Control.RESET)
@@ -110,6 +110,10 @@ class Conductor(ProbingConductor):
         if self._observer.transmitter.held:
             self._from_device.tell(Control.RELEASE)
         tester.settle()
+        if tester.bench.device.waives("lifetime") and any(plan.ignore for plan in tester.plans.values()):
+            # What never expires would fill the buffers in the next scenario, so its next resend gets an ack.
+            tester.plans.clear()
+            tester.wait(self._observer.windows.quiet_ns)
         self._undo()
         if alive:
             self._probe_at_close()
@@ -131,7 +135,7 @@ class Conductor(ProbingConductor):
         if self._observer.setup.driven_by == "console":
             self._from_device.tell(Control.RELEASE)
             tester.await_answers()
-        elif tester.last_line_ns < since_ns and "deliver" not in tester.bench.device.waive:
+        elif tester.last_line_ns < since_ns and not tester.bench.device.waives("deliver"):
             # It cannot be asked, but the device may deliver another kind.
             other = self._to_device.send_correct(Kind.URGENT, "closing")
             if not tester.wait(self._observer.windows.console_within_ns, lambda: other.delivered):

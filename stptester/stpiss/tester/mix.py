@@ -4,8 +4,8 @@ from random import Random
 from typing import Literal
 
 from stptester.stpiss.node.profile import BufferSizes
-from stptester.stpiss.tester.steps import WRONG_FIELDS, Burst, DataKind, Request, Send, Size, Step
-from stptester.stpiss.wire.faults import FAULTS
+from stptester.stpiss.tester.steps import Burst, DataKind, Request, Send, Size, Step
+from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.packet import Kind
 
 _KINDS: tuple[DataKind, ...] = ("command", "urgent", "general")

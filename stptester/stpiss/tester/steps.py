@@ -11,23 +11,11 @@ from stptester.bench.durations import duration_ns
 from stptester.errors import suggest
 from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.timing import TimerName, Timing
-from stptester.stpiss.wire.faults import FAULTS, NEAR_MISSES
+from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.notation import tidy_name
 from stptester.text import parse_hex
 
 MAX_COUNT = 10_000
-
-WRONG_FIELDS = {
-    "id": "the lowest bit of the packet id wrong",
-    "id-middle-bit": "a middle bit of the packet id wrong",
-    "application": "another application",
-    "source": "another source",
-    **{
-        f"{name}-{way}": f"the {name} {how}"
-        for name in ("id", "application", "source")
-        for way, how in NEAR_MISSES.items()
-    },
-}
 
 DataKind = Literal["command", "urgent", "general"]
 Size = (

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from stptester.stpiss.node.semantics import ack_for, id_bits
 from stptester.stpiss.settings import Bench, Permission
-from stptester.stpiss.tester.steps import PATTERNS, WRONG_FIELDS, Send, Size, Varied
+from stptester.stpiss.tester.steps import PATTERNS, Send, Size, Varied
 from stptester.stpiss.wire.codec import codec_for
-from stptester.stpiss.wire.faults import NEAR_MISSES, build_fault, is_free_address, near_miss
+from stptester.stpiss.wire.faults import NEAR_MISSES, WRONG_FIELDS, build_fault, is_free_address, near_miss
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 
-_USUAL_PAYLOAD_BYTES = 8
 _REMEMBERED = 4096
 _DRAWS = 64
 # A field of an ack, and the field of the packet that it must equal.
@@ -70,6 +69,7 @@ class Stimuli:
         self._direct = simulated or bench.link.direct
         self._random = random
         self.codec = codec = codec_for(bench.layout)
+        self._usual_sizes = {kind: bench.usual_size(kind) for kind in Kind}
         self._id_count = 1 << id_bits(codec)
         self._last_id = random.randrange(self._id_count)
         edges = set(self.edge_ids(Kind.COMMAND) + self.edge_ids(Kind.GENERAL))
@@ -109,7 +109,7 @@ class Stimuli:
         shape = self.codec.shape(kind)
         prefix = len(self._prefix(kind))
         smallest = max(shape.smallest, prefix)
-        usual = min(max(smallest, prefix + _USUAL_PAYLOAD_BYTES), shape.largest)
+        usual = self._usual_sizes[kind]
         named = {
             "usual": usual,
             "smallest": smallest,
@@ -119,7 +119,7 @@ class Stimuli:
             **{f"whole-{whole}": whole - shape.header_size - shape.crc_size for whole in (64, 256, 1024)},
         }
         count = size if isinstance(size, int) else named[size]
-        if size in ("usual", "smallest", "odd"):
+        if size in ("smallest", "odd"):
             count += (shape.smallest - count) % shape.length_unit
         return count if count >= smallest and count in shape.sizes else None
 

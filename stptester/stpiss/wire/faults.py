@@ -23,6 +23,18 @@ PADDING = b"\xa5"
 ASSIGNED_PROTOCOLS = (0, 1, 2)
 #: The ways to be wrong that a comparison by `<`, by `>` or of too few bits lets through.
 NEAR_MISSES = {"above": "one too high", "below": "one too low", "top-bit": "wrong in its top bit"}
+#: The ways in which a well-formed ack can be false.
+WRONG_FIELDS = {
+    "id": "the lowest bit of the packet id wrong",
+    "id-middle-bit": "a middle bit of the packet id wrong",
+    "application": "another application",
+    "source": "another source",
+    **{
+        f"{name}-{way}": f"the {name} {how}"
+        for name in ("id", "application", "source")
+        for way, how in NEAR_MISSES.items()
+    },
+}
 
 
 def near_miss(right: int, width: int, way: str) -> int | None:

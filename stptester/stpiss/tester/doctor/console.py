@@ -46,7 +46,7 @@ def check_console(tester: LowerTester, records: Sequence[Record]) -> Finding:
 
 
 def check_deliveries(notes: Notes, station: Station) -> Iterator[Finding]:
-    expected = "console" in station.abilities.observable and "deliver" not in notes.bench.device.waive
+    expected = "console" in station.abilities.observable and not notes.bench.device.waives("deliver")
     if not expected or any(probe.delivered for probe in notes.probes):
         return
     text = "The device acknowledged the messages, but its console showed no 'ind' line for them."

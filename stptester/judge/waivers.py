@@ -1,0 +1,126 @@
+"""What the bench file's waivers excuse, check by check, and the account of it for a report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from stptester.judge.checks import WAIVED
+from stptester.judge.requirements import names_scenario
+from stptester.judge.results import CheckResult, Excused, ScenarioResult, Verdict, WaiverResult
+from stptester.judge.verdicts import Examiner
+from stptester.logic.formula import atoms_of
+from stptester.logic.parser import parse
+from stptester.protocol import protocol_named
+from stptester.records import Check
+from stptester.settings import Waiver
+from stptester.trace.trace import Trace
+
+_TROUBLE = (Verdict.FAIL, Verdict.INCONCLUSIVE)
+
+
+def excuse(trace: Trace, check: Check, result: CheckResult) -> CheckResult:
+    """The result, less what the waivers cover. What they do not cover still fails."""
+    start = trace.start
+    if result.verdict not in _TROUBLE or not (check.rule and start.bench and start.scenario):
+        return result
+    waivers = [
+        each
+        for each in start.bench.device.waivers
+        if not each.scenario or names_scenario(each.scenario, start.scenario.id.lower())
+    ]
+    if whole := [each for each in waivers if _covers(each, check) and not each.faults]:
+        return _excused(replace(result, verdict=Verdict.SKIPPED), whole[:1], result)
+    partly = [each for each in waivers if _packets_under([each], check, trace)]
+    if result.verdict is not Verdict.FAIL or not partly:
+        return result
+
+    def examined_without(some: Sequence[Waiver]) -> CheckResult:
+        examiner = Examiner(trace, leave_out=partial(_packets_under, some, check))
+        return examiner.examine(replace(check, optional=True))
+
+    rest = examined_without(partly)
+    if rest.verdict in _TROUBLE:
+        return rest
+    for waiver in list(partly):
+        others = [each for each in partly if each is not waiver]
+        if others and examined_without(others).verdict not in _TROUBLE:
+            partly = others
+    return _excused(rest, partly, result)
+
+
+def _covers(waiver: Waiver, check: Check) -> bool:
+    return waiver.rule in ("", check.rule, *check.rests_on)
+
+
+def _packets_under(waivers: Sequence[Waiver], check: Check, trace: Trace) -> set[int]:
+    """Those with a waived fault, and those that are the matter of a waived rule."""
+    words = protocol_named(trace.start.protocol).vocabulary
+    stands_alone = not words.never_knock_on.isdisjoint(atoms_of(parse(check.formula)))
+    packets: set[int] = set()
+    for waiver in waivers:
+        marks = () if stands_alone else words.concerns.get(waiver.rule, ())
+        if _covers(waiver, check):
+            packets |= _with_faults(waiver, check, trace)
+        elif marks:
+            marked = {
+                record.packet
+                for record in trace.records()
+                if record.packet is not None and any(atoms.issubset(record.atoms) for atoms in marks)
+            }
+            packets |= marked & _with_faults(waiver, check, trace) if waiver.faults else marked
+    return packets
+
+
+def _with_faults(waiver: Waiver, check: Check, trace: Trace) -> set[int]:
+    """For the rule `recover`, a fault counts for the packets that follow it."""
+    packets, last_fault = set(), ""
+    for record in trace.records():
+        recovering = "recovering" in record.atoms
+        if record.dir == "out" and not recovering:
+            last_fault = record.fault
+        fault = last_fault if recovering and "recover" in (waiver.rule, check.rule) else record.fault
+        if record.packet is not None and not set(fault.split("+")).isdisjoint(waiver.faults):
+            packets.add(record.packet)
+    return packets
+
+
+def _excused(rest: CheckResult, waivers: Sequence[Waiver], failed: CheckResult) -> CheckResult:
+    names = tuple(map(str, waivers))
+    reason = f"{WAIVED}: {'; '.join(names)}"
+    if rest.verdict is Verdict.PASS:
+        reason = f"{rest.reason} The rest is {reason}."
+    return replace(
+        rest, reason=reason, packet=None, counterexample=(), waived_by=names, excused=failed.reason
+    )
+
+
+class WaiverTally:
+    """In constant memory, however often a run repeats its scenarios."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[str, str] = {}
+        self._counts: Counter[tuple[str, bool]] = Counter()
+        self._excused: dict[str, dict[tuple[str, str], Excused]] = defaultdict(dict)
+
+    def add(self, waivers: Iterable[Waiver], result: ScenarioResult) -> None:
+        for name, reason in {str(each): each.reason for each in waivers}.items():
+            self._reasons[name] = reason
+            for check in result.checks:
+                if name in check.waived_by or (name == check.rule and check.reason == WAIVED):
+                    self._counts[name, bool(check.excused)] += 1
+                    first = Excused(result.id, check.rule, check.excused)
+                    self._excused[name].setdefault((result.id, check.rule), first)
+
+    def all(self) -> tuple[WaiverResult, ...]:
+        return tuple(
+            WaiverResult(
+                name,
+                reason,
+                self._counts[name, True],
+                self._counts[name, False],
+                tuple(self._excused[name].values()),
+            )
+            for name, reason in self._reasons.items()
+        )
