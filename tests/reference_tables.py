@@ -4,8 +4,7 @@ from stptester.bench.checks import common_checks
 from stptester.rmap import rules as rmap_rules
 from stptester.rmap.observer.atoms import GROUPS
 from stptester.rmap.simulator import oddities as rmap_oddities
-from stptester.rmap.tester.steps import EXCESSES
-from stptester.rmap.wire.faults import FAULTS
+from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.stpiss.node.lifecycle import TRANSITIONS
 from stptester.stpiss.observer.atoms import ATOMS
 from stptester.stpiss.rules import RULES

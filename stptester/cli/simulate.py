@@ -70,8 +70,11 @@ def _as_toml(tables: Mapping[str, Mapping[str, Any]], link_url: str, console_url
 
 
 def _keys(table: Mapping[str, Any]) -> list[str]:
-    """JSON's numbers, strings and lists are TOML's too."""
-    return [
-        f"{key} = " + (f"{{ {', '.join(_keys(value))} }}" if isinstance(value, dict) else json.dumps(value))
-        for key, value in table.items()
-    ]
+    return [f"{key} = {_value(value)}" for key, value in table.items()]
+
+
+def _value(value: Any) -> str:
+    """JSON's numbers and strings are TOML's too."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_keys(value))} }}"
+    return f"[{', '.join(map(_value, value))}]" if isinstance(value, list | tuple) else json.dumps(value)

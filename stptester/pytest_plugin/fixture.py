@@ -1,6 +1,6 @@
 """What the `stp` fixture offers: the steps of a scenario file as methods, and `check`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -34,14 +34,17 @@ class Stp:
         guaranteed: _Flags = True,
         size: _Amounts = "usual",
         fault: _Words = "none",
-        id: str = "fresh",
+        id: str | int = "fresh",
         count: int | str = 1,
         repeat: int = 0,
         together: bool = False,
         same_payload: bool = False,
         then: str = "nothing",
-        payload: _Words = "random",
+        payload: _Words | bytes = "random",
         vary: _Words = "nothing",
+        application: int | None = None,
+        fields: Mapping[str, int] | None = None,
+        raw: _Data | None = None,
     ) -> None:
         """The tester sends packets: "command", "urgent", "general" or "ack"."""
         packets = {"guaranteed": guaranteed, "size": size, "fault": fault, "id": id, "count": count}
@@ -54,6 +57,9 @@ class Stp:
             then=then,
             payload=payload,
             vary=vary,
+            application=application,
+            fields=None if fields is None else dict(fields),
+            raw=raw,
         )
 
     def burst(self, kind: str, *, guaranteed: bool = True) -> None:

@@ -171,7 +171,7 @@ class LiveScenario:
             raise NoVerdict(Verdict.ERROR, "ERROR the trace could not be written")
         # Anything unexpected is judged under this rule.
         rule = next(
-            (each.rule for each in checks if each.rule not in self._run.bench.device.waive), checks[0].rule
+            (each.rule for each in checks if not self._run.bench.device.waives(each.rule)), checks[0].rule
         )
         header = replace(self._header, rule=rule, checks=with_invariants(checks, self.protocol))
         self._trace.start = replace(self._trace.start, scenario=header)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stptester import settings
 from stptester.rmap.rules import RULES
+from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.rmap.wire.packet import (
     ADDRESS_BITS,
     DEFAULT_ADDRESS,
@@ -50,6 +51,7 @@ class TesterSettings(settings.TesterSettings, frozen=True):
 
 class DeviceSettings(settings.DeviceSettings, frozen=True):
     rules: ClassVar[Collection[str]] = RULES
+    faults: ClassVar[Collection[str]] = {*FAULTS, *EXCESSES}
     permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
 
     address: LogicalAddress = DEFAULT_ADDRESS

@@ -68,7 +68,7 @@ def served_settings(bench: Bench, device: str, defect: str | None) -> dict[str, 
     return {
         "link": {key: value for key, value in _stated(bench.link).items() if key != "url"},
         "tester": _stated(bench.tester),
-        "device": _stated(bench.device) | {"allow": ["foreign", "forbidden-write"]},
+        "device": msgspec.to_builtins(_stated(bench.device)) | {"allow": ["foreign", "forbidden-write"]},
         "rmap": msgspec.to_builtins(_stated(bench.rmap)),
         # With no console, the served target cannot tell the tester when its own host stood still.
         "timing": {

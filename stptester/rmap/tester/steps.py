@@ -9,19 +9,12 @@ from stptester import protocol
 from stptester.bench.durations import duration_ns
 from stptester.errors import suggest
 from stptester.rmap.settings import Address, Bench, LogicalAddress
-from stptester.rmap.wire.faults import FAULTS
+from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.rmap.wire.packet import MAX_REPLY_ADDRESS_BYTES
 from stptester.settings import Hex
 
 MAX_COUNT = 10_000
 MAX_BYTES = 1 << 17
-
-#: Faults that lie in the kind or the length of a well-formed command.
-EXCESSES = {
-    "unsupported": "a kind of command that the bench's `commands` lacks",
-    "over-limit": "a length outside the bench's limits",
-    "overrun": "a verified write beyond the bench's verify_buffer",
-}
 
 OperationName = Literal["read", "write", "verified-write", "rmw"]
 Bytes = Annotated[int, Meta(ge=0, le=MAX_BYTES)]

@@ -13,6 +13,13 @@ from stptester.rmap.wire.packet import COMMAND_CODE, ECHOED_BITS, INVALID_CODES,
 _SURPLUS = b"\xa5\x5a\xc3\x3c\x96\x69\xe1\x1e"
 _WRONG_RMW_LENGTHS = (1, 3, 5, 7, 9, 10, 12, 16)
 
+#: Faults that lie in the kind or the length of a well-formed command.
+EXCESSES = {
+    "unsupported": "a kind of command that the bench's `commands` lacks",
+    "over-limit": "a length outside the bench's limits",
+    "overrun": "a verified write beyond the bench's verify_buffer",
+}
+
 
 @dataclass(frozen=True)
 class WrongValues:
