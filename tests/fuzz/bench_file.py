@@ -14,6 +14,7 @@ from stptester.settings import decode_custom, encode_custom
 from stptester.station.station import Abilities
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.planner import Planner
+from tests.stpiss.wire.layouts import REAL_TEXT
 
 SEEDS: list[bytes] = [
     b'[link]\nurl = "sim://"\npath = [1, 2]\nstrip = 1\n[tester]\naddress = 0x21\n',
@@ -40,6 +41,14 @@ fields = ["destination:8", "protocol:8", "source:8", "kind:3", "ack_request:1", 
 payload = [0, 300]
 length_offset = 4
 crc = { width = 8, poly = 0x07, init = 0, reflect = true, xor_out = 1 }
+""",
+    REAL_TEXT.encode(),
+    b"""[device]
+driven_by = "telemetry"
+buffer_packets = { command = 2 }
+max_sendings = 3
+resend_may_change = ["reserved"]
+waive = [{ rule = "discard", faults = ["eep"], reason = "RFW-1" }, { scenario = "buffers/*" }]
 """,
     b'[layout]\nexamples = ["20fc40600100016acc"]\n',
 ]

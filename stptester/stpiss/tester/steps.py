@@ -87,9 +87,7 @@ class Send(_Step, frozen=True):
             if getattr(self, key) != getattr(plain, key):
                 raise ValueError(f"{key} cannot go with raw, which is the whole packet")
         if self.then == "retransmission" or not set(self.fault) <= {"none", "eep"}:
-            raise ValueError(
-                "raw is sent as it is: its only fault can be 'eep', and it has no retransmission"
-            )
+            raise ValueError("raw is sent as it is: its fault can only be 'eep', with no retransmission")
 
     @property
     def is_spelt_out(self) -> bool:

@@ -1,5 +1,9 @@
 """Layouts to test with, and a packer that shares no code with the codec: it works on strings of bits."""
 
+import re
+import tomllib
+from pathlib import Path
+
 import msgspec
 from hypothesis import strategies as st
 
@@ -37,6 +41,11 @@ def load(table):
 
 
 ODD = load(ODD_TABLE)
+
+PAGE = (Path(__file__).parents[3] / "docs" / "layout.md").read_text(encoding="utf-8")
+#: The manual's example of fields as tables, as a bench file.
+REAL_TEXT = re.findall(r"(?s)```toml\n(.*?)```", PAGE)[1]
+REAL = load(tomllib.loads(REAL_TEXT)["layout"])
 
 
 def sample(kind, payload):

@@ -8,7 +8,7 @@ from stptester.stpiss.wire.dissector import lua_dissector
 from stptester.stpiss.wire.faults import FAULTS, build_fault
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind
-from tests.stpiss.wire.layouts import ODD, load, sample
+from tests.stpiss.wire.layouts import ACK, ODD, REAL, load, sample
 
 DLT_USER2 = 149
 NUMBERS = ["kind", "destination", "source", "application", "packet_id", "length", "crc"]
@@ -31,7 +31,12 @@ def dissect(layout, packets, columns, folder):
 
 def traffic(codec):
     for kind in Kind:
-        packet = sample(kind, b"abcde"[: codec.shape(kind).largest])
+        shape = codec.shape(kind)
+        packet = sample(kind, b"abcde"[: min(shape.largest, 5 - 5 % shape.length_unit)])
+        for form in codec.other_forms(kind):
+            other = codec.encode(packet, dict(form))
+            yield from (other[:size] for size in range(1, len(other) + 1))
+        yield codec.encode(packet, {"path_size": 3, "return_path": 0x010203})
         whole = codec.encode(packet, {"packet_id": 0x8123_4567_89AB_CDEF, "application": 0xF1_0203_0405})
         yield from (whole[:size] for size in range(1, len(whole) + 1))
         yield codec.encode(packet, {"ack_request": 0})
@@ -39,7 +44,7 @@ def traffic(codec):
 
 
 @pytest.mark.needs("tshark")
-@pytest.mark.parametrize("layout", [Layout(), ODD, AWKWARD], ids=["default", "odd", "awkward"])
+@pytest.mark.parametrize("layout", [Layout(), ODD, AWKWARD, REAL], ids=["default", "odd", "awkward", "real"])
 def test_tshark_agrees_with_the_codec(layout, tmp_path):
     codec = codec_for(layout)
     packets = list(traffic(codec))
@@ -64,4 +69,4 @@ def test_a_fields_name_never_becomes_code():
 
 def test_the_provisional_layout_is_marked():
     assert "PROVISIONAL LAYOUT" in lua_dissector(Layout())
-    assert "provisional" not in lua_dissector(ODD).lower()
+    assert "provisional" not in lua_dissector(load({"examples": [ACK.hex()]})).lower()

@@ -50,13 +50,14 @@ EXPECTED = {
     "runt": ("short", 10, {}),
     "one-byte": ("short", 1, {}),
 }
+OF_TABLE_FIELDS = {"header-crc", "reserved-bit", "reserved-top-bit"}
 
 
 def with_ack_fields(*fields):
     return codec_for(load({"ack": {"fields": ["destination:16", "protocol:8", "kind:3", *fields]}}))
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", [name for name in FAULTS if name not in OF_TABLE_FIELDS])
 def test_each_fault_is_what_its_name_says(name):
     data, eep = build_fault(CODEC, PACKET, name)
     changes = {at: a ^ b for at, (a, b) in enumerate(zip(data[:-2], RIGHT[:-2], strict=False)) if a != b}
@@ -92,7 +93,7 @@ def test_faults_on_random_layouts(case, keep):
 def test_what_an_ack_cannot_have():
     impossible = {name for name in FAULTS if not build_fault(CODEC, sample(Kind.ACK, b""), name)}
     of_fields = {name for name in FAULTS if name.startswith(("payload-", "length-"))}
-    assert impossible == of_fields | {"too-short", "cut-middle", "eep-cut"}
+    assert impossible == of_fields | OF_TABLE_FIELDS | {"too-short", "cut-middle", "eep-cut"}
 
 
 def test_kept_bytes_move_the_fault_or_rule_it_out():

@@ -7,7 +7,7 @@ from hypothesis import given
 
 from stptester.stpiss.wire.crc import Crc
 from stptester.stpiss.wire.layout import Layout
-from tests.stpiss.wire.layouts import ACK, ODD, load, tables
+from tests.stpiss.wire.layouts import ACK, MESSAGE, ODD, load, tables
 
 ACK_START = ["destination:8", "protocol:8", "source:8", "kind:3"]
 
@@ -33,15 +33,18 @@ def test_keys_left_out_take_their_own_shapes_defaults():
 def test_loose_spelling_gives_the_same_layout():
     loose = ack_with(" Reserved : 5 = 0X00 ", "APPLICATION:8", "Packet ID:16") | {"byte_order": " Big"}
     assert load(loose) == Layout()
+    assert load(ack_with({"name": "Spare", "bits": 5, "value": 31})) == load(ack_with("spare:5=31"))
+    assert load({"kinds": {"ack": [3]}, "ack": {"crc": True}}) == Layout()
     assert load(ack_with("spare:5=0x1F")) == load(ack_with("spare:5=031"))
 
 
-def test_only_the_untouched_default_is_provisional():
-    assert Layout().provisional
-    assert load({"protocol_id": 0xFC}).provisional
+def test_a_layout_is_provisional_until_each_changed_shape_has_an_example():
+    assert Layout().provisional and ODD.provisional
     assert not load({"examples": [ACK.hex()]}).provisional
-    assert not load({"ack": {"crc": {"init": 0}}}).provisional
-    assert not ODD.provisional
+    changed = {"message": {"payload": [1, 100]}}
+    assert load(changed).provisional
+    assert load(changed | {"examples": [ACK.hex()]}).unconfirmed == ["message"]
+    assert not load(changed | {"examples": [MESSAGE.hex()]}).provisional
 
 
 @pytest.mark.parametrize(
@@ -67,6 +70,32 @@ def test_only_the_untouched_default_is_provisional():
         (ack_with("spare:999999997"), "limit of 256 bytes"),
         (ack_with(*["spare:1"] * 125), "limit of 128"),
         (ack_with("x" * 65 + ":5"), "limit of 64 characters"),
+        (ack_with({"name": "a"}), "'a' has no bits"),
+        (ack_with({"name": " ", "bits": 5}), "is no name"),
+        (ack_with({"name": "a", "bits": 5, "value": -1}), "does not fit in 5 bits"),
+        (ack_with({"name": "a", "bits": 5, "judge": True}), "unknown field `judge`"),
+        (ack_with({"name": "a", "bits": 5, "unit": 4}), "only length and a field with size_from"),
+        (ack_with({"name": "length", "bits": 5, "unit": 0}), "not 1 to 256 bytes"),
+        (ack_with({"name": "a", "bits": 5, "byte_order": "little"}), "is not whole bytes"),
+        (ack_with({"name": "packet_id", "bits": 5, "judged": True}), "takes no value"),
+        (ack_with("flag:5", {"name": "packet_id", "bits": 8, "when": "flag"}), "takes no when"),
+        (ack_with("flag:5", {"name": "a", "bits": 8, "when": "flog"}), "did you mean 'flag'"),
+        (ack_with("flag:5", {"name": "a", "bits": 8, "when": "source"}), "has another job"),
+        (ack_with("flag:5", {"name": "a", "bits": 4, "when": "flag"}), "when = 'flag' is 4 bits"),
+        (ack_with("n:5", {"name": "a", "bits": 8, "size_from": "n"}), "both bits and size_from"),
+        (ack_with("n:5=1", {"name": "a", "size_from": "n", "value": 256}), "give 'n' the size"),
+        (ack_with("n:13", {"name": "a", "size_from": "n"}), "limit of 1024 bytes"),
+        (ack_with({"name": "c", "crc": {}}, "spare:5"), "whole bytes come before it"),
+        (ack_with("spare:5", {"name": "c", "bits": 8, "crc": {}}), "other bits than its CRC's width"),
+        (ack_with("spare:5", {"name": "c", "crc": {"width": 12}}), "'c': crc.width: 12 is not"),
+        (ack_with("spare:5", {"name": "c", "crc": {"over": "payload"}}), "over all before it"),
+        ({"ack": {"fields": ["f:8", {"name": "a", "bits": 8, "when": "f"}, "kind:8"]}}, "comes before any"),
+        (
+            {"ack": {"fields": [*ACK_START, {"name": "length", "bits": 5, "unit": 4}], "payload": [1, 3]}},
+            "no size",
+        ),
+        ({"kinds": {"ack": [3, 2]}}, "general and ack have the same code"),
+        ({"kinds": {"ack": []}}, "1 to 64 codes"),
         ({"ack": {"fields": []}}, "ack.fields: there is no 'kind'"),
         ({"ack": {"fields": ["kind:3", "spare:5"]}}, "ack.fields: 'kind:3' starts at bit 0, but"),
         ({"ack": {"fields": ["spare:24", "kind:8"]}}, "same place and width"),

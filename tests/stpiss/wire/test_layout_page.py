@@ -1,12 +1,9 @@
 import re
 import tomllib
-from pathlib import Path
 
 from stptester.stpiss.wire.faults import FAULTS, FOREIGN_FAULTS
 from stptester.stpiss.wire.layout import Layout
-from tests.stpiss.wire.layouts import load
-
-PAGE = (Path(__file__).parents[3] / "docs" / "layout.md").read_text(encoding="utf-8")
+from tests.stpiss.wire.layouts import PAGE, load
 
 
 def test_the_table_shown_is_the_default():
