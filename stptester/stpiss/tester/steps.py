@@ -11,23 +11,11 @@ from stptester.bench.durations import duration_ns
 from stptester.errors import suggest
 from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.timing import TimerName, Timing
-from stptester.stpiss.wire.faults import FAULTS, NEAR_MISSES
+from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.notation import tidy_name
 from stptester.text import parse_hex
 
 MAX_COUNT = 10_000
-
-WRONG_FIELDS = {
-    "id": "the lowest bit of the packet id wrong",
-    "id-middle-bit": "a middle bit of the packet id wrong",
-    "application": "another application",
-    "source": "another source",
-    **{
-        f"{name}-{way}": f"the {name} {how}"
-        for name in ("id", "application", "source")
-        for way, how in NEAR_MISSES.items()
-    },
-}
 
 DataKind = Literal["command", "urgent", "general"]
 Size = (
@@ -99,9 +87,7 @@ class Send(_Step, frozen=True):
             if getattr(self, key) != getattr(plain, key):
                 raise ValueError(f"{key} cannot go with raw, which is the whole packet")
         if self.then == "retransmission" or not set(self.fault) <= {"none", "eep"}:
-            raise ValueError(
-                "raw is sent as it is: its only fault can be 'eep', and it has no retransmission"
-            )
+            raise ValueError("raw is sent as it is: its fault can only be 'eep', with no retransmission")
 
     @property
     def is_spelt_out(self) -> bool:
