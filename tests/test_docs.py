@@ -18,25 +18,28 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def readme_commands(program):
-    return [
-        line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith(program)
-    ]
+def commands(page, program):
+    return [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith(program)]
 
 
-def test_the_readmes_commands_work_in_order_and_print_its_sample(cli):
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_a_pages_commands_work_in_order_and_print_its_samples(cli, page):
     shutil.copytree(ROOT / "logs" / "example", "logs/example")
+    for bench in blocks(page, "toml"):
+        Path("bench.toml").write_text(bench)
     printed = ""
-    for line in readme_commands("stptester"):
+    for line in commands(page, "stptester"):
         done = cli(*shlex.split(line, comments=True)[1:])
         assert done.code == (1 if "# exits 1" in line else 0), (line, done.err)
         printed += done.out
-    assert blocks("README.md", "text")[0] in printed
+    samples = blocks(page, "text")
+    assert samples
+    assert [sample for sample in samples if sample not in printed] == []
 
 
 @pytest.mark.needs("make")
 def test_the_readmes_make_targets_exist():
-    lines = readme_commands("make")
+    lines = commands("README.md", "make")
     assert len(lines) == 2
     for line in lines:
         subprocess.run(
