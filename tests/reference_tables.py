@@ -1,12 +1,14 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
 from stptester.bench.checks import common_checks
+from stptester.logic.formula import atoms_of as atoms_of_formula
+from stptester.logic.parser import parse
 from stptester.rmap import rules as rmap_rules
 from stptester.rmap.observer.atoms import GROUPS
 from stptester.rmap.simulator import oddities as rmap_oddities
 from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.stpiss.node.lifecycle import TRANSITIONS
-from stptester.stpiss.observer.atoms import ATOMS
+from stptester.stpiss.observer.atoms import ATOMS, VERDICTS
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.simulator.oddities import ODDITIES
 
@@ -19,7 +21,30 @@ def table(heads, rows):
 def atoms_of(view):
     return table(
         ["atom", "holds when"],
-        [[f"`{name}`", atom.meaning] for name, atom in ATOMS.items() if atom.view == view],
+        [
+            [f"`{name}`" + " †" * (name in VERDICTS), atom.meaning]
+            for name, atom in ATOMS.items()
+            if atom.view == view
+        ],
+    )
+
+
+def decided_by(check):
+    verdicts = atoms_of_formula(parse(check.formula)) & VERDICTS
+    # `ack | bad_ack` only says that some ack came.
+    if "(ack | bad_ack)" in check.formula and "!bad_ack" not in check.formula:
+        verdicts -= {"bad_ack"}
+    return "CTL" if not verdicts else "both" if "AF" in check.formula else "the observer"
+
+
+def deciders():
+    checks = common_checks("stp-iss")
+    return table(
+        ["decided by", "common checks"],
+        [
+            [who, ", ".join(f"`{name}`" for name, check in checks.items() if decided_by(check) == who)]
+            for who in ("CTL", "both", "the observer")
+        ],
     )
 
 
@@ -73,7 +98,7 @@ TABLES = {
             ],
         ),
     ],
-    "atoms.md": [atoms_of(view) for view in ("link", "console", "inside")],
+    "atoms.md": [deciders(), *(atoms_of(view) for view in ("link", "console", "inside"))],
     "scenarios.md": [
         table(
             ["`like`", "rule", "says"],

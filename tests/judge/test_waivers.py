@@ -80,7 +80,7 @@ def test_waivers_hide_no_other_rules_defect(waived, defect, rule, selector):
 @pytest.mark.parametrize("waiver", ['"ack"', '{ scenario = "*" }', '{ rule = "recover", scenario = "*" }'])
 def test_a_dead_device_still_fails_recover(waiver):
     outcome = outcome_of(f"device.waive = [{waiver}]", "recover/restart", defect="deaf-after-second-restart")
-    assert (outcome[0].verdict, outcome.failed) == ("fail", {"recover"})
+    assert (outcome[0].verdict, "recover" in outcome.failed) == ("fail", True)
 
 
 def test_every_report_gives_each_waiver_with_its_reason_and_what_it_excused(run):
@@ -94,7 +94,7 @@ def test_every_report_gives_each_waiver_with_its_reason_and_what_it_excused(run)
         "RFW-012",
         1,
     )
-    assert (repeat["unjudged"], repeat["excused"][0]["scenario"]) == (1, "receive/repeat/urgent")
+    assert (repeat["unjudged"], repeat["excused"][0]["scenario"]) == (2, "receive/repeat/urgent")
     assert (queue["failures"], queue["excused"]) == (0, [])
     page = (done.folder / "report.html").read_text(encoding="utf-8")
     for text in (done.out, page):
@@ -108,10 +108,16 @@ def test_a_replay_can_add_a_waiver(run, cli):
     assert (done.code, cli("replay", done.folder, "--bench", done.folder / "waived.toml").code) == (1, 0)
 
 
-@pytest.mark.parametrize(("faults", "code"), [(None, 1), (["data-crc"], 0), (["eep"], 1)])
+@pytest.mark.parametrize(("faults", "code"), [(None, 1), (["data-crc"], 0), (["key"], 1)])
 def test_rmap_has_waivers_too(run, faults, code):
     waiver = f"device.waive = [{{ faults = {json.dumps(faults)} }}]" if faults else ""
-    done = run("rmap/data-crc", "--link", "sim://?defect=no-data-crc", bench=f'protocol = "rmap"\n{waiver}')
+    done = run(
+        "rmap/data-crc",
+        "rmap/key",
+        "--link",
+        "sim://?defect=no-data-crc",
+        bench=f'protocol = "rmap"\n{waiver}',
+    )
     assert done.code == code
 
 

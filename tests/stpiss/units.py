@@ -29,7 +29,10 @@ class Outcome(list):
 
 def outcome_of(stated, *selectors, truth=None, device="ordinary", defect=None, view="console", habit=None):
     """The unit is what `truth` says, if that is given. `habit` is a mixin for its firmware."""
-    bench, unit = (bench_from(tomllib.loads(text)) for text in (stated, stated if truth is None else truth))
+    link = {"link": {"url": f"sim://?observe={view}"}}
+    bench, unit = (
+        bench_from(tomllib.loads(text) | link) for text in (stated, stated if truth is None else truth)
+    )
     firmware = build_firmware(unit, device, defect)
     if habit:
         firmware.__class__ = type("Unit", (habit, type(firmware)), {})

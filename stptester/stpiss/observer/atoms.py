@@ -112,6 +112,14 @@ _INSIDE = {
 }
 _BY_VIEW: dict[View, dict[str, str]] = {"link": _ON_THE_LINK, "console": _ON_THE_CONSOLE, "inside": _INSIDE}
 
+#: The observer has already compared times, counts or bytes, so a formula only reads its verdict.
+VERDICTS = frozenset(
+    {
+        *("bad_ack", "intact", "malformed", "altered", "early", "late", "overdue", "after_ack", "id_clash"),
+        *("surplus", "unexpected", "false_status", "had_room", "overfilled", "overtaken", "after_flush"),
+    }
+)
+
 ATOMS = {name: Atom(view, meaning) for view, atoms in _BY_VIEW.items() for name, meaning in atoms.items()}
 
 _LINK_STEPS = frozenset({"snd", "snd_ack", "rcv", "ack"})

@@ -1,6 +1,7 @@
 """A CRC as a layout states it."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
 import anycrc
@@ -32,6 +33,7 @@ def check_crc(key: str, crc: Crc) -> None:
             raise ValueError(f"{key}.{name}: {value:#x}{origin} does not fit in {crc.width} bits")
 
 
+@lru_cache(maxsize=512)
 def crc_function(crc: Crc) -> Callable[[bytes], int]:
     model = anycrc.CRC(
         width=crc.width,
