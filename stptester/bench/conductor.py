@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from stptester.bench.session import Session
-from stptester.errors import BenchError, BenchLostError, Disturbed, Interrupted, Unsupported
+from stptester.errors import BenchError, BenchLostError, DeviceStopped, Disturbed, Interrupted, Unsupported
 
 
 class ProbingConductor(ABC):
     def __init__(self, session: Session[Any]) -> None:
         self._note = session.note
+        self._note_open_packet = session.note_open_packet
 
     @contextmanager
     def scenario(self, *, greet: bool) -> Iterator[bool]:
@@ -33,13 +34,14 @@ class ProbingConductor(ABC):
                 )
                 cut_short = True
             self._close(alive, cut_short)
+            self._note_open_packet()
             self._note("end")
         except BaseException as trouble:
             self._abandon()
             if isinstance(trouble, Interrupted | KeyboardInterrupt):
                 self._note("interrupted")
             elif isinstance(trouble, BenchError):
-                self._note("error", str(trouble))
+                self._note("stopped" if isinstance(trouble, DeviceStopped) else "error", str(trouble))
             raise
 
     @abstractmethod

@@ -1,7 +1,10 @@
 """One scenario's time on the link: it waits, serves what arrives, and records all of it."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 from typing import Generic, TypeVar
 
@@ -10,7 +13,7 @@ from stptester.errors import BenchLostError, Interrupted
 from stptester.protocol import Observer
 from stptester.records import Record, Role
 from stptester.station.station import Line, Stall, Station
-from stptester.text import MILLISECOND, SECOND, format_ms
+from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
 
 MAX_ARRIVALS = 100_000
 MAX_ARRIVED_BYTES = 64 << 20
@@ -19,7 +22,12 @@ _COARSE_TICK_NS = 16 * MILLISECOND
 # How long past a deadline a stream that never pauses is still read.
 _DRAIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
+_STOP_NOTICED_WITHIN_HDL_NS = 20_000
 _LINK_START_NS = 2 * SECOND
+_SHOWN_BYTES = 32
+# After this much silence, the next packet is unlikely to be right behind the last.
+_IDLE_NS = 300_000
+_LABELLED_BETWEEN_LOOKS = 4
 
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
@@ -34,8 +42,11 @@ class Session(ABC, Generic[AnyObserver]):
         self.observer = observer
         self._write = write
         self._stop = stop
+        self._spool: Callable[[Record], None] | None = None
+        self._unlabelled: deque[Record] = deque()
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
+        self._slice_ns = _slice_ns(station.link)
         station.start_watching()
         self._began_ns = station.now_ns()
 
@@ -43,11 +54,28 @@ class Session(ABC, Generic[AnyObserver]):
         return self.station.now_ns() - self._began_ns
 
     def note(self, event: str, text: str = "") -> None:
-        self._write(Record(event, self.now_ns(), note=text))
+        self.observe(Record(event, self.now_ns(), note=text))
 
     def observe(self, record: Record) -> None:
-        for labelled in self.observer.observe(record):
-            self._write(labelled)
+        if self._spool:
+            self._spool(record)
+            self._unlabelled.append(record)
+        else:
+            self._label(record)
+
+    @contextmanager
+    def labelling_later(self) -> Iterator[None]:
+        """Labels only while the link is idle, to keep up with a full one. The observer lags until the end."""
+        self._spool = self.station.spool
+        try:
+            yield
+            while self._unlabelled:
+                self.wait(0)
+                self._label_some()
+        finally:
+            self._spool = None
+            while self._unlabelled:
+                self._label_some()
 
     def send_code(self, value: int, role: Role | None) -> None:
         t = self.now_ns()
@@ -70,24 +98,39 @@ class Session(ABC, Generic[AnyObserver]):
             if self._stop.is_set():
                 raise Interrupted
             now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
-            until_ns = (
-                deadline_ns if station.link.virtual else min(deadline_ns, now_ns + _STOP_NOTICED_WITHIN_NS)
-            )
+            until_ns = min(deadline_ns, now_ns + self._slice_ns)
+            if self._unlabelled:
+                until_ns = min(until_ns, max(now_ns, self._began_ns + self._unlabelled[-1].t + _IDLE_NS))
             arrival = station.receive(until_ns)
             if arrival is None:
                 if until_ns == deadline_ns:
                     return False
+                self._label_some()
                 continue
             self._serve(arrival)
             if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
                 return bool(done())
         return True
 
+    def note_open_packet(self) -> None:
+        """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
+        if packet := self.station.link.cut_open_packet():
+            size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
+            self.note("omitted", f"a packet from the device still had no end after {size}; it began {shown}")
+
     def settle(self) -> None:
         """Waits until every open packet's deadlines have passed."""
         while (left_ns := self.observer.deadline_ns() + self._stalled_ns - self.now_ns()) >= 0:
             # On real time it pays to look again soon: a status brings the deadline forward.
             self.wait(left_ns + 1 if self.station.link.virtual else min(left_ns + 1, 20 * MILLISECOND))
+
+    def _label(self, record: Record) -> None:
+        for labelled in self.observer.observe(record) if record.dir else [record]:
+            self._write(labelled)
+
+    def _label_some(self) -> None:
+        for _ in range(min(len(self._unlabelled), _LABELLED_BETWEEN_LOOKS)):
+            self._label(self._unlabelled.popleft())
 
     @abstractmethod
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None: ...
@@ -126,7 +169,7 @@ class Session(ABC, Generic[AnyObserver]):
         # A coarse timer makes a stall of every slice, and deadlines must still come.
         self._stalled_ns += new_ns - min(new_ns // 2, _COARSE_TICK_NS // 2)
         self._stall_ended_ns = t
-        self._write(Record("stall", t, ns=stall_ns))
+        self.observe(Record("stall", t, ns=stall_ns))
 
     def _count(self, size: int) -> None:
         self._arrivals += 1
@@ -134,3 +177,10 @@ class Session(ABC, Generic[AnyObserver]):
         if self._arrivals > MAX_ARRIVALS or self._arrived_bytes > MAX_ARRIVED_BYTES:
             limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
             raise BenchLostError(f"the device babbles: one scenario passed the limit of {limits}")
+
+
+def _slice_ns(link: spwlink.Link) -> int:
+    """How long to wait before looking whether the user wants to stop. Only `sim://` waits at no cost."""
+    if link.simulator:
+        return _STOP_NOTICED_WITHIN_HDL_NS
+    return sys.maxsize if link.virtual else _STOP_NOTICED_WITHIN_NS

@@ -20,7 +20,12 @@ def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[Check
         for checks in findings(scenario)
         if (own := [check for check in checks if check.rule == cause.rule])
     )
-    return min(examples, key=lambda example: example_rank(example[0], cause.rule))
+    return min(examples, key=lambda each: (example_rank(each[0], cause.rule), not _has_note(each[1][0])))
+
+
+def _has_note(check: CheckResult) -> bool:
+    """A note says how what came differs from what was due, which tells more than its absence."""
+    return any(entry.marked and entry.note for entry in check.counterexample)
 
 
 def cause_facts(cause: Cause) -> Iterator[str]:
@@ -35,10 +40,9 @@ def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
     count, others = len(cause.scenarios), cause.scenarios[1:]
     more = f" and {len(others) - _SCENARIOS_NAMED:,} more" if len(others) > _SCENARIOS_NAMED else ""
     lines = [
-        f"CAUSE {number} of {len(run.causes)}: {rules_named(checks, run.protocol)},"
-        f" in {count:,} scenario{'s' * (count != 1)}",
+        f"CAUSE {number} of {len(run.causes)}: rule {cause.rule}, in {count:,} scenario{'s' * (count != 1)}",
         *indented(cause_facts(cause)),
-        headline(Verdict.FAIL, scenario.id),
+        headline(Verdict.FAIL, scenario.id, rules_named(checks, run.protocol)),
         *finding_lines(scenario, checks, folder),
         *indented([f"Also in: {', '.join(others[:_SCENARIOS_NAMED])}{more}"] if others else []),
     ]

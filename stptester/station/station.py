@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import spwlink
-from spwlink import Capability, Item, LinkError, Packet, Text, UrlError
-from stptester.errors import BenchLostError, InputError, Unsupported
-from stptester.records import View
+from spwlink import Capability, DesignStoppedError, Item, LinkError, Packet, Text, UrlError
+from stptester.errors import BenchLostError, DeviceStopped, InputError, Unsupported
+from stptester.records import Record, View
 from stptester.settings import Bench, Driver
 from stptester.station.console_port import ConsolePort
 from stptester.station.lines import LineSplitter
@@ -38,6 +38,15 @@ class Abilities:
     driven_by: Driver
     #: Whether no hardware can come to harm.
     simulated: bool
+    #: The program that simulates the device, if each opening of the link starts it anew.
+    simulator: str = ""
+    #: Whether time is simulated, so that any number of such links can be open at once.
+    virtual: bool = False
+
+    @classmethod
+    def of_link(cls, bench: Bench, link: spwlink.Link) -> Self:
+        abilities = cls.of(bench, link.capabilities, link.simulated)
+        return replace(abilities, simulator=link.simulator, virtual=link.virtual)
 
     @classmethod
     def of(cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False) -> Self:
@@ -79,10 +88,12 @@ class Station:
     def __init__(self, bench: Bench, link: spwlink.Link, console: ConsolePort | None = None) -> None:
         self.link = link
         self.now_ns = link.now_ns
-        self.abilities = Abilities.of(bench, link.capabilities, link.simulated)
+        self.abilities = Abilities.of_link(bench, link)
         self.console = console
         #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
         self.tap: Callable[[Packet], None] | None = None
+        #: Keeps a record on disk until it is labelled. Without it, each is labelled at once.
+        self.spool: Callable[[Record], None] | None = None
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
         self._lines = LineSplitter()
         self._virtual_slice_ns = max(min(filter(None, bench.durations().values())) // _SLICES_PER_TIMING, 1)
@@ -197,4 +208,6 @@ class Station:
 
 
 def _lost(what: str, error: Exception) -> BenchLostError:
+    if isinstance(error, DesignStoppedError):
+        return DeviceStopped(str(error))
     return BenchLostError(f"the {what} was lost: {error}")
