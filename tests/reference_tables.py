@@ -34,7 +34,13 @@ def decided_by(check):
     # `ack | bad_ack` only says that some ack came.
     if "(ack | bad_ack)" in check.formula and "!bad_ack" not in check.formula:
         verdicts -= {"bad_ack"}
-    return "CTL" if not verdicts else "both" if "AF" in check.formula else "the observer"
+    return (
+        "CTL"
+        if not verdicts
+        else "both"
+        if "AF" in check.formula or "-> marked" in check.formula
+        else "the observer"
+    )
 
 
 def deciders():

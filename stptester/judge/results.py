@@ -186,7 +186,7 @@ class WaiverResult(Struct, frozen=True):
     #: How many checks it kept from failing, and from being made.
     failures: int
     unjudged: int
-    #: The first for each scenario and rule.
+    #: The first for each scenario and rule, with the failures ahead.
     excused: tuple[Excused, ...]
 
 

@@ -148,6 +148,8 @@ class Tally:
         reason = self._reasons.get((rule.name, verdict), "no scenario that was run checks it")
         if verdict is Verdict.PASS:
             reason = f"{counts[Verdict.PASS]:,} check{'s' * (counts[Verdict.PASS] != 1)} passed"
+            if excused := self._waivers.by_rule[rule.name]:
+                reason += f"; waivers excused {excused:,}"
             if skipped := counts[Verdict.SKIPPED]:
                 reason += f"; {skipped:,} skipped ({self._reasons[rule.name, Verdict.SKIPPED]})"
         elif waived and verdict is Verdict.SKIPPED:

@@ -101,10 +101,13 @@ class WaiverTally:
 
     def __init__(self) -> None:
         self._reasons: dict[str, str] = {}
+        #: By rule, how many checks were excused.
+        self.by_rule: Counter[str] = Counter()
         self._counts: Counter[tuple[str, bool]] = Counter()
         self._excused: dict[str, dict[tuple[str, str], Excused]] = defaultdict(dict)
 
     def add(self, waivers: Iterable[Waiver], result: ScenarioResult) -> None:
+        self.by_rule.update(check.rule for check in result.checks if check.waived_by)
         for name, reason in {str(each): each.reason for each in waivers}.items():
             self._reasons[name] = reason
             for check in result.checks:
@@ -120,7 +123,7 @@ class WaiverTally:
                 reason,
                 self._counts[name, True],
                 self._counts[name, False],
-                tuple(self._excused[name].values()),
+                tuple(sorted(self._excused[name].values(), key=lambda each: not each.failure)),
             )
             for name, reason in self._reasons.items()
         )

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import protocol_named
-from stptester.report import causes, margins, sequence, structure, wording
+from stptester.report import causes, margins, sequence, structure, waivers, wording
 from stptester.text import format_ms, printable
 
 #: How many of the scenarios that did not pass have diagrams.
@@ -41,6 +41,7 @@ def report_html(run: RunResult) -> str:
     return template.render(
         run=run,
         protocol=protocol_named(run.protocol),
+        waivers=waivers,
         marks=wording.marks(run.simulated, run.provisional_layout),
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=troubled,

@@ -11,6 +11,7 @@ from stptester import __version__
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
 from stptester.report.causes import cause_text
+from stptester.report.waivers import waiver_lines
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
 from stptester.text import printable, write_output
 
@@ -87,6 +88,7 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
     sections = (
         *_failure_sections(run, folder),
         _formula_lines(run, folder) if wording.asks_only_formulas(run) else _rule_lines(run),
+        (line for waiver in run.waivers for line in waiver_lines(waiver)),
         _requirement_lines(run),
         _measurement_lines(run),
         (f"NOTE  {note}" for note in (*run.warnings, *wording.omissions(run))),

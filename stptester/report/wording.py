@@ -34,7 +34,9 @@ def marks(simulated: bool, provisional_layout: bool) -> dict[str, str]:
     if simulated:
         found["SIMULATED"] = "the device is a simulation, so this says nothing about any hardware"
     if provisional_layout:
-        found["PROVISIONAL LAYOUT"] = "the packet layout is this tool's own guess, not the standard's"
+        found["PROVISIONAL LAYOUT"] = (
+            "no example confirms the packet layout, and the default is our own guess"
+        )
     return found
 
 

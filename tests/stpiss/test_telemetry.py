@@ -32,7 +32,7 @@ def test_the_link_alone_judges_fifteen_rules(run):
         *(("stop", each) for each in ("ignores-acks", "ignores-ack-of-resend")),
         *(("ack-match", f"accepts-any-ack-{each}") for each in ("id", "source", "application")),
         *(("ack-match", f"accepts-{each}") for each in ("ack-top-bit", "lower-ack-ids", "ack-with-eep")),
-        *(("ack-match", "accepts-faulty-ack"), ("resend", "ack-frees-all")),
+        *(("ack-match", "accepts-faulty-ack"), ("ack-match", "ack-frees-all")),
         *(("lifetime", each) for each in ("immortal", "long-lifetime-command")),
         *(("ids", each) for each in ("constant-id", "id-per-kind", "id-from-count")),
         *(

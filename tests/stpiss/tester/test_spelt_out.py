@@ -31,7 +31,8 @@ def test_a_test_vector_goes_out_as_written_and_is_judged(sending, keys):
 
 
 def test_fields_choose_the_form_and_the_crcs_follow(sending):
-    keys = 'send = "urgent", id = 2, application = 9, payload = "00000000", fields = { "Has Time" = 1, time = 0xA1A2A3A4 }'
+    keys = 'send = "urgent", id = 2, application = 9, payload = "00000000", '
+    keys += 'fields = { "Has Time" = 1, time = 0xA1A2A3A4 }'
     done, (sent,) = sending(keys, REAL_TEXT)
     assert (done.rules["ack"], sent[:13].hex()) == ("pass", "40fc2038090200a1a2a3a40001")
 

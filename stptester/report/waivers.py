@@ -1,0 +1,37 @@
+"""A waiver and what it excused, in words."""
+
+from collections.abc import Iterator
+
+from stptester.judge.results import Excused, WaiverResult
+from stptester.report.wording import INDENT
+
+_SHOWN_ON_A_TERMINAL = 3
+
+
+def reason_of(waiver: WaiverResult) -> str:
+    return waiver.reason or "no reason is given"
+
+
+def effect_of(waiver: WaiverResult) -> str:
+    effects = [
+        f"excused {_checks(waiver.failures)} that did not pass" * bool(waiver.failures),
+        f"kept {_checks(waiver.unjudged)} from being made" * bool(waiver.unjudged),
+    ]
+    return f"It {' and '.join(filter(None, effects)) or 'excused nothing'}."
+
+
+def detail_of(excused: Excused) -> str:
+    return f"rule {excused.rule}: {excused.failure or 'not judged.'}"
+
+
+def waiver_lines(waiver: WaiverResult) -> Iterator[str]:
+    yield f"WAIVED  {waiver.waiver}: {reason_of(waiver)}"
+    yield INDENT + effect_of(waiver)
+    for excused in waiver.excused[:_SHOWN_ON_A_TERMINAL]:
+        yield f"{INDENT}  {excused.scenario}, {detail_of(excused)}"
+    if more := len(waiver.excused[_SHOWN_ON_A_TERMINAL:]):
+        yield f"{INDENT}  ... and {more:,} more, which the reports list."
+
+
+def _checks(count: int) -> str:
+    return f"{count:,} check{'s' * (count != 1)}"
