@@ -130,11 +130,11 @@ class LowerTester(Session[Observer]):
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
         data = arrived.data
-        decoded, answer = self._receive(t, arrived, self.bench.tester.address)
+        decoded, answer = self._receive(arrived, self.bench.tester.address)
         packet = decoded.packet
         pending = self._request_for(packet, data) if packet and self.observer.from_device.requests else None
         if pending and pending.request.destination != self.bench.tester.address:
-            decoded, answer = self._receive(t, arrived, pending.request.destination)
+            decoded, answer = self._receive(arrived, pending.request.destination)
         role: Role | None = None
         reply = Wire(answer) if answer else None
         plan, fault = self.plans.get(pending) if pending else None, ""
@@ -163,14 +163,15 @@ class LowerTester(Session[Observer]):
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
         self._count(len(data))
 
-    def _receive(self, t: int, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
+    def _receive(self, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
         """What the reference node with this address makes of the packet, and its ack."""
         node = self._node
         node.address = own_address
-        decoded = node.receive(arrived.data, arrived.eep, t)
-        answer = node.transmit(t) if node.acks else None
-        node.events.clear()
-        return decoded, answer
+        decoded = node.classify(arrived.data, arrived.eep)
+        packet = decoded.packet
+        if packet is None or packet.kind is Kind.ACK or not node.should_acknowledge(decoded, packet):
+            return decoded, None
+        return decoded, node.encode(ack_for(node.codec, packet, own_address, node.peer))
 
     def _is_from_the_device(self, packet: Packet) -> bool:
         return packet.source in (None, self.bench.device.address)
