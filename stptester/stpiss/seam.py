@@ -43,7 +43,7 @@ PROTOCOL = Protocol(
         build=build_device,
         trials=trials,
         served=StallReporter,
-        served_settings=lambda *_: {"device": {"allow": ["commands", "codes", "foreign"]}},
+        served_settings=lambda *_: {"device": {"allow": ["commands", "codes", "foreign", "withhold-acks"]}},
     ),
     invariants=INVARIANTS,
     turn=turn_of,

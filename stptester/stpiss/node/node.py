@@ -54,7 +54,9 @@ class Node:
     def request(self, request: Request, now_ns: int) -> bool:
         """False if the kind's buffer is full. Raises ValueError for a payload of a forbidden size."""
         shape = self.codec.shape(request.kind)
-        if len(request.payload) not in shape.sizes:
+        if not shape.smallest <= len(request.payload) <= shape.largest:
+            raise ValueError(f"a {request.kind} payload has {shape.smallest} to {shape.largest} bytes")
+        if shape.splits_a_word(len(request.payload)):
             raise ValueError(f"a {request.kind} payload has {shape.sizes_in_words()}")
         if not self.has_room(request.kind) or (packet_id := self.choose_id(request)) is None:
             return False

@@ -36,7 +36,7 @@ class TelemetryChooser:
             return None
         if self.ack_would_free_withheld(t, packet):
             return None
-        if wanted.plan.wrong_ack != "none" and not self._has_safe_false_ack(packet, wanted.plan.wrong_ack):
+        if wanted.plan.wrong_ack != "none" and not self.has_safe_false_ack(packet, wanted.plan.wrong_ack):
             wanted.passed_over += 1
             return None
         self.wanted = None
@@ -61,7 +61,7 @@ class TelemetryChooser:
             Fault.PROTOCOL,
         }.isdisjoint(faults)
 
-    def _has_safe_false_ack(self, packet: Packet, wrong: str) -> bool:
+    def has_safe_false_ack(self, packet: Packet, wrong: str) -> bool:
         wire = self._stimuli.wire(self._stimuli.ack_of(packet), wrong)
         false_ack = self._stimuli.codec.decode(wire.data).packet if wire else None
         return wire is not None and not (false_ack and self._telemetry.may_free_another(false_ack, packet))

@@ -144,8 +144,8 @@ class LowerTester(Session[Observer]):
         if packet and not self._is_from_the_device(packet):
             # The ack would go to whoever has that address.
             reply = None
-        elif plan and answer and plan.withholds:
-            role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, answer)
+        elif plan and answer and packet and plan.withholds:
+            role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, packet, answer)
         elif chooser and packet and chooser.ack_would_free_withheld(t, packet):
             reply = None
         elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
@@ -181,12 +181,14 @@ class LowerTester(Session[Observer]):
         unjudged = own and not self.chooser
         return None if unjudged or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
 
-    def _withhold(self, plan: AckPlan, right_ack: bytes) -> Wire | None:
+    def _withhold(self, plan: AckPlan, packet: Packet, right_ack: bytes) -> Wire | None:
         if plan.ignore:
             plan.ignore -= 1
             return None
         ack = self.observer.setup.codec.decode(right_ack).packet
         wrong = self.stimuli.wire(ack, plan.wrong_ack) if ack else None
+        if self.chooser and not self.chooser.has_safe_false_ack(packet, plan.wrong_ack):
+            wrong = None
         plan.wrong_ack = "none"
         return None if wrong is None or self.stimuli.why_forbidden(wrong) else wrong
 

@@ -75,7 +75,7 @@ class Codec:
     def encode(self, packet: Packet, overrides: Mapping[str, int] | None = None) -> bytes:
         """`overrides` are raw values for those fields, if the shape has them. Every other CRC is right."""
         values = {**dict(packet.fields), **(overrides or {})} if packet.fields else overrides
-        shape = self._fixed.get(packet.kind) or self._form_for(packet, values or {})
+        shape = self._fixed.get(packet.kind) or self._form_for(packet, values)
         header = shape.build_header(
             (
                 packet.destination or 0,
@@ -90,8 +90,10 @@ class Codec:
         )
         return shape.seal(header + packet.payload, values)
 
-    def _form_for(self, packet: Packet, values: Mapping[str, int]) -> Shape:
-        return self._forms[packet.kind].with_values({"ack_request": bool(packet.guaranteed), **values})
+    def _form_for(self, packet: Packet, values: Mapping[str, int] | None) -> Shape:
+        return self._forms[packet.kind].with_values(
+            {"ack_request": bool(packet.guaranteed), **(values or {})}
+        )
 
     def decode(self, data: bytes, eep: bool = False, address: int | None = None) -> Decoded:
         """Never raises. With no `address`, the destination is not judged."""

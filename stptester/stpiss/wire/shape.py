@@ -84,6 +84,9 @@ class Shape:
         field = self.field(field_name)
         return field.width if field else 0
 
+    def splits_a_word(self, payload_size: int) -> bool:
+        return (payload_size + self.length_offset) % self.length_unit != 0
+
     def sizes_in_words(self) -> str:
         steps = f", in steps of {self.length_unit}" if self.length_unit > 1 else ""
         return f"{self.smallest} to {self.largest} bytes{steps}"

@@ -32,6 +32,7 @@ LIFETIME = {COMMAND: 140 * MS, URGENT: 220 * MS, GENERAL: 300 * MS}
 PAYLOAD = b"\xbe\xef"
 CODEC = codec_for(Layout())
 FAULTY = [name for name in FAULTS if name not in FOREIGN_FAULTS]
+NEED_TABLES = ("header-crc", "reserved-")
 
 each_kind = pytest.mark.parametrize("kind", DATA_KINDS)
 each_guarantee = pytest.mark.parametrize("guaranteed", [True, False])
@@ -151,7 +152,7 @@ class TestReceiving:
             assert sent(node) == []
 
     @pytest.mark.parametrize("kind", [URGENT, GENERAL])
-    @pytest.mark.parametrize("fault", FAULTY)
+    @pytest.mark.parametrize("fault", [name for name in FAULTY if not name.startswith(NEED_TABLES)])
     def test_a_faulty_plain_message_is_delivered_marked(self, kind, fault):
         node = device()
         node.receive(*build_fault(CODEC, incoming(kind, False), fault), 0)

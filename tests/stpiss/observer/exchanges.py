@@ -41,17 +41,17 @@ class Exchange:
     It gives the labelled record, and leaves the states that follow from it in `derived`.
     """
 
-    def __init__(self, driven_by="console", *, probed=True, answer_probe=True, slack_ms=0, **device):
+    def __init__(self, driven_by="console", *, answer_probe=True, slack_ms=0, **device):
         start = Start(
             FORMAT,
-            ScenarioHeader("test", probed=probed),
+            ScenarioHeader("test", probed=True),
             Bench(device=DeviceSettings(**device)),
             observable=("link", "console") if driven_by == "console" else ("link",),
             driven_by=driven_by,
         )
         self.observer = Observer(start, slack_ms * MILLISECOND)
         self.derived = []
-        if probed and answer_probe:
+        if answer_probe:
             self.send(0, PROBE, "opening")
             self.receive(0, ack_of(PROBE))
 

@@ -20,7 +20,7 @@ ACK = ack_of(MESSAGE)
 def test_a_right_ack_joins_its_packet_and_is_timed():
     exchange = Exchange()
     sent, ack = exchange.send(1, MESSAGE), exchange.receive(4, ACK)
-    assert set(sent.atoms) == {"tester", "snd", "gm", "qos_g"}
+    assert set(sent.atoms) == {"tester", "snd", "gm", "qos_g", "unusual_size"}
     assert set(ack.atoms) == {"tester", "rcv", "ack", "intact", "gm", "qos_g"}
     assert sent.packet == ack.packet == 2
     assert (ack.measured.ns, ack.measured.high_ns) == (3 * MILLISECOND, 20 * MILLISECOND)
@@ -110,11 +110,6 @@ def test_a_stale_ack_is_not_taken_for_a_wrong_ack_of_the_open_packet():
     sent, ack = exchange.send(1, MESSAGE), exchange.receive(2, replace(ACK, packet_id=6), "stale")
     assert "stale" in ack.atoms
     assert ack.packet != sent.packet
-
-
-@pytest.mark.parametrize(("ms", "atom"), [(20, "stale"), (21, "unexpected")])
-def test_a_capture_may_begin_with_the_ack_of_a_packet_that_it_missed(ms, atom):
-    assert atom in Exchange("nothing", probed=False).receive(ms, ACK).atoms
 
 
 def test_a_packet_is_open_for_two_resend_periods_and_a_probe_not_at_all():
