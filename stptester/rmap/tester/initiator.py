@@ -46,7 +46,7 @@ class Initiator(Session[Observer]):
     def send(
         self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
     ) -> Transaction:
-        self._transmit(packet, role, labels)
+        self._transmit(packet, role, labels, fault)
         return self.observer.recent[-1]
 
     def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
@@ -97,14 +97,23 @@ class Initiator(Session[Observer]):
         origin = self.commands.origin
         return self.observer.scratch.model.known(range(span.start + origin, span.stop + origin))
 
-    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...]) -> None:
+    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...], fault: str = "") -> None:
         if reason := self.guard.why_harmful(packet.data, register=role == "register"):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
         t = self.now_ns()
         self.station.send(packet)
         self._newest_arrival = None
         self.observe(
-            Record("log", t, dir="out", bytes=packet.data.hex(), eep=packet.eep, role=role, labels=labels)
+            Record(
+                "log",
+                t,
+                dir="out",
+                bytes=packet.data.hex(),
+                eep=packet.eep,
+                role=role,
+                labels=labels,
+                fault=fault,
+            )
         )
 
     def _has_reply(self, command: Command) -> bool:
