@@ -31,6 +31,7 @@ def sent(*times, id=9, **fields):
 OPENING = [message(0, "out", 1), ack(1, "in", 1)]
 CLOSING = [message(5000, "out", 2), ack(5001, "in", 2)]
 BURST = [message(100 + n / 10, "out", 10 + n) for n in range(4)]
+RETRIED = 140, "in", CODEC.encode(Packet(Kind.GENERAL, TESTER, DEVICE, 1, 9, True, b"data"), {"reserved": 1})
 JUNK = (100, "in", bytes(12))
 
 
@@ -44,6 +45,10 @@ JUNK = (100, "in", bytes(12))
         ([*sent(100, 140), damaged(ack(101, "out", 9)), ack(102, "out", 8)], DISTINCT, ""),
         (sent(100, 110), DISTINCT, "resend"),
         (sent(100, 170), DISTINCT, "resend"),
+        (sent(100, 140, 180), f"{DISTINCT}\ndevice.max_sendings = 3", ""),
+        (sent(100, 140, 180), f"{DISTINCT}\ndevice.max_sendings = 2", "resend"),
+        ([*sent(100), RETRIED], f'{DISTINCT}\ndevice.resend_may_change = ["reserved"]', ""),
+        ([*sent(100), RETRIED], f'{DISTINCT}\ndevice.resend_may_change = ["secondary_header"]', "resend"),
         (sent(*range(100, 900, 10)), "", ""),
         (sent(*range(100, 500, 40)), DISTINCT, "lifetime"),
         (sent(100, 140, guaranteed=False), DISTINCT, "send-once"),
