@@ -46,6 +46,8 @@ class Describer:
         self._strip = bench.link.strip
         self._addresses = bench.tester.address, bench.device.address
         self._explained: set[Hashable] = set()
+        if bench.driven_by == "telemetry":
+            self.roles = {**self.roles, "wait": "the tester chooses a telemetry packet"}
 
     def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
         return self._codec.describe(data, eep)
