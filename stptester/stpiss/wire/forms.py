@@ -39,6 +39,8 @@ class Forms:
 
     def other_forms(self) -> list[dict[str, int]]:
         """Values that show each optional field both present and absent. Sizes stay as the layout has them."""
+        if not self.varies:
+            return []
         sizes = {table.size_from for table in self.tables}
         flags = {table.when for table in self.tables}.difference(MEANINGFUL, sizes)
         usual = {table.name: table.value for table in self.tables if table.name in flags and not table.judged}

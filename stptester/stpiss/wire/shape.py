@@ -65,6 +65,7 @@ class Shape:
         #: Where a packet has its payload, and what its CRC is over.
         self.payload = slice(self.header_size, -self.crc_size or None)
         self.covered = self.payload if crc and crc.over == "payload" else slice(0, self.payload.stop)
+        self._uncovered: int = self.covered.start
         self.header_crcs = {field: crc_function(field.crc) for field in fields if field.crc}
         #: The fields that are judged by their values.
         self.guards = tuple(field for field in fields if field.judged or field.crc)
@@ -107,12 +108,18 @@ class Shape:
 
     def seal(self, body: bytes, values: Mapping[str, int] | None = None) -> bytes:
         """Header and payload as a packet, with these values in their fields and every other CRC right."""
-        for field in self.fields if values else self.header_crcs:
-            if values and field.name in values:
+        if values or self.header_crcs:
+            body = self._with_values(body, values or {})
+        covered = body[self._uncovered :] if self._uncovered else body
+        return body + self.crc(covered).to_bytes(self.crc_size, self.byte_order)
+
+    def _with_values(self, body: bytes, values: Mapping[str, int]) -> bytes:
+        for field in self.fields:
+            if field.name in values:
                 body = self.with_field(body, field, values[field.name])
             elif field.crc:
                 body = self.with_field(body, field, self.due(field, body))
-        return body + self.crc(body[self.covered.start :]).to_bytes(self.crc_size, self.byte_order)
+        return body
 
     def body(self, data: bytes) -> bytes:
         """Header and payload."""
