@@ -220,16 +220,16 @@ class Stimuli:
             return reason
         if decoded.packet is None or kind is None:
             return ""
-        body = wire.data[self.codec.shape_of(wire.data).header_size :]
         if (
             kind is Kind.COMMAND
             and device.safe_commands
             and decoded.packet.payload not in device.safe_commands
         ):
             return "its payload would be none of safe_commands"
-        return (
-            "" if body.startswith(self._prefix(kind)) else "its payload would not start with message_prefix"
-        )
+        prefix = self._prefix(kind)
+        if prefix and not wire.data.startswith(prefix, self.codec.shape_of(wire.data).header_size):
+            return "its payload would not start with message_prefix"
+        return ""
 
     def why_not(self, permission: Permission) -> str:
         if self._simulated or permission in self._bench.device.allow:

@@ -34,7 +34,6 @@ class Codec:
         self._forms = {kind: forms[SHAPE_OF_KIND[kind]] for kind in Kind}
         self._fixed = {kind: each.usual for kind, each in self._forms.items() if not each.varies}
         self.codes = {Kind(name): codes for name, codes in layout.kinds.by_kind().items()}
-        self._usual_codes = {kind: codes[0] for kind, codes in self.codes.items()}
         self._common_fields = tuple(
             field
             for field in forms["message"].leading_fields()
@@ -82,7 +81,7 @@ class Codec:
                 packet.destination or 0,
                 self.layout.protocol_id,
                 packet.source or 0,
-                self._usual_codes[packet.kind],
+                self.codes[packet.kind][0],
                 1 if packet.guaranteed else 0,
                 packet.application or 0,
                 packet.packet_id or 0,

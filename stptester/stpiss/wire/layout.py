@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import asdict, force_setattr, replace
@@ -80,16 +81,8 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         force_setattr(self, "examples", _examples(self.examples))
         kind_fields = {}
         for shape, table in self.shapes.items():
-            with _key(f"{shape}.fields"):
-                tables = read_fields(table.fields)
-            spelt = tuple(each.spelt() for each in tables)
-            force_setattr(self, shape, replace(table, fields=spelt, crc=table.packet_crc or False))
-            named = {field.name: field for field in lay_out(tables, self.byte_order)}
-            _check_payload(shape, table, next((each for each in tables if each.name == "length"), None))
-            if table.packet_crc:
-                check_crc(f"{shape}.crc", table.packet_crc)
-            _check_protocol_id(shape, self.protocol_id, named.get("protocol"))
-            kind_fields[shape] = named.get("kind")
+            respelt, kind_fields[shape] = _checked(shape, table, self.byte_order, self.protocol_id)
+            force_setattr(self, shape, respelt)
         _check_codes(self.kinds, _common_kind_field(kind_fields))
 
     @property
@@ -110,6 +103,21 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def provisional(self) -> bool:
         """True until examples confirm it: a layout that was typed in may be as wrong as the default."""
         return not self.examples or bool(self.unconfirmed)
+
+
+# Each trace that is read holds a layout, nearly always the same one.
+@lru_cache(maxsize=64)
+def _checked(shape: str, table: ShapeTable, order: str, protocol_id: int) -> tuple[ShapeTable, Field | None]:
+    """The table in its one spelling, and its field `kind`."""
+    with _key(f"{shape}.fields"):
+        tables = read_fields(table.fields)
+    named = {field.name: field for field in lay_out(tables, order)}
+    _check_payload(shape, table, next((each for each in tables if each.name == "length"), None))
+    if table.packet_crc:
+        check_crc(f"{shape}.crc", table.packet_crc)
+    _check_protocol_id(shape, protocol_id, named.get("protocol"))
+    spelt = tuple(each.spelt() for each in tables)
+    return replace(table, fields=spelt, crc=table.packet_crc or False), named.get("kind")
 
 
 def _refusal(key: str, cause: object) -> ValueError:
