@@ -6,6 +6,9 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,6 +16,8 @@ from stptester.errors import InputError
 
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
+_DECIMALS = 2
+_decimals = ContextVar("decimals", default=_DECIMALS)
 NANOSECONDS_IN = {
     "ns": 1,
     "us": 1000,
@@ -44,7 +49,19 @@ def parse_duration(text: str) -> int:
 
 
 def format_ms(nanoseconds: int) -> str:
-    return f"{nanoseconds / MILLISECOND:.2f} ms"
+    return f"{nanoseconds / MILLISECOND:.{_decimals.get()}f} ms"
+
+
+@contextmanager
+def showing_times_to(tolerance_ns: int | None) -> Iterator[None]:
+    """Within it, `format_ms` has enough decimals to show a fifth of a bench's tolerance."""
+    enough = (each for each in range(_DECIMALS, 6) if 5 * MILLISECOND <= (tolerance_ns or SECOND) * 10**each)
+    before = _decimals.get()
+    _decimals.set(next(enough, 6))
+    try:
+        yield
+    finally:
+        _decimals.set(before)
 
 
 def count_bytes(count: int) -> str:

@@ -46,7 +46,9 @@ def in_parallel(
             if pending:
                 yield pending.popleft().result()
     except BrokenExecutor as error:
-        raise BenchError("a job's process was ended from outside") from error
+        # A signal to the whole process group ends the jobs, and only asks this process to stop.
+        if not runner.options.stop.is_set():
+            raise BenchError("a job's process was ended from outside") from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -28,6 +28,7 @@ from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.settings import Bench
 from stptester.station.connection import Connection, OpenStation
 from stptester.station.station import Station
+from stptester.text import showing_times_to
 from stptester.trace.trace import Trace
 
 MAX_TRIES = 3
@@ -84,6 +85,7 @@ class Runner:
         self._own_random: dict[str, Random] = {}
         self._at_end: list[Callable[[Callable[[], Station]], str]] = []
         self._greeted: Station | None = None
+        self._entered = ExitStack()
         self.begin(RunOptions())
 
     @classmethod
@@ -104,10 +106,12 @@ class Runner:
         )
 
     def __enter__(self) -> Self:
+        self._entered.enter_context(showing_times_to(self.bench.tolerance_ns))
+        self._entered.callback(self.finish)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.finish()
+        self._entered.close()
 
     def finish(self) -> list[str]:
         """Leaves the device as it was found, and closes the bench. Gives a warning for what stays changed."""

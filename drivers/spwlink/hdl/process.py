@@ -39,7 +39,8 @@ class Process:
         except (OSError, ValueError) as error:
             self._watchdog.communicate()
             cause = error.strerror if isinstance(error, OSError) else error
-            raise OpenError(f"cannot start '{arguments[0]}': {cause}") from error
+            where = "" if folder.is_dir() else f" in {folder}"
+            raise OpenError(f"cannot start '{arguments[0]}'{where}: {cause}") from error
         assert self._child.stdin and self._child.stdout
         self._input, self._output = self._child.stdin, self._child.stdout
         os.set_blocking(self._input.fileno(), False)
