@@ -55,7 +55,7 @@ def format_ms(nanoseconds: int) -> str:
 @contextmanager
 def showing_times_to(tolerance_ns: int | None) -> Iterator[None]:
     """Within it, `format_ms` has enough decimals to show a fifth of a bench's tolerance."""
-    enough = (each for each in range(_DECIMALS, 6) if 5 * MILLISECOND <= (tolerance_ns or SECOND) * 10**each)
+    enough = (each for each in range(_DECIMALS, 6) if (tolerance_ns or SECOND) * 10**each >= 5 * MILLISECOND)
     before = _decimals.get()
     _decimals.set(next(enough, 6))
     try:

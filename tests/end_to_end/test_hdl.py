@@ -62,7 +62,7 @@ def test_a_reply_that_never_ends_is_shown(run):
 
 
 def test_unknown_levels_cost_only_the_scenarios_that_meet_them(run):
-    on_a_wrong_key("put_word(\"0XXXXXXXX\");")
+    on_a_wrong_key('put_word("0XXXXXXXX");')
     done = run("rmap/key", THREE[1], *BENCH)
     assert (done.code, verdicts(done)) == (3, ["error"] * 4 + ["pass"])
     assert "unknown level" in done.report["scenarios"][0]["reason"]
@@ -142,7 +142,9 @@ def test_what_init_writes_builds_and_misses_only_the_design(run, cli, language, 
 def test_what_init_writes_passes_with_a_design_in_it(run, cli):
     cli("init", "--hdl", "vhdl", "--stream", "--protocol", "rmap")
     shutil.copy(EXAMPLES / "rmap" / "rmap_target.vhd", ".")
-    design = "entity work.rmap_target port map (clk, rx_data, rx_valid, rx_ready, tx_data, tx_valid, tx_ready)"
+    design = (
+        "entity work.rmap_target port map (clk, rx_data, rx_valid, rx_ready, tx_data, tx_valid, tx_ready)"
+    )
     edit("tb.vhd", "  -- design :", f"design : {design}; --")
     edit("bench.toml", '"tb.vhd"', '"rmap_target.vhd", "tb.vhd"')
     edit("bench.toml", "key = 0\n", "key = 0x20\nscratch = { start = 0, bytes = 256 }\n")

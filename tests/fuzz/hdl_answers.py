@@ -1,4 +1,4 @@
-"""Any line from a simulator is an answer or none, and an answer reads the same when it is written out again."""
+"""Any line from a simulator is an answer or none, and an answer reads the same when written again."""
 
 from spwlink.hdl.model import parse_answer
 

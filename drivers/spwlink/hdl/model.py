@@ -7,7 +7,7 @@ The model begins with `@spw-model VERSION pins|stream CONSOLE_CHARS`. Time stand
     C code          pins: send a control code   P percent seed  stream: the back-pressure
     R ns            run so long, or until a symbol that is no data byte
 
-`R` is answered by `@spw US NS QUEUED PACE SYMBOL...`: the time in two parts, since VHDL's integers have 32 bits;
+`R` is answered by `@spw US NS QUEUED PACE SYMBOL...`: the time in two parts, for VHDL's 32-bit integers;
 the characters still queued; the design's bit or clock period in ps; and what happened, in order.
 A line `@console TEXT` is the design's console. Any other is the simulator's own message.
 """
@@ -144,7 +144,7 @@ class BusModel:
         """A model that overruns would make the design look late."""
         if not self.now_ns <= reached_ns <= asked_ns + _LONGEST_OVERRUN_NS:
             raise LinkLostError(
-                f"the bus model was to run until {format_us(asked_ns)}, and ran until {format_us(reached_ns)};"
+                f"the bus model was due at {format_us(asked_ns)}, and ran until {format_us(reached_ns)};"
                 " the simulator must keep to the model's own timescale of 1 ps"
             )
 

@@ -30,7 +30,9 @@ class Tester:
         self._commands = Commands(bench, scratch_of(bench))
         self._guard = Guard(bench, self._commands.area, context.abilities.simulated)
         self._ids = (each & 0xFFFF for each in count(context.random.getrandbits(16)))
-        self._carryover = Carryover(Backup(context.folder, context.random, context.disposable), context.random)
+        self._carryover = Carryover(
+            Backup(context.folder, context.random, context.disposable), context.random
+        )
         context.at_end(self._put_scratch_back)
 
     def conductor(self, station: Station, start: Start, write: Callable[[Record], None]) -> Conductor:

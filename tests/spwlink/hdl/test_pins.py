@@ -20,9 +20,10 @@ START = [*NULL * 2, FCT, *NULL * 6]
 FIRST_BIT_NS = 20 * US
 PROBE = {
     "ghdl": "process (d_out, s_out) variable l : line; begin if now > 0 ns then"
-    """ write(l, "@console " & integer'image(now / 1 ns) & std_logic'image(d_out) & std_logic'image(s_out));"""
-    " writeline(output, l); end if; end process;",
-    "icarus": """always @(d_out or s_out) if ($time > 0) $display("@console %0d'%b''%b'", $time, d_out, s_out);""",
+    """ write(l, "@console " & integer'image(now / 1 ns)"""
+    " & std_logic'image(d_out) & std_logic'image(s_out)); writeline(output, l); end if; end process;",
+    "icarus": "always @(d_out or s_out) if ($time > 0)"
+    """ $display("@console %0d'%b''%b'", $time, d_out, s_out);""",
 }
 
 
