@@ -49,7 +49,10 @@ def parse_duration(text: str) -> int:
 
 
 def format_ms(nanoseconds: int) -> str:
-    return f"{nanoseconds / MILLISECOND:.{_decimals.get()}f} ms"
+    """To two decimals, or a fast bench's more; below 0.2 ms, where two would be 5% steps, to three digits."""
+    value, decimals = nanoseconds / MILLISECOND, _decimals.get()
+    fine = decimals == _DECIMALS and 0 < abs(value) < 0.2 and nanoseconds % 10_000
+    return f"{Decimal(f'{value:.3g}'):f} ms" if fine else f"{value:.{decimals}f} ms"
 
 
 @contextmanager

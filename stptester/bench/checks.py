@@ -14,6 +14,9 @@ from stptester.protocol import Protocol, protocol_named
 from stptester.records import Check, Over
 from stptester.settings import Place
 
+#: For a check that names no rule. The judge keeps probes out of a check only if it has some rule.
+OWN_RULE = "custom"
+
 
 class _CheckTable(Struct, forbid_unknown_fields=True):
     like: str | None = None
@@ -23,6 +26,7 @@ class _CheckTable(Struct, forbid_unknown_fields=True):
     over: Over | None = None
     doubt: str | None = None
     optional: bool | None = None
+    rests_on: tuple[str, ...] | None = None
 
 
 @cache
@@ -37,24 +41,27 @@ def parse_check(
     table: Mapping[str, Any],
     place: Place,
     protocol: Protocol,
-    default_rule: str | None = None,
 ) -> Check:
-    """`table` stands at `place` in the file. `default_rule` serves if it names none."""
+    """`table` stands at `place` in the file."""
     stated = asdict(file.convert(table, _CheckTable, place))
     given = {key: value for key, value in stated.items() if value is not None}
     like, common = given.pop("like", "").lower(), common_checks(protocol.name)
     if like and like not in common:
         raise file.error(f"unknown check '{like}'{suggest(like, common)}", (*place, "like"))
-    defaults = asdict(common[like]) if like else {"rule": default_rule} if default_rule else {}
+    defaults = asdict(common[like]) if like else {"rule": OWN_RULE}
     check = file.convert({"says": "", **defaults, **given}, Check, place)
     rule = check.rule.strip().lower()
-    if rule not in protocol.rules and rule != default_rule:
-        raise file.error(f"unknown rule '{rule}'{suggest(rule, protocol.rules)}", (*place, "rule"))
+    rests_on = [each.strip().lower() for each in check.rests_on]
+    for key, named in [("rule", rule), *(("rests_on", each) for each in rests_on)]:
+        if named not in protocol.rules and named != OWN_RULE:
+            raise file.error(f"unknown rule '{named}'{suggest(named, protocol.rules)}", (*place, key))
+    if like and common[like].rule != rule and "rests_on" not in given:
+        rests_on.append(common[like].rule)
     try:
         require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))
     except InputError as error:
         raise file.error(error.cause, (*place, "formula")) from error
-    return _on_one_line(replace(check, rule=rule))
+    return _on_one_line(replace(check, rule=rule, rests_on=tuple(rests_on)))
 
 
 def _on_one_line(check: Check) -> Check:

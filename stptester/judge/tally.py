@@ -1,21 +1,30 @@
 """Scenario results into the result of a run, in constant memory."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.errors import InputError
+from stptester.judge.causes.grouping import causes_of
+from stptester.judge.checks import WAIVED
 from stptester.judge.illustration import Measurements
+from stptester.judge.requirements import judge_requirements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.judge.waivers import WaiverTally
 from stptester.protocol import Rule, protocol_named
 from stptester.records import RunHeader, Start
-from stptester.settings import DEFAULT_PROTOCOL
+from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
 
 #: A scenario's first result of each verdict is always listed, and so many further ones.
 LISTED_REPEATS = 500
 LISTED_REPEATED_FAILURES = 50
+
+_ONLY_IN_A_FIRST_PASS: dict[str, Any] = {"timeline": (), "structure": None, "packets": frozenset()}
 
 
 class Tally:
@@ -31,6 +40,7 @@ class Tally:
         self._reasons: dict[tuple[str, Verdict], str] = {}
         self._measurements = Measurements()
         self._warnings: dict[str, None] = {}
+        self._waivers = WaiverTally()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
@@ -45,6 +55,7 @@ class Tally:
             place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
             self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
         self._list(result)
+        self._waivers.add(start.bench.device.waivers if start.bench else (), result)
         self.warn(result.warnings)
 
     def warn(self, warnings: Iterable[str]) -> None:
@@ -64,9 +75,10 @@ class Tally:
         """
         start = self._starts[0] if self._starts else Start(0, protocol=self._protocol)
         run, bench = start.run or RunHeader(), start.bench
-        waived = bench.device.waive if bench else ()
         known = protocol_named(start.protocol).rules.values()
-        rules = tuple(self._rule_result(rule, rule.name in waived) for rule in known)
+        rules = tuple(
+            self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
+        )
         doubts = [trouble] if trouble else []
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
@@ -93,7 +105,18 @@ class Tally:
             scenarios=tuple(self._scenarios),
             rules=rules,
             measurements=self._measurements.all(),
-            warnings=tuple(self._warnings),
+            warnings=(
+                *self._warnings,
+                *dict.fromkeys(remark for each in benches for remark in each.remarks()),
+            ),
+            causes=causes_of(self._scenarios, protocol_named(start.protocol).vocabulary),
+            requirements=judge_requirements(
+                {name: selectors for each in benches for name, selectors in each.requirements.items()},
+                self._scenarios,
+                {rule: worst(counts) for rule, counts in self._checks.items()},
+            ),
+            waivers=self._waivers.all(),
+            settings=_settings(benches),
         )
 
     def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[str]:
@@ -117,7 +140,7 @@ class Tally:
         troubled = result.verdict not in (Verdict.PASS, Verdict.SKIPPED)
         self._repeats[troubled] += 1
         if self._repeats[troubled] <= (LISTED_REPEATED_FAILURES if troubled else LISTED_REPEATS):
-            self._scenarios.append(result if troubled else replace(result, timeline=(), structure=None))
+            self._scenarios.append(result if troubled else replace(result, **_ONLY_IN_A_FIRST_PASS))
 
     def _rule_result(self, rule: Rule, waived: bool) -> RuleResult:
         counts = self._checks[rule.name]
@@ -125,16 +148,36 @@ class Tally:
         reason = self._reasons.get((rule.name, verdict), "no scenario that was run checks it")
         if verdict is Verdict.PASS:
             reason = f"{counts[Verdict.PASS]:,} check{'s' * (counts[Verdict.PASS] != 1)} passed"
+            if excused := self._waivers.by_rule[rule.name]:
+                reason += f"; waivers excused {excused:,}"
             if skipped := counts[Verdict.SKIPPED]:
                 reason += f"; {skipped:,} skipped ({self._reasons[rule.name, Verdict.SKIPPED]})"
         elif waived and verdict is Verdict.SKIPPED:
-            reason = "waived by the bench file"
+            reason = WAIVED
         return RuleResult(rule.name, rule.basis, verdict, reason, rule.shall, rule.caveat, waived)
 
 
 def _same_bench(one: Start, other: Start) -> bool:
     required = [start.run.required if start.run else () for start in (one, other)]
     return (one.bench, required[0]) == (other.bench, required[1])
+
+
+def _settings(benches: list[Bench]) -> dict[str, str]:
+    values = defaultdict(list)
+    for bench in benches:
+        for key, value in _flattened(to_builtins(bench, enc_hook=encode_custom)):
+            values[key].append(value)
+    return {key: _each_once(texts) for key, texts in values.items()}
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif isinstance(value, int) and value > 0xFFFF:
+            yield prefix + key, f"{value} (0x{value:X})"  # It may be an address.
+        elif value is not None:
+            yield prefix + key, json.dumps(value, ensure_ascii=False)
 
 
 def _each_once(texts: list[str]) -> str:

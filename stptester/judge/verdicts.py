@@ -1,8 +1,8 @@
 """One check on one trace."""
 
 import re
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stptester.errors import InputError
 from stptester.judge.checks import durations_for, why_skipped
-from stptester.judge.explanation import Explanation, explain
+from stptester.judge.explanation import Explanation, explain, in_words
 from stptester.judge.relabelling import label_anew
 from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
@@ -28,7 +28,11 @@ Rows = NDArray[np.intp]
 
 
 class Examiner:
-    def __init__(self, trace: Trace, slack_ns: int = 0) -> None:
+    def __init__(
+        self, trace: Trace, slack_ns: int = 0, leave_out: Callable[[Trace], Collection[int]] = lambda _: ()
+    ) -> None:
+        """`leave_out` gives the packets that no check sees. Labelling anew may give them other numbers."""
+        self._leave_out = leave_out
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns + trace.start.clock_error_ns
@@ -49,7 +53,8 @@ class Examiner:
             return _result(check, Verdict.SKIPPED, reason)
         outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:
-            triggers = " or ".join(map(str, triggers_of(formula)))
+            spelt = partial(in_words, words=self._vocabulary) if check.rule else str
+            triggers = " or ".join(map(spelt, triggers_of(formula)))
             verdict = Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE
             return _result(check, verdict, f"Its trigger never occurred: {triggers}.")
         if explanation is None:
@@ -114,10 +119,11 @@ class Examiner:
         if atoms not in self._tables:
             table = self.trace.table
             kept = np.array([atoms.isdisjoint(labels) for labels in table.label_sets], bool)
-            if kept.all():
+            left_out = list(self._leave_out(self.trace))
+            if kept.all() and not left_out:
                 self._tables[atoms] = table, None
             else:
-                rows = np.flatnonzero(kept[table.label_ids])
+                rows = np.flatnonzero(kept[table.label_ids] & ~np.isin(table.packets, left_out))
                 columns = table.times[rows], table.packets[rows], table.label_ids[rows]
                 self._tables[atoms] = StateTable(*columns, table.label_sets, table.end_ns, table.cut), rows
         return self._tables[atoms]
@@ -129,7 +135,7 @@ class Examiner:
         if trace.start.bench is not None:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
-        return Examiner(trace, slack_ns)
+        return Examiner(trace, slack_ns, self._leave_out)
 
 
 @lru_cache(maxsize=1024)

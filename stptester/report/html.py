@@ -1,5 +1,6 @@
 """report.html: one file with no script, to read offline, print and sign."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import protocol_named
-from stptester.report import sequence, structure, wording
+from stptester.report import causes, margins, sequence, structure, waivers, wording
 from stptester.text import format_ms, printable
 
-#: Scenarios with diagrams; those that did not pass come first.
+#: How many of the scenarios that did not pass have diagrams.
 MOST_SCENARIOS_DRAWN = 200
 MOST_SCENARIOS_OPEN = 5
 
@@ -31,32 +33,57 @@ class Entry(NamedTuple):
 
 
 def report_html(run: RunResult) -> str:
-    troubled = wording.troubled(run)
-    opened = min(len(troubled), MOST_SCENARIOS_OPEN)
-    entries = [
-        Entry(scenario, f"s{place + 1}", place < opened, place < MOST_SCENARIOS_DRAWN)
-        for place, scenario in enumerate([*troubled, *_passed_or_skipped(run)])
-    ]
+    examples = [causes.example_of(cause, run) for cause in run.causes]
+    troubled = _troubled_entries(run, [scenario for scenario, _ in examples])
+    others = _other_entries(run, len(troubled))
+    entries = troubled + others
     template = _environment().get_template("report.html.j2")
     return template.render(
         run=run,
         protocol=protocol_named(run.protocol),
+        waivers=waivers,
         marks=wording.marks(run.simulated, run.provisional_layout),
         observed=[_VIEWS.get(view, view) for view in run.observable],
-        troubled=entries[: len(troubled)],
-        others=entries[len(troubled) :],
+        troubled=troubled,
+        others=others,
         unlisted=sum(run.counts.values()) - len(entries),
         evidence=_evidence(entries),
+        examples=examples,
+        anchors={entry.scenario.id: entry.anchor for entry in reversed(entries)},
+        held=_held_checks(entries),
     )
 
 
-def _passed_or_skipped(run: RunResult) -> list[ScenarioResult]:
+def _troubled_entries(run: RunResult, examples: list[ScenarioResult]) -> list[Entry]:
+    """Each cause's example comes first, and stands for the other failures."""
+    rest = [each for each in wording.troubled(run) if not any(each is example for example in examples)]
+    entries, opened = [], 0
+    for place, scenario in enumerate([*examples, *rest]):
+        is_told = place >= len(examples) > 0 and scenario.verdict is Verdict.FAIL
+        is_open = not is_told and opened < MOST_SCENARIOS_OPEN
+        opened += is_open
+        entries.append(Entry(scenario, f"s{place + 1}", is_open, place < MOST_SCENARIOS_DRAWN))
+    return entries
+
+
+def _other_entries(run: RunResult, before: int) -> list[Entry]:
     """A soak passes the same scenario again and again, and is shown doing so once."""
     firsts: dict[object, ScenarioResult] = {}
     for scenario in run.scenarios:
         if scenario.verdict not in wording.TROUBLE:
             firsts.setdefault((scenario.id, scenario.verdict), scenario)
-    return list(firsts.values())
+    drawn = [key for key, each in firsts.items() if each.timeline][:PASSES_DRAWN]
+    return [
+        Entry(scenario, f"s{place}", False, key in drawn)
+        for place, (key, scenario) in enumerate(firsts.items(), start=before + 1)
+    ]
+
+
+def _held_checks(entries: Sequence[Entry]) -> dict[tuple[str, str, str, str], int]:
+    """Many scenarios pass the same check, so it is spelt out once, under this number."""
+    checks = (check for entry in entries for check in entry.scenario.checks if check.verdict is Verdict.PASS)
+    distinct = dict.fromkeys((check.rule, check.says, check.formula, check.over) for check in checks)
+    return {check: number for number, check in enumerate(distinct, start=1)}
 
 
 def _evidence(entries: Sequence[Entry]) -> dict[tuple[str, Verdict], str]:
@@ -107,7 +134,10 @@ def _environment() -> Environment:
     environment.filters |= {"ms": format_ms, "spaced_hex": lambda head: bytes.fromhex(head).hex(" ")}
     environment.globals |= {
         "Path": Path,
+        "count": Counter,
         "wording": wording,
+        "causes": causes,
+        "margins": margins,
         "sequence": sequence,
         "structure": structure,
         "distinct_packets": _distinct_packets,

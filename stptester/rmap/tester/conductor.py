@@ -79,7 +79,8 @@ class Conductor(ProbingConductor):
                 area, unit = self._commands.area, self._commands.declared.address_unit
                 if area.holds(command.address, 1, unit) and command.carries_data:
                     self._require_backup()
-                initiator.transact(command, "register", expected_of(step))
+                count = step.count if isinstance(step, steps.Read) else 1
+                initiator.poll(command, count, expected_of(step))
             case steps.Wait():
                 initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
             case steps.Restart():
@@ -99,7 +100,7 @@ class Conductor(ProbingConductor):
         old = initiator.known(case.place) or bytes(case.size)
         command = case.command(self._commands, old, self._random, next(initiator.ids))
         forms = case.forms(command, self._commands, initiator.guard)
-        transaction = initiator.send(forms[case.form % len(forms)])
+        transaction = initiator.send(forms[case.form % len(forms)], fault="+".join(case.faults))
         if not initiator.finish(transaction) and transaction.reply_due and not case.faults:
             raise Unanswered
         if case.faults:

@@ -26,6 +26,8 @@ _ON_THE_LINK = {
     "msg_crc_dpd": "the message's CRC or length is wrong",
     "msg_err": "the message has another fault",
     "wrong_size": "the payload's size differs from the length field, or lies outside the allowed range",
+    "unusual_size": "the correct packet's payload has another size than the usual one",
+    "bad_header": "the header's own CRC is wrong, so the device may drop the packet",
     "repeated": "the tester sends a guaranteed packet again, byte for byte",
     "fixed_id": "the packet id is one that an earlier run may have used",
     "reused_id": "the packet id was used lately, so the device may take the packet for a duplicate",
@@ -35,21 +37,24 @@ _ON_THE_LINK = {
     "stray": "the tester sends an ack while no packet waits for one",
     "bad_ack": "the device's ack is faulty, or wrong in an address, the application or the packet id",
     "wrong_ack": "the tester's ack is faulty or wrong in one field, on purpose",
-    "wait": "the tester has asked the device for a packet, and waits for it",
-    "requested": "the packet received is one that the device was asked for",
+    "wait": "the tester has asked the device for a packet, or has chosen one of its telemetry",
+    "requested": "the packet received is one that was asked for, or chosen",
     "excused": "the packet need not come: it was flushed, or refused by a buffer that may have been full",
     "outlived": "a hold may have kept the packet back until its lifetime ended",
     "intact": "what arrived is well formed and is what was sent, or asked for",
     "malformed": "the packet from the device is faulty, misaddressed, or not what was asked for",
     "resent": "the device sent this packet before",
-    "altered": "the resent packet differs from its first sending",
+    "altered": "the resent packet differs from its first sending, outside `resend_may_change`",
     "early": "the resend or the expiry came before its timer could have run out",
     "late": "the resend came after its timer had run out, and nothing had held it up",
-    "last_chance": "the lifetime may end before the next resend, or this ack may be too late to count",
+    "last_chance": "no further resend is certain, or this ack may be too late to count",
+    "exhausted": "the packet has now been sent as often as `max_sendings` allows",
     "overdue": "the packet was sent after its lifetime had ended",
     "after_ack": "the packet was sent again after its ack",
     "id_clash": "another packet with the same id still waits for its ack",
-    "surplus": "a second ack of one sending, a second delivery, or a control code passed on twice",
+    "mistakable": "`ids` or `ack-match` is waived, so the device may take one packet's ack for another's",
+    "alone": "no other telemetry is known to have waited with this packet, so its id shows nothing",
+    "surplus": "a second ack or delivery, a code passed on twice or, in a capture, a resend too many",
     "restart": "the tester restarts the link",
     "link_down": "the link stopped",
     "link_up": "the link runs",
@@ -107,11 +112,35 @@ _INSIDE = {
 }
 _BY_VIEW: dict[View, dict[str, str]] = {"link": _ON_THE_LINK, "console": _ON_THE_CONSOLE, "inside": _INSIDE}
 
+#: The observer has already compared times, counts or bytes, so a formula only reads its verdict.
+VERDICTS = frozenset(
+    {
+        *("bad_ack", "intact", "malformed", "altered", "early", "late", "overdue", "after_ack", "id_clash"),
+        *("surplus", "unexpected", "false_status", "had_room", "overfilled", "overtaken", "after_flush"),
+    }
+)
+
 ATOMS = {name: Atom(view, meaning) for view, atoms in _BY_VIEW.items() for name, meaning in atoms.items()}
 
 _LINK_STEPS = frozenset({"snd", "snd_ack", "rcv", "ack"})
 _FAULTS = frozenset({"cc_err", "msg_crc_dpd", "msg_err"})
 _DEVICE_STEPS = frozenset({"iut", "msg_ind", "ms_lt"})
+
+
+_CONCERNS = {
+    "ack-format": ("bad_ack",),
+    "deliver": ("unexpected & delivered",),
+    "deliver-faulty": ("unexpected & marked",),
+    "sizes": ("unusual_size", "fixed_id"),
+    "repeat": ("repeated",),
+    "recover": ("recovering",),
+    "send": ("malformed",),
+    "stop": ("after_ack",),
+    "ack-match": ("wrong_ack", "mistakable"),
+    "lifetime": ("overdue", "status_expired & early"),
+    "ids": ("id_clash", "mistakable"),
+    "full": ("had_room",),
+}
 
 
 def _further_views(formula: Formula) -> set[View]:
@@ -162,5 +191,28 @@ VOCABULARY = Vocabulary(
     atom_of_word={kind.value: atom for kind, atom in KIND_ATOM.items()},
     lost_in_export={"held": "the console held the device's transmitter, so acks look late in the capture"},
     further_views=_further_views,
+    actors=frozenset({"tester", "iut"}),
+    traits={
+        "cc": "commands",
+        "um": "urgent",
+        "gm": "general",
+        "qos_g": "guaranteed",
+        "qos_ng": "non-guaranteed",
+        "faulty": "faulty",
+        "foreign": "foreign",
+        "repeated": "repeated",
+        "reused_id": "with an id used lately",
+        "recovering": "straight after a fault, a burst or a restart",
+        "held": "while the transmitter is held",
+        "behind": "behind other packets",
+        "err_rcv": "with an ack withheld or wrong",
+        "wrong_ack": "after a wrong ack",
+        "flushed": "when flushed",
+    },
+    concerns={
+        rule: tuple(frozenset(atoms.split(" & ")) for atoms in marks) for rule, marks in _CONCERNS.items()
+    },
+    never_knock_on=frozenset({"overtaken", "overfilled"}),
+    upheavals={"restart": "a link restart", "reset": "a reset", "flush": "a flush"},
     warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},
 )

@@ -10,11 +10,14 @@ from stptester.stpiss.node.semantics import fault_atoms, id_bits, packet_atoms
 from stptester.stpiss.observer.backlog import Backlog
 from stptester.stpiss.observer.crowding import Crowding
 from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
+from stptester.stpiss.observer.mistakable_acks import MistakableAcks
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.telemetry import Telemetry
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Decoded, Packet, Status
@@ -39,7 +42,9 @@ class FromDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
+        self._mistakes = MistakableAcks.if_waived(setup, labeller)
         self.crowding = Crowding(windows, transmitter, labeller)
+        self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
         #: Those that may still be in a buffer.
         self.open: list[PendingRequest] = []
@@ -79,15 +84,28 @@ class FromDevice:
         if device.background_applications:
             most += self.crowding.most_buffered(t, request.kind)
         pending = self.requested(t, request)
-        if most < device.buffer_packets:
+        if most < device.room.of(request.kind):
             self._labeller.derive(t, pending, "tester", "wait")
         else:
             note = "whether an echo came, since its buffer may have been full"
             self._labeller.derive(t, pending, "tester", "wait", "excused", "unjudged", note=note)
 
+    def chosen(self, t: int, packet: Packet) -> PendingRequest:
+        """A telemetry packet that the tester picks is judged as if it had been asked for just now."""
+        addresses = self._setup.bench.tester.address, packet.application or 0
+        pending = self.requested(
+            t, Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
+        )
+        self._labeller.derive_before(t, pending, "tester", "wait")
+        return pending
+
     def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
+        data = self._setup.steady(data) if same else data
         again = [each for each in same if each.data == data and each.request.guaranteed]
+        if self.telemetry and not self._setup.bench.device.distinct_payloads:
+            # Once the packet may be gone, the same bytes may be the next heartbeat.
+            return next((each for each in again if not each.may_be_last_sending), None)
         unsent = [
             each
             for each in (self.open if self._setup.driven_by == "operator" else same)
@@ -117,33 +135,37 @@ class FromDevice:
         if decoded.status is not Status.CORRECT:
             atoms += [decoded.status.name.lower(), *fault_atoms(decoded)]
         findings = self._compare(decoded, packet, pending)
-        measured, lost = None, record.role == "lost"
+        measured, lost, data = None, record.role == "lost", self._setup.steady(data)
         if pending.packet is None:
             pending.note_sending(record.t, data, packet, lost=lost)
-            findings |= self._first_sending(record.t, packet, pending)
+            findings |= {} if self.telemetry else self._first_sending(record.t, packet, pending)
         else:
             measured = self._resending(record.t, data, pending, findings)
             pending.note_sending(record.t, data, packet, lost=lost)
         findings |= self._too_late(record.t, pending)
-        if lost:
-            atoms.append("err_rcv")
+        if self.telemetry:
+            findings |= self._beside_other_telemetry(self.telemetry, packet, pending)
+        atoms += ["err_rcv"] * lost + ["exhausted"] * pending.exhausted
         if pending.request.guaranteed and pending.may_be_last_sending:
             atoms.append("last_chance")
         self._newest = pending, packet
         note = "; ".join(filter(None, findings.values()))
         self._labeller.label(record, pending, *atoms, *findings, note=note, measured=measured)
+        if self._mistakes and pending.sendings == 1 and pending.request.guaranteed:
+            self._mistakes.first_sent(record.t, packet, pending, self.open)
 
     def arrived_unrequested(self, record: Record, packet: Packet, *, legitimate: bool) -> None:
-        """`legitimate` is for what needs no request: telemetry, an echo, or any packet in a capture."""
+        """`legitimate` is for what needs no request: telemetry, or an echo."""
         atoms = packet_atoms(packet.kind, packet.guaranteed)
         if legitimate:
-            history = PacketHistory(
-                self._labeller.next_number(), atoms if self._setup.passive else (*atoms, "background")
-            )
+            history = PacketHistory(self._labeller.next_number(), (*atoms, "background"))
             self._labeller.label(record, history, "tester", "rcv")
             self.crowding.background_arrived(record.t, packet)
         else:
             note = f"nobody asked for it; if application {packet.application} sends telemetry, list it"
+            due = next((each for each in self.open if each.packet is None and not each.refused), None)
+            if due and (difference := differing_byte(packet.payload, due.request.payload)):
+                note = f"beside the payload of packet {due.number}, {difference}, so {note}"
             history = self._labeller.unmatched(
                 record, "tester", "rcv", *atoms, note=f"{note} in background_applications"
             )
@@ -156,6 +178,8 @@ class FromDevice:
         if history is not None:
             turn = self._backlog.sent(record.t)
             atoms = ["tester", "snd_ack", "ack"]
+            if self.telemetry and ack:
+                self.telemetry.acked(record.t + turn.wait_ns, ack)
             if isinstance(history, PendingRequest):
                 again = history.acked_ns != NEVER_NS
                 history.note_ack(record.t, turn)
@@ -170,7 +194,15 @@ class FromDevice:
         else:
             return None
         self._labeller.label(record, history, *atoms)
+        if ack and self._mistakes:
+            self._mistakes.acked(record.t, ack, history, self.open)
         return history
+
+    def caught_up(self, t: int) -> None:
+        """Telemetry has no status, so only the answer to a later packet shows that an ack had its turn."""
+        for pending in self.open if self.telemetry else ():
+            if pending.acked_ns != NEVER_NS and self._backlog.has_served(pending.ack_turn):
+                pending.note_ack_served(t)
 
     def drop_buffers(self, t: int) -> list[PendingRequest]:
         """Excuses the packets that a flush, a reset or a link restart may have dropped, and gives them."""
@@ -256,12 +288,26 @@ class FromDevice:
                     return {"id_clash": f"packet {other.number} has the same id, and still waits for its ack"}
         return {}
 
+    @staticmethod
+    def _beside_other_telemetry(
+        telemetry: Telemetry, packet: Packet, pending: PendingRequest
+    ) -> dict[str, str]:
+        """A resend shows in hindsight that the packet still waited when the others came."""
+        others = telemetry.beside(pending) if pending.awaits_ack and pending.sendings > 1 else []
+        if any(telemetry.have_one_id(packet, other) and other.payload != packet.payload for other in others):
+            return {"id_clash": "another packet got the same id while this one waited for its ack"}
+        return {} if others else {"alone": ""}
+
     def _resending(
         self, t: int, data: bytes, pending: PendingRequest, findings: dict[str, str]
     ) -> Measured | None:
-        findings["resent"] = ""
+        findings["resent"] = (
+            f"max_sendings is {self._setup.profile.max_sendings}" if pending.exhausted else ""
+        )
         if data != pending.data:
-            findings["altered"] = f"its first sending was {self._setup.codec.describe(pending.data)}"
+            now, first = (dict(self._setup.codec.fields(each)) for each in (data, pending.data))
+            fields = differing_fields((name, now[name], first.get(name)) for name in now if name != "crc")
+            findings["altered"] = f"beside its first sending, {fields or differing_byte(data, pending.data)}"
         if not pending.request.guaranteed:
             return None
         gap_ns, low_ns, high_ns = t - pending.last_ns, pending.shortest_gap_ns, pending.longest_gap_ns

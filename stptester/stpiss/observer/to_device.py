@@ -10,6 +10,7 @@ from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
 from stptester.stpiss.observer.backlog import Backlog, Turn
 from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
@@ -48,6 +49,11 @@ class ToDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
+        self._usual_sizes = {kind: setup.bench.usual_size(kind) for kind in Kind}
+        waivers = setup.bench.device.waivers
+        self._waived_faults = {
+            fault for each in waivers if each.rule in ("", "deliver-faulty") for fault in each.faults
+        }
         self.stimuli: deque[Stimulus] = deque()
         self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
         self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
@@ -76,7 +82,7 @@ class ToDevice:
         if self._transmitter.held:
             atoms.append("held")
         turn = self._backlog.sent(record.t)
-        if turn.wait_ns and not self._setup.passive:
+        if turn.wait_ns:
             atoms.append("behind")
         self._recovering = not correct or record.role == "burst"
         history = (
@@ -113,7 +119,7 @@ class ToDevice:
         )
         well_formed = matched and decoded.status is Status.CORRECT and ack.destination in (None, sender)
         atoms = ["tester", "rcv", *(("ack", "intact") if well_formed else ("bad_ack",))]
-        measured, behind = None, stimulus.turn.wait_ns and not self._setup.passive
+        measured, behind = None, stimulus.turn.wait_ns
         if stimulus.acked and matched:
             atoms.append("surplus")
         elif stimulus.awaits_ack and not (stimulus.held or behind or "burst" in stimulus.atoms):
@@ -136,7 +142,12 @@ class ToDevice:
         atoms = ["iut", "msg_ind", "delivered", *["marked"] * indication.faulty]
         stimulus = self._match_delivery(indication, record.t)
         if stimulus is None:
-            self._labeller.unmatched(record, *atoms, note="a delivery of nothing that the tester sent")
+            note = "a delivery of nothing that the tester sent"
+            if self.stimuli and (due := self.stimuli[-1]).awaits_delivery:
+                note += (
+                    f"; beside packet {due.number}, {differing_byte(indication.payload, due.packet.payload)}"
+                )
+            self._labeller.unmatched(record, *atoms, note=note)
             return
         packet = stimulus.packet
         same = (packet.kind, packet.payload) == (indication.kind, indication.payload)
@@ -149,7 +160,12 @@ class ToDevice:
         stimulus.note_delivery()
         if stimulus.served:
             self._backlog.served(record.t, stimulus.turn)
-        self._labeller.label(record, stimulus, *atoms, *self._sign_of_life(stimulus))
+        compared = (
+            ("kind", indication.kind, packet.kind),
+            ("application", indication.application, packet.application),
+        )
+        note = "" if indication.faulty else differing_fields(compared)
+        self._labeller.label(record, stimulus, *atoms, *self._sign_of_life(stimulus), note=note)
 
     def echoed(self, t: int, payload: bytes) -> bool:
         """Whether an echoing application may have sent this back of its own accord."""
@@ -166,7 +182,7 @@ class ToDevice:
             each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
         ]
         waiting = [each for each in fitting if each.awaits_ack]
-        if waiting and ack.packet_id is None and not self._setup.passive:
+        if waiting and ack.packet_id is None:
             # With no id, acks come in the order of their packets. A burst's may have been dropped.
             return min(waiting, key=lambda each: "burst" in each.atoms)
         return (waiting or fitting)[-1] if fitting else None
@@ -196,14 +212,19 @@ class ToDevice:
     ) -> PacketHistory:
         wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
         repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in self._by_bytes
-        atoms += ["wrong_size"] * wrong_size + ["repeated"] * repeated
+        bad_header = Fault.HEADER_CRC in decoded.faults
+        atoms += ["wrong_size"] * wrong_size + ["bad_header"] * bad_header + ["repeated"] * repeated
+        if decoded.status is Status.CORRECT and len(packet.payload) != self._usual_sizes[packet.kind]:
+            atoms.append("unusual_size")
         inherited = _HISTORY_ATOMS.get(record.role or "", ())
         if packet.kind is not Kind.ACK:
             inherited += packet_atoms(packet.kind, packet.guaranteed)
         if decoded.status is Status.FOREIGN:
             # An ack that should not come would name the device as its source.
             packet = replace(packet, destination=self._setup.bench.device.address)
-        droppable = wrong_size or repeated or record.role in ("burst", "reused-id")
+        droppable = wrong_size or bad_header or repeated or record.role in ("burst", "reused-id")
+        # A delivery of unknown content is credited to a packet that owes one, not to one that is waived.
+        droppable |= record.fault in self._waived_faults
         stimulus = Stimulus(
             self._labeller.next_number(),
             inherited,
@@ -307,9 +328,4 @@ def _what_is_wrong(ack: Packet, packet: Packet, sender: int) -> str:
         ("source", ack.source, packet.destination),
         ("destination", ack.destination, sender),
     )
-    wrong = [
-        f"{name} {got} in place of {expected}"
-        for name, got, expected in compared
-        if None not in (got, expected) and got != expected
-    ]
-    return "; ".join(wrong) or "the ack is not well formed"
+    return differing_fields(compared) or "the ack is not well formed"

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
 from threading import Event
+
+from msgspec.structs import replace
 
 import spwlink
 from stptester.bench.session import Session
@@ -22,23 +24,18 @@ from stptester.stpiss.node.console import (
 )
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Indication, StatusIndication
+from stptester.stpiss.node.profile import Profile
 from stptester.stpiss.node.semantics import ack_for
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.tester.ack_plan import AckPlan
 from stptester.stpiss.tester.carryover import Carryover
+from stptester.stpiss.tester.chooser import TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet
 from stptester.text import format_ms
 
 _THAW_IN_CONSOLE_DELAYS = 20
-
-
-@dataclass
-class AckPlan:
-    """What the tester does with the sendings of one packet before it acknowledges."""
-
-    ignore: float = 0
-    wrong_ack: str = "none"
 
 
 class LowerTester(Session[Observer]):
@@ -56,22 +53,33 @@ class LowerTester(Session[Observer]):
         self.stimuli = carryover.stimuli
         self.bench = bench = observer.setup.bench
         self.plans: dict[PendingRequest, AckPlan] = {}
+        telemetry = observer.from_device.telemetry
+        self.chooser = TelemetryChooser(observer, telemetry, self.stimuli) if telemetry else None
         #: Whether a refusal on the console ends the scenario; not while tidying up.
         self.strict = False
-        self._node = Node(observer.setup.codec, bench.tester.address, bench.device.address, bench.timing, 1)
+        self._node = Node(
+            observer.setup.codec, bench.tester.address, bench.device.address, bench.timing, Profile()
+        )
         self._unanswered: deque[TesterLine] = deque()
         self._reported_stalls = 0
         self.last_line_ns = -1
 
     def observe(self, record: Record, data: bytes | None = None, decoded: Decoded | None = None) -> None:
+        if data is None or self._spool:
+            super().observe(record)
+            return
         for labelled in self.observer.observe(record, data, decoded):
             self._write(labelled)
 
-    def send(self, wire: Wire, role: Role | None = None) -> None:
+    def keeping_up(self) -> AbstractContextManager[None]:
+        """Labels later, unless the answer to one of the device's packets may depend on the observer."""
+        return nullcontext() if self.chooser or self.observer.from_device.requests else self.labelling_later()
+
+    def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
         decoded = self.observer.setup.codec.decode(wire.data, wire.eep, self.bench.device.address)
         if reason := self.stimuli.why_forbidden(wire, decoded):
             raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
-        self._record_sent(self._transmit(wire), wire, role, decoded)
+        self._record_sent(self._transmit(wire), wire, role, decoded, fault)
 
     def acknowledge(self, packet: Packet, own_address: int) -> None:
         codec = self.observer.setup.codec
@@ -122,45 +130,56 @@ class LowerTester(Session[Observer]):
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
         data = arrived.data
-        decoded, answer = self._receive(t, arrived, self.bench.tester.address)
+        decoded, answer = self._receive(arrived, self.bench.tester.address)
         packet = decoded.packet
         pending = self._request_for(packet, data) if packet and self.observer.from_device.requests else None
         if pending and pending.request.destination != self.bench.tester.address:
-            decoded, answer = self._receive(t, arrived, pending.request.destination)
+            decoded, answer = self._receive(arrived, pending.request.destination)
         role: Role | None = None
         reply = Wire(answer) if answer else None
-        plan = self.plans.get(pending) if pending else None
+        plan, fault = self.plans.get(pending) if pending else None, ""
+        chooser = None if pending else self.chooser
+        if chosen := chooser.choose(t, data, packet) if chooser and packet else None:
+            role, plan = "chosen", chosen
         if packet and not self._is_from_the_device(packet):
             # The ack would go to whoever has that address.
             reply = None
-        elif plan and answer and (plan.ignore or plan.wrong_ack != "none"):
-            role, reply = "lost", self._withhold(plan, answer)
+        elif plan and answer and plan.withholds:
+            role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, answer)
+        elif chooser and packet and chooser.ack_would_free_withheld(t, packet):
+            reply = None
         elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
             # It crossed its ack. A second one could free the next packet that gets this id.
             reply = None
+        elif plan and plan.form and answer and packet:
+            reply = self.stimuli.wire(replace(self.stimuli.ack_of(packet), fields=plan.form))
         sent_ns = self._transmit(reply) if reply else 0
         if role is None and packet and self._is_straggler(packet):
             role = "stale"
         self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
+        if chosen:
+            self.plans[self.observer.from_device.requests[-1]] = chosen
         if reply:
-            self._record_sent(sent_ns, reply, "lost" if role == "lost" else None)
+            self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
         self._count(len(data))
 
-    def _receive(self, t: int, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
+    def _receive(self, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
         """What the reference node with this address makes of the packet, and its ack."""
         node = self._node
         node.address = own_address
-        decoded = node.receive(arrived.data, arrived.eep, t)
-        answer = node.transmit(t) if node.acks else None
-        node.events.clear()
-        return decoded, answer
+        decoded = node.classify(arrived.data, arrived.eep)
+        packet = decoded.packet
+        if packet is None or packet.kind is Kind.ACK or not node.should_acknowledge(decoded, packet):
+            return decoded, None
+        return decoded, node.encode(ack_for(node.codec, packet, own_address, node.peer))
 
     def _is_from_the_device(self, packet: Packet) -> bool:
         return packet.source in (None, self.bench.device.address)
 
     def _request_for(self, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
-        return None if own or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
+        unjudged = own and not self.chooser
+        return None if unjudged or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
 
     def _withhold(self, plan: AckPlan, right_ack: bytes) -> Wire | None:
         if plan.ignore:
@@ -202,7 +221,8 @@ class LowerTester(Session[Observer]):
         self.station.send(spwlink.Packet(*wire))
         return t
 
-    def _record_sent(self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None) -> None:
-        self.observe(
-            Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role), wire.data, decoded
-        )
+    def _record_sent(
+        self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None, fault: str = ""
+    ) -> None:
+        record = Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role, fault=fault)
+        self.observe(record, wire.data, decoded)
