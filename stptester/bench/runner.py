@@ -175,8 +175,8 @@ class Runner:
             result = illustrate(result, trace)
         if trace.start.simulator and result.verdict not in (Verdict.PASS, Verdict.SKIPPED):
             options = self.options.bench_options
-            note = how_to_repeat(scenario, trace.start, result, options, wave=self.can_write_waves)
-            result = replace(result, notes=(*result.notes, note))
+            repeat = how_to_repeat(scenario, trace.start, result, options, wave=self.can_write_waves)
+            result = replace(result, repeat=repeat)
         return trace.start, replace(result, earlier_tries=tuple(earlier))
 
     def connect(self) -> Station:
@@ -199,7 +199,7 @@ class Runner:
             byte_ns=link.byte_ns if link else 0,
             latency_ns=link.latency_ns if link else 0,
             protocol=self.protocol.name,
-            simulator=link.simulator if link else "",
+            simulator=self.abilities.simulator,
             began_ns=link.now_ns() if link and link.simulator else 0,
         )
         again = f".try{attempt}" if attempt > 1 else ""

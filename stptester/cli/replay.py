@@ -29,6 +29,7 @@ def command(
     from stptester.records import Check
     from stptester.report.files import keep_bench_file, new_run_folder, write_reports
     from stptester.report.terminal import Progress, print_summary
+    from stptester.text import showing_times_to
     from stptester.trace.reader.traces import find_traces
 
     for text in formula or []:
@@ -39,15 +40,17 @@ def command(
     )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
-    tally = Tally()
+    tally, tolerance_ns = Tally(), None
     with Progress(folder, len(paths)) as progress:
         for start, result in replay.results(paths, folder, progress.begin, named=traces):
             tally.add(start, result)
+            tolerance_ns = start.tolerance_ns
             progress.finish(result)
     whole_run = len(traces) == 1 and traces[0].is_dir() and not checks
     run = tally.result(whole_run=whole_run)
-    if out:
-        keep_bench_file(bench, folder)
-        write_reports(run, folder)
-    print_summary(run, folder, wrote_reports=out is not None)
+    with showing_times_to(tolerance_ns):
+        if out:
+            keep_bench_file(bench, folder)
+            write_reports(run, folder)
+        print_summary(run, folder, wrote_reports=out is not None)
     raise typer.Exit(run.exit_code)

@@ -14,6 +14,7 @@ from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
 from stptester.settings import Bench
+from stptester.text import showing_times_to
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
 
@@ -48,7 +49,8 @@ class Replay:
                     raise
                 unreadable.append((path, error))
                 continue
-            start, result = self._judge(trace, relative_to)
+            with showing_times_to(trace.start.tolerance_ns):
+                start, result = self._judge(trace, relative_to)
             if pending and pending[0].parent == path.parent and _is_next_try(pending[1].run, start.run):
                 result = replace(result, earlier_tries=(*pending[2].earlier_tries, pending[2].trace))
             elif pending:

@@ -134,6 +134,8 @@ class ScenarioResult(Struct, frozen=True):
     #: What the causes are worked out from.
     packets: Set[PacketClass] = frozenset()
     upheavals: frozenset[str] = frozenset()
+    #: For an HDL simulation that did not pass: its own time, and a command that runs it again.
+    repeat: str = ""
 
 
 class Cause(Struct, frozen=True):
@@ -198,6 +200,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     reason: str = ""
     interrupted: bool = False
     simulated: bool = False
+    #: The HDL simulator's name.
+    simulator: str = ""
     provisional_layout: bool = False
     unit: str = ""
     firmware: str = ""

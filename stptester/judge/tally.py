@@ -91,6 +91,7 @@ class Tally:
             reason=" ".join(doubts),
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
+            simulator=_each_once([each.simulator for each in self._starts]),
             provisional_layout=any(each.provisional for each in benches),
             unit=_each_once([each.device.name for each in benches]),
             firmware=_each_once([each.device.firmware for each in benches]),

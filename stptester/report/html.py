@@ -42,7 +42,7 @@ def report_html(run: RunResult) -> str:
         run=run,
         protocol=protocol_named(run.protocol),
         waivers=waivers,
-        marks=wording.marks(run.simulated, run.provisional_layout),
+        marks=wording.marks(run.simulated, run.provisional_layout, run.simulator),
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=troubled,
         others=others,

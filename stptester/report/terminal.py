@@ -150,7 +150,7 @@ def _measurement_lines(run: RunResult) -> Iterator[str]:
 
 
 def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterator[str]:
-    yield from _mark_lines(run.simulated, run.provisional_layout)
+    yield from _mark_lines(run.simulated, run.provisional_layout, run.simulator)
     yield wording.format_tally(run.counts)
     yield f"{LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip()
     if wrote_reports:
@@ -158,8 +158,9 @@ def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterato
         yield f"Reports: {folder / 'report.html'}, with {others} beside it"
 
 
-def _mark_lines(simulated: bool, provisional_layout: bool) -> list[str]:
-    return [f"{mark}: {meaning}." for mark, meaning in wording.marks(simulated, provisional_layout).items()]
+def _mark_lines(simulated: bool, provisional_layout: bool, simulator: str = "") -> list[str]:
+    marks = wording.marks(simulated, provisional_layout, simulator)
+    return [f"{mark}: {meaning}." for mark, meaning in marks.items()]
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<<<<") -> Iterator[str]:

@@ -28,11 +28,12 @@ TROUBLE = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE)
 _ROUTES = {"out": "tester -> device  ", "in": "device -> tester  ", "inside": "inside device     ", None: ""}
 
 
-def marks(simulated: bool, provisional_layout: bool) -> dict[str, str]:
+def marks(simulated: bool, provisional_layout: bool, simulator: str = "") -> dict[str, str]:
     """What must be said at the top of a report, and what it means."""
     found = {}
     if simulated:
-        found["SIMULATED"] = "the device is a simulation, so this says nothing about any hardware"
+        where = f" in {simulator}" if simulator else ""
+        found["SIMULATED"] = f"the device is a simulation{where}, so this says nothing about any hardware"
     if provisional_layout:
         found["PROVISIONAL LAYOUT"] = (
             "no example confirms the packet layout, and the default is our own guess"
@@ -161,7 +162,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
     groups = findings(result)
     if not any(checks[0].verdict is result.verdict for checks in groups):
         yield headline(result.verdict, result.id)
-        yield from indented([result.reason, _hint(result, folder, None)])
+        yield from indented([result.reason, _hint(result, folder, None), result.repeat])
     for checks in groups:
         yield headline(checks[0].verdict, result.id, rules_named(checks, result.protocol))
         yield from finding_lines(result, checks, folder)
@@ -169,7 +170,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
 
 def finding_lines(result: ScenarioResult, checks: Sequence[CheckResult], folder: Path) -> Iterator[str]:
     yield from indented([*claims(checks), *reasons(checks), *counterexample_lines(checks[0])])
-    yield from indented([_hint(result, folder, checks[0].packet)])
+    yield from indented([_hint(result, folder, checks[0].packet), result.repeat])
 
 
 def _hint(result: ScenarioResult, folder: Path, packet: int | None) -> str:

@@ -104,6 +104,13 @@ def test_the_reports_name_the_simulator(run):
         assert "a simulation in GHDL" in text
 
 
+def test_times_are_shown_as_finely_as_the_deadlines_need(run, cli):
+    on_a_wrong_key("wait;")
+    done = run(THREE[0], *BENCH)
+    for text in done.out, cli("replay", done.folder).out, cli("show", *done.folder.glob("*.jsonl")).out:
+        assert re.search(r" 0\.\d{4} ms  end of observation", text)
+
+
 def test_the_example_at_the_pins_outlives_a_link_restart(run):
     copy_example()
     assert verdicts(run("rmap/recover/restart", "--bench", "design/pins.toml")) == ["pass"]
@@ -115,8 +122,9 @@ def test_the_example_at_the_pins_outlives_a_link_restart(run):
     ids=["in the URL", "in the table"],
 )
 def test_no_command_in_a_run_folder_is_run(run, cli, link):
-    done = run("receive/ack/command", bench=f"[link]\n{link}")
-    Path("ran").unlink()
+    done = run("receive/ack/command", "--link", "sim://?defect=no-ack", bench=f"[link]\n{link}")
+    for path in *done.folder.glob("*.jsonl"), done.folder / "report.json":
+        edit(path, "sim://?defect=no-ack", "hdl://touch ran")
     cli("replay", done.folder)
     cli("show", next(done.folder.glob("*.jsonl")))
     cli("run", "--failed", done.folder)
@@ -125,6 +133,8 @@ def test_no_command_in_a_run_folder_is_run(run, cli, link):
         assert refused.code == 2
         assert "run folder's copy" in refused.err
     assert list(Path().rglob("ran")) == []
+    cli("list", "--bench", "bench.toml")
+    assert Path("ran").exists()
 
 
 @pytest.mark.parametrize("language", ["vhdl", "verilog"])
