@@ -9,6 +9,8 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from threading import Event, Thread
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from stptester.bench.runner import Delegation, Runner
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError
@@ -66,4 +68,6 @@ def _end_with_parent() -> None:
 
 def _run(delegation: Delegation, scenario: Scenario, plan: Plan) -> Outcome:
     with Runner.delegated(delegation, _interrupted) as runner:
-        return Outcome(*runner.run(scenario, plan), runner.lost)
+        start, result = runner.run(scenario, plan)
+        # The packets are sorted on demand, by code that cannot be sent to another process.
+        return Outcome(start, replace(result, packets=frozenset(result.packets)), runner.lost)

@@ -5,8 +5,15 @@ def verdicts(done):
     return [(each["id"], each["verdict"], each["trace"]) for each in done.report["scenarios"]]
 
 
-def test_jobs_give_the_same_verdicts_in_the_same_order(run):
-    arguments = "receive/ack", "receive/discard", "send/resend", "--link", "sim://?defect=no-crc-check"
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("receive/ack", "receive/discard", "send/resend", "--link", "sim://?defect=no-crc-check"),
+        ("rmap/key", "rmap/read-extra", "--protocol", "rmap", "--link", "sim://?defect=DEFECT"),
+    ],
+    ids=["stp-iss", "rmap"],
+)
+def test_jobs_give_the_same_verdicts_in_the_same_order(run, arguments):
     alone, spread = run(*arguments), run(*arguments, "--jobs", 2)
     assert (spread.code, verdicts(spread)) == (1, verdicts(alone))
     assert {verdict for _, verdict, _ in verdicts(alone)} == {"pass", "fail"}
