@@ -9,7 +9,7 @@ def verdicts(done):
     "arguments",
     [
         ("receive/ack", "receive/discard", "send/resend", "--link", "sim://?defect=no-crc-check"),
-        ("rmap/key", "rmap/read-extra", "--protocol", "rmap", "--link", "sim://?defect=DEFECT"),
+        ("rmap/key", "rmap/read-extra", "--protocol", "rmap", "--link", "sim://?defect=any-key"),
     ],
     ids=["stp-iss", "rmap"],
 )
