@@ -39,9 +39,14 @@ def match(
     data: bytes, eep: bool, recent: Sequence[Transaction], waiting: Sequence[Transaction]
 ) -> Answer | None:
     """None for a packet that is no reply. `waiting` are those of `recent` whose time is not over."""
-    offset, decoded = find_reply(data, eep, OFFSETS) or (0, None)
-    if decoded and (same_id := _with_id(decoded.reply, recent, waiting)):
-        return Answer(same_id[0], decoded, data[:offset], ambiguous=len(same_id) > 1)
+    first = found = find_reply(data, eep, OFFSETS)
+    while found:
+        at, header = found
+        if same_id := _with_id(header.reply, recent, waiting):
+            return Answer(same_id[0], header, data[:at], ambiguous=len(same_id) > 1)
+        # The path's own bytes can begin a right header by chance.
+        found = find_reply(data, eep, OFFSETS[at + 1 :])
+    offset, decoded = first or (0, None)
     alike = [each for each in waiting if _resembles(data, offset, each.expectation.command)]
     if decoded is None or Fault.PACKET_TYPE in decoded.faults:
         return Answer(alike[-1], None, ambiguous=len(alike) > 1) if alike else None

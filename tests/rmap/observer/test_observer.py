@@ -194,3 +194,10 @@ def test_the_two_good_commands_after_a_fault_name_it(link):
         link.reply(link.command("write"))
         notes.append(link.sent.note[:29])
     assert notes == ["after packet 2 (write of 16 b"] * 2 + [""]
+
+
+def test_a_path_that_looks_like_a_header_by_chance_is_still_the_path(link):
+    link.put("out", bytes.fromhex("fe016b000000ac0000c1000201004616676e4d0040001040000002defe0117"))
+    state, *_ = link.put("in", bytes.fromhex("ac0000c100020100461667012b00fe6e4de2"))
+    assert "status_0" in state.atoms
+    assert {"malformed", "wrong_echo"}.isdisjoint(state.atoms)
