@@ -153,9 +153,10 @@ class Stp:
         expect: _Data | None = None,
         mask: _Data | None = None,
         increment: bool = True,
+        count: int = 1,
     ) -> None:
         """RMAP: reads an address that the bench file calls readable."""
-        self._step(read=address, length=length, expect=expect, mask=mask, increment=increment)
+        self._step(read=address, length=length, expect=expect, mask=mask, increment=increment, count=count)
 
     def write(self, address: int, data: _Data, *, verify: bool = False, increment: bool = True) -> None:
         """RMAP: writes an address that the bench file calls writable."""
