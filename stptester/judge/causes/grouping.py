@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from stptester.judge.causes.traits import shared_traits
 from stptester.judge.results import Cause, CheckResult, ScenarioResult, Verdict
@@ -10,30 +12,58 @@ from stptester.protocol import Vocabulary
 
 #: The share of its own scenarios that a rule is taken to fail if none of them ran.
 _PRIOR_SHARE = 0.2
+#: A group that merely resembles an earlier one is still a cause if it is among the first, and this large.
+_MOST_DOUBTFUL_CAUSES = 3
+_SCENARIOS_OF_A_DOUBTFUL_CAUSE = 3
+
+
+class _Group(NamedTuple):
+    rule: str
+    #: Those in which the rule fails, the best example first.
+    direct: list[ScenarioResult]
+    #: Those that fail in the same way under other rules.
+    alike: list[ScenarioResult]
 
 
 def causes_of(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> tuple[Cause, ...]:
     """The likeliest first. Each failed scenario follows from one of them."""
-    judged = Counter(_subject(each) for each in scenarios if each.verdict in (Verdict.PASS, Verdict.FAIL))
-    unexplained = [each for each in scenarios if each.verdict is Verdict.FAIL and _rules(each, Verdict.FAIL)]
-    causes = []
-    while unexplained:
-        rule = _likeliest(unexplained, judged)
-        direct = [each for each in unexplained if rule in _rules(each, Verdict.FAIL)]
-        direct.sort(key=lambda each: example_rank(each, rule))
-        symptoms = {sign for each in direct for check in _failures(each) for sign in _symptoms(check)}
-        others = [each for each in unexplained if rule not in _rules(each, Verdict.FAIL)]
-        alike = [each for each in others if symptoms & _symptoms(_first_failure(each))]
-        unexplained = [each for each in others if not symptoms & _symptoms(_first_failure(each))]
-        checks = [check for each in direct for check in _failures(each) if check.rule == rule]
-        causes.append(_cause(checks[0], direct + alike, shared_traits(checks, scenarios, words)))
-    return tuple(causes)
+    kept: list[_Group] = []
+    for group in _groups(scenarios):
+        members = group.direct + group.alike
+        first = _symptoms(map(_first_failure, members))
+        resembled = [each for each in kept if first & _symptoms(chain(*map(_failures, each.direct)))]
+        stands = len(kept) < _MOST_DOUBTFUL_CAUSES and len(members) >= _SCENARIOS_OF_A_DOUBTFUL_CAUSE
+        if resembled and not stands:
+            resembled[0].alike.extend(members)
+        else:
+            kept.append(group)
+    return tuple(_cause(group, scenarios, words) for group in kept)
 
 
 def example_rank(scenario: ScenarioResult, rule: str) -> tuple[bool, int]:
     """A scenario about the rule itself comes first, then the one that fails after the fewest packets."""
     packet = min(check.packet or 0 for check in _failures(scenario) if check.rule == rule)
     return _subject(scenario) != rule, packet
+
+
+def _groups(scenarios: Sequence[ScenarioResult]) -> Iterator[_Group]:
+    judged = Counter(_subject(each) for each in scenarios if each.verdict in (Verdict.PASS, Verdict.FAIL))
+    unexplained = [each for each in scenarios if each.verdict is Verdict.FAIL and _rules(each, Verdict.FAIL)]
+    while unexplained:
+        rule = _likeliest(unexplained, judged)
+        direct = [each for each in unexplained if rule in _rules(each, Verdict.FAIL)]
+        direct.sort(key=lambda each: example_rank(each, rule))
+        symptoms = _symptoms(check for each in direct for check in _failures_with(each, rule))
+        others = [each for each in unexplained if rule not in _rules(each, Verdict.FAIL)]
+        unexplained = [each for each in others if not symptoms & _symptoms([_first_failure(each)])]
+        yield _Group(rule, direct, [each for each in others if symptoms & _symptoms([_first_failure(each)])])
+
+
+def _failures_with(scenario: ScenarioResult, rule: str) -> list[CheckResult]:
+    """A scenario about another rule may show two defects, so only the packets that fail this rule count."""
+    own = {check.formula for check in _failures(scenario) if check.rule == rule}
+    formulas = own.union(*(each.failed for each in scenario.packets if each.failed & own))
+    return [check for check in _failures(scenario) if _subject(scenario) == rule or check.formula in formulas]
 
 
 def _likeliest(failed: Sequence[ScenarioResult], judged: Counter[str]) -> str:
@@ -48,7 +78,9 @@ def _subject(scenario: ScenarioResult) -> str:
     return scenario.checks[0].rule if scenario.checks else ""
 
 
-def _cause(example: CheckResult, scenarios: Sequence[ScenarioResult], traits: list[str]) -> Cause:
+def _cause(group: _Group, run: Sequence[ScenarioResult], words: Vocabulary) -> Cause:
+    checks = [check for each in group.direct for check in _failures(each) if check.rule == group.rule]
+    example, traits, scenarios = checks[0], shared_traits(checks, run, words), group.direct + group.alike
     ids = tuple(dict.fromkeys(each.id for each in scenarios))
     rules = dict.fromkeys(rule for each in scenarios for rule in _rules(each, Verdict.FAIL))
     only = "".join(f", only {trait}" for trait in traits)
@@ -57,9 +89,9 @@ def _cause(example: CheckResult, scenarios: Sequence[ScenarioResult], traits: li
     return Cause(example.rule, summary, ids, tuple(traits), tuple(r for r in rules if r != example.rule))
 
 
-def _symptoms(check: CheckResult) -> set[str]:
+def _symptoms(checks: Iterable[CheckResult]) -> set[str]:
     """Failures are alike if they share the formula, or the reason but for its numbers."""
-    return {check.formula, re.sub(r"\d[\d.,]*", "", check.reason)}
+    return {sign for each in checks for sign in (each.formula, re.sub(r"\d[\d.,]*", "", each.reason))}
 
 
 def _rules(scenario: ScenarioResult, *verdicts: Verdict) -> list[str]:

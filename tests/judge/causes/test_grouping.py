@@ -35,6 +35,13 @@ def test_a_rule_whose_own_scenarios_pass_is_a_symptom():
     assert (cause.rule, cause.also_failed) == ("ids", ("lifetime",))
 
 
+@pytest.mark.parametrize(("count", "rules"), [(3, ["ack", "stop"]), (2, ["ack"])])
+def test_a_second_defect_stands_apart_if_enough_scenarios_show_it_alone(count, rules):
+    scenarios = [failing(f"a{n}", "ack") for n in range(9)] + [failing("both", "ids", "ack", "stop")]
+    scenarios += [failing(f"s{n}", "stop") for n in range(count)]
+    assert [rule for rule, _ in grouped(*scenarios)] == rules
+
+
 def test_the_same_reason_at_another_time_has_the_same_cause():
     later = replace(check(rule="sizes", formula="AG x"), reason=check().reason.replace("62.40", "1,062.40"))
     scenarios = scenario(id="a"), scenario(id="b", checks=(later,)), scenario(id="c")
