@@ -1,6 +1,7 @@
 """The reference node. The caller moves the bytes and passes the time."""
 
 from collections import deque
+from collections.abc import Collection
 
 from stptester.stpiss.node.lifecycle import Action, Entry, Input, State, transition_for
 from stptester.stpiss.node.primitives import (
@@ -70,7 +71,7 @@ class Node:
         expires_ns = now_ns + self.lifetime_ns(packet)
         entry = Entry(request.tag, packet, self.encode(packet), expires_ns, self._next_turn())
         entry.sendings_left = self.profile.max_sendings
-        self.buffers[request.kind].append(entry)
+        self.store(entry)
         self._step(entry.packet, entry.data, "msg_req")
         return True
 
@@ -113,8 +114,7 @@ class Node:
         """The waiting packet of the highest priority."""
         if self.held:
             return None
-        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
-        entry = min(ready, key=self.rank, default=None)
+        entry = self.first_ready()
         if self.acks and (entry is None or self.ack_precedes(entry)):
             data, answered = self.acks.popleft()
             self._step(answered, data, "snd_ack", "ack", "rxb_del")
@@ -133,8 +133,7 @@ class Node:
         return min((self._deadline_ns(entry) for entry in self.entries()), default=None)
 
     def run_timers(self, now_ns: int) -> None:
-        due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
-        for entry in sorted(due, key=self._deadline_ns):
+        for entry in self.due(now_ns):
             self.apply(
                 entry, Input.LIFETIME_TIMER if entry.expires_ns <= now_ns else Input.RESEND_TIMER, now_ns
             )
@@ -169,7 +168,7 @@ class Node:
         """The next id that no buffered packet has; None if every id is taken."""
         if self.id_count == 1:
             return 0
-        taken = {entry.packet.packet_id for entry in self.entries()}
+        taken = self.taken_ids()
         for _ in range(len(taken) + 1):
             self.last_id = (self.last_id + 1) % self.id_count
             if self.last_id not in taken:
@@ -191,10 +190,33 @@ class Node:
     def report(self, entry: Entry, outcome: Outcome) -> None:
         self.events.append(StatusIndication(entry.tag, outcome))
 
-    # The machine
+    # The buffers
 
     def entries(self) -> list[Entry]:
         return [entry for buffer in self.buffers.values() for entry in buffer]
+
+    def store(self, entry: Entry) -> None:
+        self.buffers[entry.packet.kind].append(entry)
+
+    def drop(self, entry: Entry) -> None:
+        self.buffers[entry.packet.kind].remove(entry)
+
+    def first_ready(self) -> Entry | None:
+        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
+        return min(ready, key=self.rank, default=None)
+
+    def due(self, now_ns: int) -> list[Entry]:
+        due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
+        return sorted(due, key=self._deadline_ns)
+
+    def taken_ids(self) -> Collection[int | None]:
+        return {entry.packet.packet_id for entry in self.entries()}
+
+    def candidates_for(self, ack: Packet) -> list[Entry]:
+        """Every entry that `accepts_ack` may accept, and perhaps others."""
+        return self.entries()
+
+    # The machine
 
     def place(self, entry: Entry) -> int:
         return self.profile.place(entry.packet.kind, resent=entry.state is State.RESEND_DUE)
@@ -228,7 +250,7 @@ class Node:
 
     def _free(self, entry: Entry, outcome: Outcome, *atoms: str) -> None:
         kind = entry.packet.kind
-        self.buffers[kind].remove(entry)
+        self.drop(entry)
         self._step(entry.packet, entry.data, *atoms, DELETED_ATOM[kind], "mb")
         self.report(entry, outcome)
         self.events.append(BufferIndication(kind, self.profile.room.of(kind) - len(self.buffers[kind])))
@@ -245,7 +267,7 @@ class Node:
             )
 
     def _receive_ack(self, decoded: Decoded, ack: Packet, data: bytes, now_ns: int) -> None:
-        for entry in self.entries():
+        for entry in self.candidates_for(ack):
             if transition_for(entry, Input.ACK) and self.accepts_ack(decoded, ack, entry):
                 self.apply(entry, Input.ACK, now_ns)
                 return

@@ -68,7 +68,7 @@ class NeverFull(Firmware):
 
     def has_room(self, kind: Kind) -> bool:
         if not super().has_room(kind):
-            del self.buffers[kind][0]
+            self.drop(self.buffers[kind][0])
         return True
 
 
@@ -123,7 +123,8 @@ class FlushSparesCommands(Firmware):
     def flush(self) -> None:
         commands = list(self.buffers[Kind.COMMAND])
         super().flush()
-        self.buffers[Kind.COMMAND] += commands
+        for entry in commands:
+            self.store(entry)
 
 
 @defect("flush-reports", "flush", "reset", subtle=True)

@@ -147,6 +147,9 @@ class _MatchesLoosely(Firmware):
     def loosened(self, ack: Packet, waiting: Packet) -> Packet:
         raise NotImplementedError
 
+    def candidates_for(self, ack: Packet) -> list[Entry]:
+        return self.entries()
+
     def accepts_ack(self, decoded: Decoded, ack: Packet, entry: Entry) -> bool:
         return super().accepts_ack(decoded, self.loosened(ack, entry.packet), entry)
 
