@@ -1,6 +1,6 @@
 """What the console's requests, answers and statuses mean for the packets in the device's buffers."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 
@@ -44,6 +44,8 @@ class ConsoleDialogue:
         self._to_device = to_device
         self._from_device = from_device
         self._by_tag: dict[int, PendingRequest] = {}
+        #: Every request that is surely in its buffer, and some that no longer are.
+        self._kept: dict[Kind, list[PendingRequest]] = defaultdict(list)
         self._unanswered: deque[OnReply | None] = deque()
 
     def written(self, record: Record, line: object) -> None:
@@ -52,6 +54,7 @@ class ConsoleDialogue:
         match line:
             case Request():
                 pending = self._by_tag[line.tag] = self._from_device.requested(record.t, line)
+                self._kept[line.kind].append(pending)
                 self._labeller.label(record, pending, "tester", "wait", *["held"] * self._transmitter.held)
                 on_reply = partial(self._request_answered, pending)
             case SetTimer():
@@ -97,19 +100,20 @@ class ConsoleDialogue:
     def _request_answered(self, pending: PendingRequest, record: Record, reply: Reply) -> None:
         room = self._setup.profile.room.of(pending.request.kind)
         pending.note_reply(record.t, refused=reply.word != "ok")
-        earlier = [each for each in self._from_device.open if each.number < pending.number]
-        same_kind = [each for each in earlier if each.request.kind is pending.request.kind]
+        kept = self._kept[pending.request.kind]
         if reply.word == "full":
-            self._refused(record, pending, earlier)
-        elif reply.word == "ok" and len(same_kind) >= room:
-            least = sum(each.surely_buffered(record.t) for each in same_kind)
+            self._refused(record, pending)
+        elif reply.word == "ok" and len(kept) >= room:
+            kept[:] = [each for each in kept if each.surely_buffered(record.t)]
+            least = sum(each.number < pending.number for each in kept)
             if least >= room:
                 self._labeller.label(
                     record, pending, "iut", "overfilled", note=f"its buffer already held {least} packets"
                 )
 
-    def _refused(self, record: Record, pending: PendingRequest, earlier: list[PendingRequest]) -> None:
+    def _refused(self, record: Record, pending: PendingRequest) -> None:
         device, room = self._setup.bench.device, self._setup.profile.room.of(pending.request.kind)
+        earlier = (each for each in self._from_device.open if each.number < pending.number)
         buffered = [each for each in earlier if each.maybe_buffered(pending.requested_ns)]
         most = sum(each.request.kind is pending.request.kind for each in buffered)
         free = room - most, (1 << id_bits(self._setup.codec)) - len(buffered)

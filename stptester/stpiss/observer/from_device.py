@@ -14,6 +14,7 @@ from stptester.stpiss.observer.difference import differing_byte, differing_field
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.mistakable_acks import MistakableAcks
+from stptester.stpiss.observer.open_requests import OpenRequests
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.setup import Setup
@@ -46,8 +47,7 @@ class FromDevice:
         self.crowding = Crowding(windows, transmitter, labeller)
         self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
-        #: Those that may still be in a buffer.
-        self.open: list[PendingRequest] = []
+        self.open = OpenRequests(setup.matcher, windows)
         self._by_payload: dict[bytes, list[PendingRequest]] = defaultdict(list)
         #: The last packet from the device, asked for or not.
         self._newest: tuple[PacketHistory, Packet] | None = None
@@ -65,13 +65,7 @@ class FromDevice:
             resend_periods_ns={self._transmitter.resend_ns},
             held_throughout=self._transmitter.held,
         )
-        # A late answer is judged by the buffer as it was at the request, so look that far back.
-        asked_ns = next((each.requested_ns for each in self.open if each.answered_ns == NEVER_NS), t)
-        since_ns = t - self._windows.console_within_ns
-        self.open = [
-            each for each in self.open if each.outcome_ns >= asked_ns and each.maybe_buffered(since_ns)
-        ]
-        self.open.append(pending)
+        self.open.add(pending)
         self.requests.append(pending)
         self._by_payload[request.payload].append(pending)
         self._delays.expect(len(request.payload))
@@ -138,6 +132,7 @@ class FromDevice:
         measured, lost, data = None, record.role == "lost", self._setup.steady(data)
         if pending.packet is None:
             pending.note_sending(record.t, data, packet, lost=lost)
+            self.open.first_sent(pending)
             findings |= {} if self.telemetry else self._first_sending(record.t, packet, pending)
         else:
             measured = self._resending(record.t, data, pending, findings)
@@ -245,7 +240,7 @@ class FromDevice:
         return next(
             (
                 each
-                for each in reversed(self.open)
+                for each in reversed(self.open.sent_like(ack))
                 if each.packet and each.awaits_ack and matcher.answers(ack, each.packet)
             ),
             None,
@@ -281,7 +276,7 @@ class FromDevice:
         if pending.request.guaranteed and packet.packet_id is not None:
             # An ack may carry only the low bits of the id.
             id_count = 1 << id_bits(self._setup.codec)
-            for other in self.open:
+            for other in self.open.sent_like(packet):
                 other_id = other.packet.packet_id if other.packet and other is not pending else None
                 clashes = other_id is not None and (other_id - packet.packet_id) % id_count == 0
                 if clashes and other.request.guaranteed and other.surely_buffered(t):

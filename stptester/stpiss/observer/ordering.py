@@ -23,17 +23,21 @@ class Ordering:
         self._windows = windows
         self._queued: dict[PacketHistory, Queued] = {}
         self._sent: list[Queued] = []
+        #: The greatest priority and number among them. What comes after that has not been overtaken.
+        self._furthest = (0, 0)
 
     def released(self, queue: list[Queued]) -> None:
         self._queued = {queued.history: queued for queued in queue}
-        self._sent = []
+        self._sent, self._furthest = [], (0, 0)
 
     def sent(self, history: PacketHistory) -> list[str]:
         """The atoms for a packet, or for the ack of one, that has just arrived from the device."""
         queued = self._queued.pop(history, None)
         if queued is None:
             return []
-        overtaken = any(self._precedes(queued, other) for other in self._sent)
+        place = queued.priority, history.number
+        overtaken = place < self._furthest and any(self._precedes(queued, each) for each in self._sent)
+        self._furthest = max(self._furthest, place)
         self._sent.append(queued)
         # The first packet alone shows no order.
         return ["queued"] * (len(self._sent) > 1) + ["overtaken"] * overtaken

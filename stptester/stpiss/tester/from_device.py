@@ -45,7 +45,7 @@ class FromDeviceSteps:
             if self.telemetry:
                 pending = self.telemetry.await_packet(kind, step.guaranteed[0], plan)
             else:
-                if ignore != "all":
+                if ignore != "all" and not self._observer.transmitter.held:
                     self._await_room(kind)
                 pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], variant)
             if pending is None or self._observer.transmitter.held:
@@ -161,7 +161,7 @@ class FromDeviceSteps:
     def _await_room(self, kind: Kind) -> None:
         tester, room = self._tester, self._observer.setup.profile.room.of(kind)
         same_kind = [pending for pending in self._observer.from_device.open if pending.request.kind is kind]
-        if len(same_kind) >= room and not self._observer.transmitter.held:
+        if len(same_kind) >= room:
             tester.wait(
                 self._observer.windows.ack_within_ns,
                 lambda: sum(pending.maybe_buffered(tester.now_ns()) for pending in same_kind) < room,

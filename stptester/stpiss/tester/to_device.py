@@ -24,6 +24,7 @@ class ToDeviceSteps:
         self._observer = tester.observer
         #: Sent back to back, and perhaps still in the device's buffer.
         self._unpaused: list[Stimulus] = []
+        self._unpaused_kinds: set[Kind] = set()
         self._headless_sent = False
 
     def send(self, step: Send) -> None:
@@ -78,6 +79,7 @@ class ToDeviceSteps:
         """Lets the device finish with what was sent, so that its buffers and its console keep up."""
         tester, observer, sent = self._tester, self._observer, self._unpaused
         headless, self._unpaused, self._headless_sent = self._headless_sent, [], False
+        self._unpaused_kinds.clear()
         if observer.transmitter.held:
             return
         if not sent:
@@ -107,6 +109,7 @@ class ToDeviceSteps:
         for kind in (Kind.GENERAL, Kind.URGENT, Kind.GENERAL):
             probes.append(self.send_correct(kind, role))
             self._unpaused.clear()
+            self._unpaused_kinds.clear()
             if tester.wait(_PATIENCE * observer.windows.ack_within_ns, alive):
                 break
         if not tester.wait(observer.windows.console_within_ns, alive):
@@ -156,13 +159,14 @@ class ToDeviceSteps:
         stimuli = self._observer.to_device.stimuli
         if stimuli and stimuli[-1].data == wire.data:
             self._unpaused.append(stimuli[-1])
+            self._unpaused_kinds.add(stimuli[-1].packet.kind)
             self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
         else:
             self._headless_sent = True
 
     def _room_for(self, wire: Wire) -> int:
         """How many packets may go back to back: no more than the smallest buffer of their kinds holds."""
-        kinds = {self._stimuli.codec.kind_of(wire.data), *(each.packet.kind for each in self._unpaused)}
+        kinds = {self._stimuli.codec.kind_of(wire.data), *self._unpaused_kinds}
         return min(map(self._observer.setup.profile.room.of, kinds))
 
     def _await_lookalikes(self, wire: Wire) -> None:

@@ -1,0 +1,54 @@
+"""The requests whose packets may still be in one of the device's buffers."""
+
+from bisect import insort
+from collections.abc import Iterator, Sequence
+
+from stptester.stpiss.node.semantics import AckMatcher
+from stptester.stpiss.observer.history import NEVER_NS
+from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.wire.packet import Packet
+
+# Waiting for a share of new requests before each sweep keeps the cost of a request constant.
+_SWEPT_PER_REQUEST = 8
+
+
+class OpenRequests:
+    """In the order of the requests. Some that are surely gone stay until the next sweep."""
+
+    def __init__(self, matcher: AckMatcher, windows: Windows) -> None:
+        self._matcher = matcher
+        self._windows = windows
+        self._requests: dict[PendingRequest, None] = {}
+        self._sent_by_key: dict[int, list[PendingRequest]] = {}
+        self._since_sweep = 0
+
+    def __iter__(self) -> Iterator[PendingRequest]:
+        return iter(self._requests)
+
+    def add(self, pending: PendingRequest) -> None:
+        self._since_sweep += 1
+        if self._since_sweep * _SWEPT_PER_REQUEST >= len(self._requests):
+            self._sweep(pending.requested_ns)
+        self._requests[pending] = None
+
+    def first_sent(self, pending: PendingRequest) -> None:
+        if pending.packet and pending in self._requests:
+            same_key = self._sent_by_key.setdefault(self._matcher.key(pending.packet), [])
+            insort(same_key, pending, key=lambda each: each.number)
+
+    def sent_like(self, packet: Packet) -> Sequence[PendingRequest]:
+        """Those that were sent with an id that an ack cannot tell from this packet's."""
+        return self._sent_by_key.get(self._matcher.key(packet), ())
+
+    def _sweep(self, t: int) -> None:
+        # A late answer is judged by the buffer as it was at the request, so look that far back.
+        asked_ns = next((each.requested_ns for each in self if each.answered_ns == NEVER_NS), t)
+        since_ns = t - self._windows.console_within_ns
+        for gone in [
+            each for each in self if each.outcome_ns < asked_ns or not each.maybe_buffered(since_ns)
+        ]:
+            del self._requests[gone]
+            if gone.packet:
+                self._sent_by_key[self._matcher.key(gone.packet)].remove(gone)
+        self._since_sweep = 0
