@@ -66,7 +66,7 @@ def test_a_scenario_that_expands_too_far_is_refused(cli):
     Path("mine.toml").write_text('steps = [{ send = "general", count = 10000, repeat = 10000 }]' + CHECK)
     done = cli("run", "mine.toml")
     assert done.code == 2
-    assert "limit of 20,000 packets" in done.err
+    assert "limit of 25,000 packets" in done.err
 
 
 def test_a_bench_file_saved_on_windows_and_typed_loosely_is_the_same_bench(tmp_path):

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from stptester.stpiss.settings import Bench
 
+BURST_IN_BUFFERS = 3
+
 
 class Turn(NamedTuple):
     """A packet's place among all that the tester sent, and how long those before it may keep it waiting."""

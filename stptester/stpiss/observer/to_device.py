@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stptester.records import Measured, Record
 from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
-from stptester.stpiss.observer.backlog import Backlog, Turn
+from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS, Backlog, Turn
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import PacketHistory
@@ -25,7 +25,7 @@ _HISTORY_ATOMS = {"opening": ("probe", "opening"), "closing": ("probe", "closing
 _SENDING_ATOMS = {"fixed-id": ("fixed_id",), "reused-id": ("reused_id",)}
 # A shorter payload may equal another by chance.
 _DISTINCT_PAYLOAD_BYTES = 4
-# Enough for any scenario; it keeps an endless capture in constant memory.
+# Enough for any scenario, beside a burst; it keeps an endless capture in constant memory.
 _REMEMBERED = 4096
 
 _Key = TypeVar("_Key")
@@ -49,6 +49,7 @@ class ToDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
+        self._remembered = _REMEMBERED + BURST_IN_BUFFERS * setup.profile.room.largest
         self._usual_sizes = {kind: setup.bench.usual_size(kind) for kind in Kind}
         waivers = setup.bench.device.waivers
         self._waived_faults = {
@@ -241,7 +242,7 @@ class ToDevice:
         self.stimuli.append(stimulus)
         self._by_id[self._setup.matcher.key(packet)].append(stimulus)
         self._by_payload[packet.payload].append(stimulus)
-        if len(self.stimuli) > _REMEMBERED:
+        if len(self.stimuli) > self._remembered:
             self._forget(self.stimuli.popleft())
         if self._setup.has_console and stimulus.awaits_delivery:
             self._delays.printed(record.t, len(packet.payload))

@@ -64,7 +64,7 @@ class Conductor(ProbingConductor):
             case steps.Console():
                 self._control(Control(step.console))
             case steps.Set():
-                to_ns = duration_ns(step.to, tester.bench.timing.by_name())
+                to_ns = step.to_ns(tester.bench.timing, tester.bench.device.room.largest)
                 for named in step.set:
                     for name in LIFETIME_OF.values() if named == "lifetimes" else [named]:
                         self._from_device.tell(set_timer(tester.bench, name, to_ns))

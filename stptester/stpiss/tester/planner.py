@@ -28,7 +28,8 @@ from stptester.stpiss.tester.steps import (
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind
 
-MAX_PACKETS = 20_000
+# Enough to fill the three largest buffers twice.
+MAX_PACKETS = 25_000
 MAX_PROMPTS = 12
 
 _DRAWS_PER_STEP = 20

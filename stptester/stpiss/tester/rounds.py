@@ -37,7 +37,7 @@ ROUNDS: dict[str, tuple[Step, ...]] = {
         # What was left unacknowledged expires first, and so leaves the buffers empty.
         Wait("lifetime_general"),
         Acknowledge("all"),
-        Set(("lifetimes",), "8*console_within + 20*resend"),
+        Set(("lifetimes",), "8*console_within + 20*resend", per_packet="2*ack_within"),
         Queue(("general", "resent-general", "resent-urgent", "urgent", "ack")),
         Queue(("urgent", "resent-command", "command", "command")),
         Console("hold"),

@@ -145,10 +145,16 @@ class Console(_Step, frozen=True):
 class Set(_Step, frozen=True):
     set: tuple[Literal[TimerName, "lifetimes"], ...]
     to: str
+    #: The timer lasts at least this long for each packet that the largest buffer holds.
+    per_packet: str = "0ms"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        duration_ns(self.to, Timing().by_name())
+        self.to_ns(Timing(), 1)
+
+    def to_ns(self, timing: Timing, buffer_packets: int) -> int:
+        named = timing.by_name()
+        return max(duration_ns(self.to, named), buffer_packets * duration_ns(self.per_packet, named))
 
 
 class Wait(_Step, frozen=True):

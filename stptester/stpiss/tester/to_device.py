@@ -6,13 +6,13 @@ from itertools import product
 from msgspec.structs import replace
 
 from stptester.records import Role
+from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS
 from stptester.stpiss.observer.stimulus import Stimulus
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.steps import Burst, Send
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 
-_BURST_IN_BUFFERS = 3
 # A late ack is waited for, so that it is not taken for the answer to the next packet.
 _PATIENCE = 2
 
@@ -57,7 +57,7 @@ class ToDeviceSteps:
 
     def burst(self, step: Burst) -> None:
         self.pause()
-        count = _BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
+        count = BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
         kind, stimuli = Kind(step.burst), self._stimuli
         size = stimuli.size_of(kind, "usual") or 0
         with self._tester.keeping_up():
