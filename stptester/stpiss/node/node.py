@@ -213,7 +213,7 @@ class Node:
         return {entry.packet.packet_id for entry in self.entries()}
 
     def candidates_for(self, ack: Packet) -> list[Entry]:
-        """Every entry that `accepts_ack` may accept, and perhaps others."""
+        """An index may narrow these to the ack's id, so a subclass that accepts other ids gives all."""
         return self.entries()
 
     # The machine

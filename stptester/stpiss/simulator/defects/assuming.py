@@ -56,6 +56,9 @@ class AcceptsLowerAddresses(Firmware):
 class AcceptsLowerAckIds(Firmware):
     """Takes an ack for the id before as the packet's own."""
 
+    def candidates_for(self, ack: Packet) -> list[Entry]:
+        return self.entries()
+
     def accepts_ack(self, decoded: Decoded, ack: Packet, entry: Entry) -> bool:
         following = replace(ack, packet_id=(ack.packet_id or 0) + 1)
         return super().accepts_ack(decoded, ack, entry) or super().accepts_ack(decoded, following, entry)
