@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from benchmarks.row import Row
@@ -13,7 +14,7 @@ from stptester.judge.results import Verdict
 
 SCENARIOS = ("buffers/full-queued/general", "buffers/full-waiting/general")
 SMALL, LARGE = 400, 4000
-RUNS = 5
+RUNS = 3
 TARGET_RATIO = 12
 
 
@@ -32,11 +33,17 @@ def _cpu_seconds(scenario_id: str, buffer_packets: int) -> float:
     return seconds
 
 
+def _pair(scenario_id: str) -> tuple[float, float]:
+    """A large run amid small ones that take as long together, so that other load falls on both alike."""
+    around = [SMALL] * (LARGE // SMALL // 2)
+    seconds = [_cpu_seconds(scenario_id, size) for size in (*around, LARGE, *around)]
+    return seconds.pop(len(around)), fmean(seconds)
+
+
 def rows() -> Iterator[Row]:
     for scenario_id in SCENARIOS:
-        # In turns, so that other load on the machine falls on both alike.
-        pairs = [(_cpu_seconds(scenario_id, LARGE), _cpu_seconds(scenario_id, SMALL)) for _ in range(RUNS)]
-        large, small = map(min, zip(*pairs, strict=True))
+        pairs = sorted((_pair(scenario_id) for _ in range(RUNS)), key=lambda pair: pair[0] / pair[1])
+        large, small = pairs[RUNS // 2]
         yield Row(
             work=f"{scenario_id} at buffer_packets {LARGE:,}, processor time",
             ours=f"{large:.2f} s",
