@@ -1,0 +1,54 @@
+"""How a scenario's time grows with `buffer_packets`: on the simulator, recorded and judged."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from benchmarks.row import Row
+from stptester.bench.bench_file import load_bench
+from stptester.bench.runner import Runner, RunOptions
+from stptester.bench.suite import select
+from stptester.judge.results import Verdict
+
+SCENARIOS = ("buffers/full-queued/general", "buffers/full-waiting/general")
+SMALL, LARGE = 400, 4000
+RUNS = 3
+TARGET_RATIO = 12
+
+
+def _cpu_seconds(scenario_id: str, buffer_packets: int) -> float:
+    (scenario,) = select([scenario_id])
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "bench.toml")
+        path.write_text(f"[device]\nbuffer_packets = {buffer_packets}\n", encoding="utf-8")
+        with Runner(load_bench(path, "sim://"), seed=1) as runner:
+            runner.begin(RunOptions(Path(folder)))
+            began = time.process_time()
+            _, result = runner.run(scenario)
+            seconds = time.process_time() - began
+    if result.verdict is not Verdict.PASS:
+        raise RuntimeError(f"{scenario_id} at {buffer_packets}: {result.verdict}, {result.reason}")
+    return seconds
+
+
+def _pair(scenario_id: str) -> tuple[float, float]:
+    """A large run amid small ones that take as long together, so that other load falls on both alike."""
+    around = [SMALL] * (LARGE // SMALL // 2)
+    seconds = [_cpu_seconds(scenario_id, size) for size in (*around, LARGE, *around)]
+    return seconds.pop(len(around)), fmean(seconds)
+
+
+def rows() -> Iterator[Row]:
+    for scenario_id in SCENARIOS:
+        pairs = sorted((_pair(scenario_id) for _ in range(RUNS)), key=lambda pair: pair[0] / pair[1])
+        large, small = pairs[RUNS // 2]
+        yield Row(
+            work=f"{scenario_id} at buffer_packets {LARGE:,}, processor time",
+            ours=f"{large:.2f} s",
+            peer=f"at {SMALL}: {small:.2f} s",
+            result=f"{large / small:.1f} times the time",
+            target=f"at most {TARGET_RATIO} times",
+            met=large / small <= TARGET_RATIO,
+        )
