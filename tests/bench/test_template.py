@@ -65,7 +65,7 @@ def test_a_bad_place_is_bad_usage(cli, name, cause):
 def test_the_guide_gives_every_key_with_its_default():
     page = (ROOT / "docs/bench.md").read_text()
     documented = {}
-    for table, body in re.findall(r"(?ms)^(?:## The bench file|### `\[(\w+)\]`)$(.*?)(?=^#)", page):
+    for table, body in re.findall(r"(?ms)^(?:## Keys|### `\[(\w+)\]`)$(.*?)(?=^#)", page):
         for key, default in re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", body):
             value = tomllib.loads(f"it = {default.strip('`')}")["it"] if default.startswith("`") else None
             (documented.setdefault(table, {}) if table else documented)[key] = value
