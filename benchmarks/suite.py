@@ -63,5 +63,6 @@ def _row(where: str, target_s: int, runs: int, *options: str | Path) -> Row:
 
 def rows() -> Iterator[Row]:
     yield _row("on the simulator", SIMULATOR_TARGET_S, 3)
+    yield _row("for RMAP on the simulator", SIMULATOR_TARGET_S, 3, "--protocol", "rmap")
     with TemporaryDirectory() as folder, _served_bench(Path(folder, "bench.toml")) as bench:
         yield _row("against simulate over TCP", TCP_TARGET_S, 1, "--bench", bench)

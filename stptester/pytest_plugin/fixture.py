@@ -98,9 +98,9 @@ class Stp:
         """Tells the device to "hold", "release", "flush" or "reset"."""
         self._step(console=command)
 
-    def set(self, timer: _Words, *, to: str) -> None:
+    def set(self, timer: _Words, *, to: str, per_packet: str | None = None) -> None:
         """Changes the device's timers until the scenario ends."""
-        self._step(set=timer, to=to)
+        self._step(set=timer, to=to, per_packet=per_packet)
 
     def wait(self, duration: str) -> None:
         """Serves the link for a duration such as "2*resend + 5ms", or until all is "settled"."""
