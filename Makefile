@@ -13,7 +13,7 @@ run: $(VENV)/has-stptester
 	$(BIN)/stptester run $(ARGS)
 
 test: $(VENV)/has-test $(VENV)/has-pymodelchecking
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ from stptester.stpiss.wire.packet import Kind, Packet
 
 TESTER, DEVICE, TELEMETRY = 0x20, 0x40, 2
 
+_APPLICATION = 1
 _TIMEOUT_S = 30
 _CODEC = codec_for(Layout())
 
@@ -69,10 +70,9 @@ def telemetry(number: int, size: int) -> Exchange:
     return frame(message), frame(Packet(Kind.ACK, DEVICE, TESTER, TELEMETRY, number))
 
 
-def ack_frame(message: bytes) -> bytes:
-    packet = _CODEC.decode(message).packet
-    return frame(Packet(Kind.ACK, TESTER, DEVICE, packet.application, packet.packet_id))
+def ack_frame(packet_id: int) -> bytes:
+    return frame(Packet(Kind.ACK, TESTER, DEVICE, _APPLICATION, packet_id))
 
 
 def answer_probe(tester: socket.socket) -> None:
-    tester.sendall(ack_frame(next_packet(tester)))
+    tester.sendall(ack_frame(_CODEC.decode(next_packet(tester)).packet.packet_id))

@@ -4,8 +4,9 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 
-from benchmarks.peer import TELEMETRY, ack_frame, answer_probe, next_packet, telemetry, tester_peer
+from benchmarks.peer import TELEMETRY, ack_frame, answer_probe, telemetry, tester_peer
 from benchmarks.row import Row
+from spwlink.ssdtp.frames import HEADER_BYTES
 
 MESSAGES = 12_000
 PAYLOAD_BYTES = 2048
@@ -15,6 +16,8 @@ RUNS = 3
 # 200 Mbit/s, at ten bits for each byte of the packet.
 LINK_PACKETS_PER_S = 9600
 
+# In a frame, under the default layout.
+_PACKET_ID = slice(HEADER_BYTES + 5, HEADER_BYTES + 7)
 # A burst is three buffers.
 _BENCH = f"""\
 device = {{ background_applications = [{TELEMETRY}], buffer_packets = {MESSAGES // 3} }}
@@ -38,13 +41,17 @@ def _from_device() -> float:
 
 
 def _to_device() -> float:
+    """The acks are made beforehand, so that the peer costs little."""
+    acks = [ack_frame(packet_id) for packet_id in range(1 << 16)]
+    size = len(telemetry(0, PAYLOAD_BYTES)[0])
     with tester_peer(_BENCH, f'steps = [{{ burst = "general" }}]\n{_CHECK}') as tester:
         answer_probe(tester)
         began = time.perf_counter()
         for _ in range(MESSAGES):
-            if len(message := next_packet(tester)) < PAYLOAD_BYTES:
-                raise AssertionError("a message was too short")
-            tester.sendall(ack_frame(message))
+            message = tester.recv(size, socket.MSG_WAITALL)
+            if len(message) != size or int.from_bytes(message[:HEADER_BYTES]) != size - HEADER_BYTES:
+                raise AssertionError("a message had another size")
+            tester.sendall(acks[int.from_bytes(message[_PACKET_ID])])
         return time.perf_counter() - began
 
 

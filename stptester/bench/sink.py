@@ -9,6 +9,9 @@ from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import Recorder, recording
 from stptester.trace.trace import Trace
 
+#: One write for each would delay the next ack. A killed run loses fewer than this many.
+_SPOOLED_AT_ONCE = 16
+
 
 class Sink:
     """Takes the records of one trace, and gives the trace back once it is closed."""
@@ -20,6 +23,7 @@ class Sink:
         self._records: list[Record] = []
         self._open_files = ExitStack()
         self._spooler: Recorder | None = None
+        self._batch: list[Record] = []
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Record], None]]:
@@ -31,13 +35,17 @@ class Sink:
 
     def spool(self, record: Record) -> None:
         """Keeps a record that is not labelled yet in a file beside the trace, until the trace is closed."""
+        self._batch.append(record)
+        if len(self._batch) < _SPOOLED_AT_ONCE:
+            return
+        batch, self._batch = self._batch, []
+        if self._folder is None:
+            return
         if self._spooler is None:
-            if self._folder is None:
-                return
             path = self._path.with_suffix(".unlabelled")
             self._open_files.callback(path.unlink, missing_ok=True)
             self._spooler = self._open_files.enter_context(recording(path, self.start))
-        self._spooler.write_buffered(record)
+        self._spooler.write_all(batch)
 
     def trace(self) -> Trace:
         if self._folder is None:

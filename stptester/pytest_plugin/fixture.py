@@ -98,7 +98,7 @@ class Stp:
         """Tells the device to "hold", "release", "flush" or "reset"."""
         self._step(console=command)
 
-    def set(self, timer: _Words, *, to: str, per_packet: str | None = None) -> None:
+    def set(self, timer: _Words, *, to: str, per_packet: str = "0ms") -> None:
         """Changes the device's timers until the scenario ends."""
         self._step(set=timer, to=to, per_packet=per_packet)
 

@@ -14,7 +14,7 @@ from stptester.rmap.observer.observer import Observer
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.tester.commands import Commands
 from stptester.rmap.tester.guard import Guard
-from stptester.rmap.wire.codec import encode_command, find_reply
+from stptester.rmap.wire.codec import echoes_transaction, encode_command
 from stptester.rmap.wire.packet import Command, Operation
 from stptester.station.station import Station
 
@@ -41,7 +41,7 @@ class Initiator(Session[Observer]):
         self.commands = commands
         self.guard = guard
         self.ids = ids
-        self._newest_arrival: Packet | None = None
+        self._newest_arrival = b""
 
     def send(
         self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
@@ -102,7 +102,7 @@ class Initiator(Session[Observer]):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
         t = self.now_ns()
         self.station.send(packet)
-        self._newest_arrival = None
+        self._newest_arrival = b""
         self.observe(
             Record(
                 "log",
@@ -118,12 +118,10 @@ class Initiator(Session[Observer]):
 
     def _has_reply(self, command: Command) -> bool:
         """Only for pacing: the observer judges the reply."""
-        arrived, offsets = self._newest_arrival, range(len(command.reply_path) + 1)
-        found = find_reply(arrived.data, arrived.eep, offsets) if arrived else None
-        return found is not None and found[1].reply.transaction == command.transaction
+        return echoes_transaction(self._newest_arrival, command)
 
     def _serve_packet(self, t: int, arrived: Packet) -> None:
-        self._newest_arrival = arrived
+        self._newest_arrival = arrived.data
         self.observe(Record("log", t, dir="in", bytes=arrived.data.hex(), eep=arrived.eep))
         self._count(len(arrived.data))
 

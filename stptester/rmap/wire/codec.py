@@ -45,7 +45,7 @@ class _Header:
 
 
 _CONTEXT = Container(_params=None, _parsing=False, _building=False, _sizing=False)
-_PROTOCOL_AT, _INSTRUCTION_AT = 1, 2
+_PROTOCOL_AT, _INSTRUCTION_AT, _REPLY_TRANSACTION_AT = 1, 2, 5
 _LENGTH = BytesInteger(3)
 # The logical address, the protocol id, the instruction, and the key or the status.
 _START = (Int8ub,) * 4
@@ -207,6 +207,12 @@ def find_reply(data: bytes, eep: bool, offsets: range) -> tuple[int, DecodedRepl
         if decoded and Fault.HEADER_CRC not in decoded.faults:
             return offset, decoded
     return None
+
+
+def echoes_transaction(data: bytes, command: Command) -> bool:
+    """Whether the command's id stands where its reply would have it, behind all or part of the reply path."""
+    first = _REPLY_TRANSACTION_AT
+    return command.transaction.to_bytes(2) in data[first : first + len(command.reply_path) + 2]
 
 
 def resembles_reply(data: bytes, command: Command) -> bool:

@@ -15,6 +15,8 @@ from stptester.stpiss.wire.packet import Kind, Packet, Status
 
 # A late ack is waited for, so that it is not taken for the answer to the next packet.
 _PATIENCE = 2
+# Looking for arrivals after each packet would take longer than sending it.
+_LOOK_IN_A_BURST_NS = 400_000
 
 
 class ToDeviceSteps:
@@ -60,6 +62,7 @@ class ToDeviceSteps:
         count = BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
         kind, stimuli = Kind(step.burst), self._stimuli
         size = stimuli.size_of(kind, "usual") or 0
+        looked_ns = self._tester.now_ns()
         with self._tester.keeping_up():
             for _ in range(count):
                 packet = stimuli.packet(kind, step.guaranteed, size)
@@ -67,7 +70,9 @@ class ToDeviceSteps:
                 wire = Wire(stimuli.codec.encode(packet))
                 self._await_lookalikes(wire)
                 self._tester.send(wire, "burst")
-                self._tester.wait(0)
+                if self._tester.now_ns() - looked_ns >= _LOOK_IN_A_BURST_NS:
+                    self._tester.wait(0)
+                    looked_ns = self._tester.now_ns()
         last = self._observer.to_device.stimuli[-1]
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
