@@ -8,7 +8,7 @@ from stptester.rmap.settings import Bench
 
 
 class Firmware(Target):
-    """The ordinary, conforming target. Defects and oddities are subclasses."""
+    """Follows the reference target, and has no odd habit."""
 
     #: The keys under `[rmap]` and `[device]` that describe it, where the bench file describes no target.
     rmap: ClassVar[dict[str, Any]] = {}

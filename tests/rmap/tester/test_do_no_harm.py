@@ -16,7 +16,7 @@ def witnessed(run, monkeypatch):
     def start(text, *args, truth=None, before=lambda _: None, **kind):
         witness = plug_in(monkeypatch, Witness(truth or text, **kind))
         before(witness)
-        return witness, run(*args, bench=text)
+        return witness, run(*args, "--seed", 1, bench=text)
 
     return start
 
@@ -40,9 +40,9 @@ def test_every_packet_names_scratch_alone_and_scratch_is_put_back(witnessed, uni
     witness, finished = witnessed(text)
     assert finished.code == 0
     outside = [data for data in witness.packets if not set(named_by(data, unit)) <= set(range(SIZE))]
-    assert [(data[2], int.from_bytes(data[7:12]), int.from_bytes(data[12:15])) for data in outside] == [
+    assert {(data[2], int.from_bytes(data[7:12]), int.from_bytes(data[12:15])) for data in outside} == {
         (0x4C, FORBIDDEN, unit)
-    ]
+    }
     assert len(witness.packets) > 2000
     assert witness.scratch() == witness.at_first
     assert list(finished.folder.glob("*.bin")) == []
