@@ -127,7 +127,7 @@ def test_a_reader_that_leaves_ends_the_trace_properly(cli):
 def test_a_lost_link_is_a_bench_error_and_the_trace_is_kept(cli):
     with served(Tapped(TELEMETRY, "telemetry")) as server, listening(server.link_url) as process:
         with spwlink.open_link(server.link_url):  # The server drops its old client for a new one.
-            assert process.wait(PATIENCE_S) == 3
-        assert "the link was lost" in process.stderr.read()
+            _, errors = process.communicate(timeout=PATIENCE_S)
+        assert (process.returncode, "the link was lost" in errors) == (3, True)
     assert events()[-1] == "error"
     assert "device -> tester" in cli("show", "t.jsonl").out

@@ -60,6 +60,7 @@ def test_after_sigkill_the_trace_replays_and_does_not_pass(lab, cli):
     assert (done.code, "cut" in done.out) == (4, True)
 
 
+@pytest.mark.unix("the sockets of a killed process to close, which under Wine 8 they sometimes do not")
 def test_a_lost_adapter_is_an_error_and_the_reports_are_written(lab):
     device, tester = start_holding(lab)
     device.kill()
