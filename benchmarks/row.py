@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,10 @@ class Row:
     result: str
     target: str
     met: bool
+
+
+def rows_of(module: str) -> list[Row]:
+    return list(import_module(f"benchmarks.{module}").rows())
 
 
 def best_seconds(work: Callable[[], object], runs: int = 3) -> float:

@@ -119,8 +119,9 @@ class Planner:
             return [buffer - buffer % word + word]
         if "over-limit" in faults:
             return self._sizes_with({"over_limit"}, operation, self._edges(operation))[:3] or [word]
-        if length == "edges":
-            return self._sizes_with(set(), operation, self._edges(operation)) or [word]
+        if length in ("edges", "longest"):
+            sizes = self._sizes_with(set(), operation, self._edges(operation)) or [word]
+            return sizes if length == "edges" else [max(sizes)]
         if length == "usual":
             sure = (
                 operation is not Operation.VERIFIED_WRITE

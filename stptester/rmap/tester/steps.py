@@ -19,7 +19,7 @@ _MAX_POLLED_BYTES = 32 << 20
 
 OperationName = Literal["read", "write", "verified-write", "rmw"]
 Bytes = Annotated[int, Meta(ge=0, le=MAX_BYTES)]
-Size = Bytes | Literal["usual", "word", "edges"]
+Size = Bytes | Literal["usual", "word", "edges", "longest"]
 Pattern = Literal["random", "zeros", "ones", "header"]
 
 
