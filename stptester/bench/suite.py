@@ -1,7 +1,6 @@
 """Finds the shipped scenarios, and those that selectors name."""
 
 from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from stptester.bench.checks import OWN_RULE
 from stptester.bench.scenario import Scenario, load_scenarios
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
+from stptester.judge.requirements import names_scenario
 from stptester.protocol import protocol_named
 from stptester.settings import DEFAULT_PROTOCOL
 
@@ -82,9 +82,7 @@ def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
     def matches(scenario: Scenario) -> bool:
         if selector in protocol_named(protocol).rules:
             return any(check.rule == selector for check in scenario.own_checks)
-        return fnmatchcase(scenario.id, selector) or (scenario.id + "/").startswith(
-            selector.rstrip("/") + "/"
-        )
+        return names_scenario(selector, scenario.id)
 
     whole_words = [each for each in shipped(protocol) if matches(each)]
     return whole_words or [each for each in shipped(protocol) if selector and each.id.startswith(selector)]

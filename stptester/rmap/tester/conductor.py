@@ -16,7 +16,7 @@ from stptester.rmap.tester.case import FIRST_PLACE, RECOVERY, Case, unlike
 from stptester.rmap.tester.commands import GRAIN
 from stptester.rmap.tester.doctor import Checkup
 from stptester.rmap.tester.initiator import Initiator, Unanswered
-from stptester.rmap.tester.planner import Planned
+from stptester.rmap.tester.planner import Planned, count_of
 from stptester.rmap.tester.registers import expected_of, register_command
 from stptester.rmap.wire.packet import Operation
 
@@ -79,8 +79,7 @@ class Conductor(ProbingConductor):
                 area, unit = self._commands.area, self._commands.declared.address_unit
                 if area.holds(command.address, 1, unit) and command.carries_data:
                     self._require_backup()
-                count = step.count if isinstance(step, steps.Read) else 1
-                initiator.poll(command, count, expected_of(step))
+                initiator.poll(command, count_of(step), expected_of(step))
             case steps.Wait():
                 initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
             case steps.Restart():

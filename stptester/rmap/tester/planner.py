@@ -60,10 +60,10 @@ class Planner:
         """A step of which nothing is possible skips the scenario, unless it is one of several `command`s."""
         plan = Plan()
         reasons: dict[str, str] = {}
-        size = sum(map(_count_of, earlier))
+        size = sum(map(count_of, earlier))
         for step in written:
             options = list(islice(self._options(step, random), MAX_COMMANDS + 1))
-            size += len(options) * _count_of(step)
+            size += len(options) * count_of(step)
             if size > MAX_COMMANDS:
                 raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
             if not isinstance(step, steps.Command) and all(why for _, why in options):
@@ -217,5 +217,6 @@ def _name(option: Planned) -> str:
     return f"the {option.operation}" + f" with the fault '{'+'.join(option.faults)}'" * bool(option.faults)
 
 
-def _count_of(step: steps.Step | Planned) -> int:
+def count_of(step: steps.Step | Planned) -> int:
+    """How many times it is performed in a row."""
     return step.count if isinstance(step, steps.Read) else 1
