@@ -7,8 +7,8 @@ from functools import partial
 
 from mutants.subject import SUBJECTS, Mutant, subject_of
 from mutants.trial import dormant_sample, try_mutant
-from stptester.bench.selftest import workers
 from stptester.settings import DEFAULT_PROTOCOL
+from stptester.workers import workers
 
 
 def main() -> int:

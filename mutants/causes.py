@@ -11,11 +11,11 @@ from mutants.subject import SUBJECTS, subject_of
 from mutants.trial import CrashError, runner_for
 from stptester.bench.bench_file import load_bench
 from stptester.bench.runner import Runner
-from stptester.bench.selftest import workers
 from stptester.bench.suite import select
 from stptester.judge.causes.grouping import causes_of
 from stptester.judge.results import ScenarioResult
 from stptester.protocol import protocol_named
+from stptester.workers import workers
 
 MOST_CAUSES = 3
 

@@ -9,6 +9,12 @@ from stptester.settings import DEFAULT_PROTOCOL, Bench, Driver
 FORMAT = 1
 #: The resolution of times that say nothing, such as times that are all equal.
 NO_CLOCK_NS = 1 << 60
+#: In a column of packet numbers, a state that belongs to none.
+NO_PACKET = -1
+#: The records that tell how the bench fared, and so bear on a verdict without being states.
+BENCH_EVENTS = frozenset(
+    {"stall", "delay", "disturbance", "omitted", "skip", "error", "stopped", "interrupted"}
+)
 
 View = Literal["link", "console", "inside"]
 Over = Literal["packets", "timeline"]

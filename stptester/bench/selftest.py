@@ -1,9 +1,7 @@
 """The self-test: the suite must fail each defective simulated device, and pass each conforming one."""
 
-import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor
 from itertools import cycle
 from typing import NamedTuple
 
@@ -38,15 +36,6 @@ class DeviceOutcome(NamedTuple):
     runs: int
     #: Whatever kept the device from passing.
     complaints: list[str]
-
-
-@contextmanager
-def workers(jobs: int | None) -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def try_defects(pool: Executor, protocol: Protocol, names: Sequence[str]) -> Iterator[DefectOutcome]:

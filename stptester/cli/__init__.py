@@ -1,5 +1,7 @@
 """The command line. Each command is `command` in a module of its own, and imports its work lazily."""
 
+import gc
+import os
 import sys
 from importlib import import_module
 from itertools import chain
@@ -78,9 +80,13 @@ def _options(
 
 def main() -> None:
     escape_unencodable_output()
+    # numpy would start a thread for each processor, which spins for a while and is never used.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="stptester")
     except (InputError, BenchError, OSError) as error:
         for line in f"error: {error}".split("\n"):
             print(printable(line), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 3)
+    finally:
+        gc.freeze()  # Python would search all that is loaded for garbage before it exits.

@@ -1,7 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from stptester.trace.reader.read_ahead import ReadAhead
 
 
 def command(
@@ -22,6 +25,21 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here.")] = None,
 ) -> None:
     """Judge recorded traces again, by their own checks or by the formulas given."""
+    from stptester.trace.reader.read_ahead import ReadAhead
+
+    with ReadAhead() as ahead:
+        ahead.begin(traces[0])
+        raise typer.Exit(_replay(traces, formula or [], over, bench, out, ahead))
+
+
+def _replay(
+    traces: list[Path],
+    formulas: list[str],
+    over: Literal["packets", "timeline"],
+    bench: Path | None,
+    out: Path | None,
+    ahead: "ReadAhead",
+) -> int:
     from stptester.bench.bench_file import file_hash, load_bench
     from stptester.judge.replay import Replay
     from stptester.judge.tally import Tally
@@ -32,11 +50,15 @@ def command(
     from stptester.text import showing_times_to
     from stptester.trace.reader.traces import find_traces
 
-    for text in formula or []:
+    for text in formulas:
         parse(text)
-    checks = [Check("", "", text, over) for text in formula or []]
+    checks = [Check("", "", text, over) for text in formulas]
     replay = Replay(
-        checks, load_bench(bench) if bench else None, file_hash(bench), illustrated=out is not None
+        checks,
+        load_bench(bench) if bench else None,
+        file_hash(bench),
+        illustrated=out is not None,
+        ahead=ahead,
     )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
@@ -53,4 +75,4 @@ def command(
             keep_bench_file(bench, folder)
             write_reports(run, folder)
         print_summary(run, folder, wrote_reports=out is not None)
-    raise typer.Exit(run.exit_code)
+    return run.exit_code

@@ -27,10 +27,11 @@ def command(
     ] = None,
 ) -> None:
     """Measure the suite: it must fail each defective simulated device, and pass each conforming one."""
-    from stptester.bench.selftest import try_defects, try_devices, workers
+    from stptester.bench.selftest import try_defects, try_devices
     from stptester.errors import InputError, suggest
     from stptester.protocol import protocol_named
     from stptester.settings import DEFAULT_PROTOCOL
+    from stptester.workers import workers
 
     chosen = protocol_named(protocol or DEFAULT_PROTOCOL)
     simulator, wanted = chosen.simulator, [name.lower() for name in names or []]

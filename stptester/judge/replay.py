@@ -15,6 +15,7 @@ from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
 from stptester.settings import Bench
 from stptester.text import showing_times_to
+from stptester.trace.reader.read_ahead import ReadAhead
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
 
@@ -23,12 +24,18 @@ class Replay:
     """Gives a result for each scenario. Of several tries, the last one counts, as in the live run."""
 
     def __init__(
-        self, formulas: Sequence[Check], bench: Bench | None, bench_sha256: str, illustrated: bool
+        self,
+        formulas: Sequence[Check],
+        bench: Bench | None,
+        bench_sha256: str,
+        illustrated: bool,
+        ahead: ReadAhead | None = None,
     ) -> None:
         self._formulas = formulas
         self._bench = bench
         self._bench_sha256 = bench_sha256
         self._illustrated = illustrated
+        self._ahead = ahead
 
     def results(
         self,
@@ -43,7 +50,7 @@ class Replay:
         for path in paths:
             begin(path.name)
             try:
-                trace = read_trace(path)
+                trace = read_trace(path, self._ahead)
             except InputError as error:
                 if path in named:
                     raise

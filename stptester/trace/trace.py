@@ -6,13 +6,9 @@ from pathlib import Path
 from typing import Protocol
 
 from stptester.logic.traces.table import StateTable
-from stptester.records import Record, Start
+from stptester.records import BENCH_EVENTS, Record, Start
 from stptester.text import format_ms
 
-#: The records that tell how the bench fared, and so bear on a verdict without being states.
-BENCH_EVENTS = frozenset(
-    {"stall", "delay", "disturbance", "omitted", "skip", "error", "stopped", "interrupted"}
-)
 _LISTED_DAMAGE = 10
 
 

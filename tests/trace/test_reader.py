@@ -1,5 +1,7 @@
 import gzip
 import json
+import multiprocessing
+import shutil
 import zlib
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from stptester.errors import InputError
 from stptester.records import Check, Measured, Record, ScenarioHeader, Start
 from stptester.stpiss.settings import Bench
 from stptester.trace.reader import chunks as reader_file
+from stptester.trace.reader import read_ahead
 from stptester.trace.reader import scan as reader_scan
 from stptester.trace.reader.traces import find_traces, read_trace
 from stptester.trace.recorder import recording
@@ -215,6 +218,61 @@ def test_limits_are_named(tmp_path, monkeypatch, module, limit, line, message):
     (tmp_path / "t.gz").write_bytes(gzip.compress("\n".join([START, *map(line, range(60))]).encode()))
     with pytest.raises(InputError, match=message):
         read_trace(tmp_path / "t.gz")
+
+
+@pytest.fixture
+def ahead():
+    with read_ahead.ReadAhead() as ahead:
+        yield ahead
+
+
+@pytest.fixture
+def large(tmp_path, monkeypatch):
+    """A trace of several parts, with a stall, a debug print and these lines far into it."""
+    monkeypatch.setattr(read_ahead, "SMALLEST_FILE_BYTES", 0)
+    monkeypatch.setattr(read_ahead, "PART_BYTES", 4 * reader_file.CHUNK_BYTES)
+
+    def large(*odd_lines):
+        lines = [state(t, f"a{t // 700}", packet=t // 2, note="x" * (t % 400)) for t in range(8000)]
+        lines[3000:3000] = '{"event": "stall", "t": 2999, "ns": 5}', '{"event": "log", "t": 2999}'
+        lines[6002:6002] = odd_lines
+        path = tmp_path / "large.jsonl"
+        path.write_text("\n".join([START, *lines, '{"event": "end", "t": 9000}']), newline="\r\n")
+        return path
+
+    return large
+
+
+@pytest.mark.parametrize(
+    "odd_line", ["", "{", state(1, "late"), state(5999, 7), state(5999, "x" * 900_000)], ids=range(5)
+)
+def test_workers_change_nothing_in_what_is_read(large, ahead, odd_line):
+    path = large(odd_line)
+    alone, helped = read_trace(path), read_trace(path, ahead)
+    assert (summary(helped), helped.events) == (summary(alone), [Record("stall", 2999, ns=5)])
+    assert {line for line, _ in helped.damage} <= {6004}
+
+
+def test_workers_decode_most_of_a_large_trace(large, ahead, monkeypatch):
+    path, decoded_here, columns_of = large(), [], read_ahead.columns_of
+    monkeypatch.setattr(
+        read_ahead, "columns_of", lambda chunk: decoded_here.append(chunk) or columns_of(chunk)
+    )
+    assert len(read_trace(path, ahead).table.times) == 8000
+    assert sum(map(len, decoded_here)) < path.stat().st_size / 3
+
+
+def test_reading_goes_on_without_workers_that_were_killed(large, ahead):
+    path, others = large(), multiprocessing.active_children()
+    read_trace(Path(shutil.copy(path, path.with_stem("first"))), ahead)
+    for worker in set(multiprocessing.active_children()).difference(others):
+        worker.kill()
+    assert summary(read_trace(path, ahead)) == summary(read_trace(path))
+
+
+def test_a_long_line_is_named_though_a_worker_met_it_first(large, ahead):
+    with pytest.raises(InputError, match=":6004: a line is past the limit"):
+        read_trace(large(" " * (reader_file.MAX_LINE_BYTES + 1)), ahead)
 
 
 def test_a_gz_bomb_is_refused_by_its_ratio(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-NO_PACKET = -1
+from stptester.records import NO_PACKET
 
 
 @dataclass(frozen=True, eq=False)

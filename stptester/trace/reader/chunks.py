@@ -23,7 +23,11 @@ class BrokenArchive(Exception):
     """The rest of a .gz cannot be unpacked, or what was unpacked fails its checksum."""
 
 
-def _is_packed(path: Path) -> bool:
+class LongLine(Exception):
+    """The reader knows the line's number: it is the next."""
+
+
+def is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
@@ -32,7 +36,7 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
     try:
         if path.exists() and not path.is_file():
             raise InputError("a trace must be a file, not a folder, a pipe or a device", path)
-        with gzip.open(path) if _is_packed(path) else path.open("rb") as file:
+        with gzip.open(path) if is_packed(path) else path.open("rb") as file:
             yield file
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
@@ -66,31 +70,29 @@ def _within_unpacked_limit(blocks: Iterator[bytes], path: Path) -> Iterator[byte
         yield block
 
 
-def chunks(path: Path) -> Iterator[list[bytes]]:
-    """Every line, with its line end. Only the file's last line can lack one."""
+def chunks(path: Path, offset: int = 0) -> Iterator[bytes]:
+    """Every line from the offset on, with its line end. Only the file's last line can lack one."""
     with _opened(path) as file:
-        blocks = _within_unpacked_limit(_blocks(file), path) if _is_packed(path) else _blocks(file)
-        unfinished, count = bytearray(), 0
-        for block in filter(None, blocks):
-            lines = _split_lines(block)
-            unfinished += lines[0]
-            if len(unfinished) > MAX_LINE_BYTES:
-                raise InputError(f"a line is past the limit of {MAX_LINE_BYTES:,} bytes", path, count + 1)
-            if unfinished.endswith(b"\n"):
-                lines[0] = bytes(unfinished)
-                unfinished = bytearray() if block.endswith(b"\n") else bytearray(lines.pop())
-                count += len(lines)
-                yield lines
+        file.seek(offset)
+        blocks = _within_unpacked_limit(_blocks(file), path) if is_packed(path) else _blocks(file)
+        unfinished = bytearray()
+        for block in blocks:
+            if len(unfinished) + (block.find(b"\n") + 1 or len(block)) > MAX_LINE_BYTES:
+                raise LongLine(f"a line is past the limit of {MAX_LINE_BYTES:,} bytes")
+            if end := block.rfind(b"\n") + 1:
+                yield b"".join((unfinished, memoryview(block)[:end]))
+                unfinished.clear()
+            unfinished += block[end:]
         if unfinished:
-            yield [bytes(unfinished)]
+            yield bytes(unfinished)
 
 
 def chunks_at(path: Path, spans: Iterable[tuple[int, int]]) -> Iterator[list[bytes]]:
     """The lines in each (offset, size), which come in rising order; fewer if the file has shrunk."""
     with _opened(path) as file:
-        read = _Unpacker(file).read if _is_packed(path) else partial(_read_at, file)
+        read = _Unpacker(file).read if is_packed(path) else partial(_read_at, file)
         for offset, size in spans:
-            yield _split_lines(read(offset, size))
+            yield split_lines(read(offset, size))
 
 
 def _read_at(file: BufferedIOBase, offset: int, size: int) -> bytes:
@@ -116,6 +118,6 @@ class _Unpacker:
         return self._held[max(0, len(self._held) - (self._end - offset)) :]
 
 
-def _split_lines(data: bytes) -> list[bytes]:
+def split_lines(data: bytes) -> list[bytes]:
     """Several times as fast as `bytes.split`, which does not use memchr."""
     return BytesIO(data).readlines()

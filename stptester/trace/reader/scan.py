@@ -1,6 +1,5 @@
 """The one pass over a trace's lines that builds its table and finds its damage."""
 
-import struct
 from array import array
 from codecs import BOM_UTF8
 from contextlib import suppress
@@ -9,20 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from stptester.errors import InputError
-from stptester.logic.traces.table import NO_PACKET, StateTable
-from stptester.records import Record, Start
+from stptester.logic.traces.table import StateTable
+from stptester.records import BENCH_EVENTS, NO_PACKET, Record, Start
+from stptester.trace.reader.chunks import split_lines
+from stptester.trace.reader.columns import Columns
 from stptester.trace.reader.lines import (
     FRAMEWORK,
     UNREADABLE,
     BadLine,
-    Head,
     NotJson,
     decode_atoms,
-    decode_head,
     parse_record,
-    parse_start,
 )
-from stptester.trace.trace import BENCH_EVENTS
+from stptester.trace.reader.start import parse_start
 
 MAX_STATES = 100_000_000
 MAX_LABEL_SETS = 100_000
@@ -45,22 +43,9 @@ class _LabelIds(dict[bytes, int]):
             return list(map(self.__getitem__, spellings))
         if len(self) > MAX_LABEL_SETS:
             self.clear()
-        new = {text: decode_atoms(text) for text in dict.fromkeys(spellings) if text not in self}
+        new = {text: decode_atoms(text) for text in spellings if text not in self}
         self.update((text, self.number(atoms)) for text, atoms in new.items())
         return list(map(self.__getitem__, spellings))
-
-
-def _extend(column: "array[int]", values: list[int]) -> None:
-    """Several times as fast as `array.extend`."""
-    column.frombytes(struct.pack(f"{len(values)}{column.typecode}", *values))
-
-
-def _bench_events(heads: list[Head], lines: list[bytes]) -> list[Record]:
-    """Raises BadLine at what only the line-by-line path deals with: a start, an end, or "STATE"."""
-    others = [(head.event.lower(), i) for i, head in enumerate(heads) if head.event != "state"]
-    if any(event in FRAMEWORK for event, _ in others):
-        raise BadLine
-    return [parse_record(lines[i], 0) for event, i in others if event in BENCH_EVENTS]
 
 
 def _is_closed(line: bytes) -> bool:
@@ -84,33 +69,28 @@ class Scan:
     def state_count(self) -> int:
         return len(self._times)
 
-    def take(self, lines: list[bytes]) -> None:
-        if not self._take_in_bulk(lines):
-            for number, line in enumerate(lines, self.line_count + 1):
+    def take(self, chunk: bytes, columns: Columns | None) -> None:
+        if columns is None or not self._take_in_bulk(columns):
+            for line in split_lines(chunk):
+                self.line_count += 1
                 if not line.isspace():
-                    self._take_line(number, line)
-        self.line_count += len(lines)
+                    self._take_line(self.line_count, line)
         self._check_limits()
 
-    def _take_in_bulk(self, lines: list[bytes]) -> bool:
-        """False, with nothing taken, unless these are well-formed records from the middle of a trace."""
-        if self.start is None or self.end_line:
+    def _take_in_bulk(self, columns: Columns) -> bool:
+        """False, with nothing taken, unless they follow on from what came before."""
+        if self.start is None or self.end_line or columns.first_state_ns < self._state_ns:
             return False
         try:
-            heads = list(map(decode_head, lines))
-            states = [head for head in heads if head.event == "state"]
-            times = [state.t for state in states]
-            if not times or times[0] < self._state_ns or times != sorted(times):
-                return False
-            events = _bench_events(heads, lines) if len(states) < len(heads) else []
-            label_ids = self._labels.look_up(b"\n".join([state.atoms for state in states]).split(b"\n"))
-        except (*UNREADABLE, BadLine):
+            label_ids = np.array(self._labels.look_up(columns.spellings), np.int32)
+        except UNREADABLE:
             return False
-        _extend(self._times, times)
-        _extend(self._packets, [NO_PACKET if state.packet is None else state.packet for state in states])
-        _extend(self._label_ids, label_ids)
-        self.events += events
-        self._state_ns, self.record_ns = times[-1], heads[-1].t
+        self._times.frombytes(columns.times)
+        self._packets.frombytes(columns.packets)
+        self._label_ids.frombytes(label_ids.take(np.frombuffer(columns.spelling_ids, np.int32)).tobytes())
+        self.events += columns.events
+        self._state_ns, self.record_ns = columns.last_state_ns, columns.last_record_ns
+        self.line_count += columns.line_count
         self._last_line_is_torn = False
         return True
 

@@ -10,8 +10,10 @@ from zlib import crc32
 
 from stptester.errors import InputError
 from stptester.records import Record
-from stptester.trace.reader.chunks import BrokenArchive, chunks, chunks_at
+from stptester.trace.reader.chunks import BrokenArchive, LongLine, chunks, chunks_at
+from stptester.trace.reader.columns import columns_of
 from stptester.trace.reader.lines import BadLine, parse_record
+from stptester.trace.reader.read_ahead import ReadAhead
 from stptester.trace.reader.scan import Scan
 from stptester.trace.trace import Trace
 
@@ -41,16 +43,20 @@ def _is_trace_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith("._")
 
 
-def read_trace(path: Path) -> Trace:
+def read_trace(path: Path, ahead: ReadAhead | None = None) -> Trace:
     """Raises InputError if the file is no trace, or is past a limit. Damage is listed in the result."""
     scan, index, offset = Scan(path), [], 0
+    if ahead:
+        ahead.begin(path)
     try:
-        for lines in chunks(path):
-            size = sum(map(len, lines))
+        for chunk in chunks(path):
             place = scan.line_count + 1, scan.state_count, scan.record_ns
-            index.append(_Chunk(offset, size, *place, crc32(lines[-1])))
-            scan.take(lines)
-            offset += size
+            last_line = chunk[chunk.rfind(b"\n", 0, -1) + 1 :]
+            index.append(_Chunk(offset, len(chunk), *place, crc32(last_line)))
+            scan.take(chunk, ahead.columns_of(chunk, offset) if ahead else columns_of(chunk))
+            offset += len(chunk)
+    except LongLine as error:
+        raise InputError(str(error), path, scan.line_count + 1) from None
     except BrokenArchive as error:
         scan.break_off(str(error))
     if scan.start is None:
