@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from stptester import __version__
+from stptester.cli.collector import collect_rarely
 from stptester.errors import BenchError, InputError
 from stptester.text import escape_unencodable_output, printable
 
@@ -79,6 +80,7 @@ def _options(
 
 
 def main() -> None:
+    collect_rarely()
     escape_unencodable_output()
     # numpy would start a thread for each processor, which spins for a while and is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stptester.cli.collector import collect_briefly
 from stptester.cli.options import LinkUrl, ProtocolName
 from stptester.text import printable, write_output
 
@@ -56,8 +57,6 @@ def command(
 def _examine(
     bench: Path | None, link: str | None, protocol: str | None, loopback: bool, say: Callable[[str], None]
 ) -> int:
-    import gc
-
     from stptester.bench.bench_file import load_bench
     from stptester.bench.doctor.checkup import examine
     from stptester.bench.doctor.loopback import check_loopback
@@ -76,7 +75,7 @@ def _examine(
         simulated = connection.abilities.simulated
     provisional = settings.provisional and not loopback
     say(banner(settings.device.name, settings.link.url, simulated, provisional, None) + "\n")
-    gc.freeze()  # As in a run, whose stalls are to be foretold.
+    collect_briefly()  # As in a run, whose stalls are to be foretold.
     faults = _print_findings(check_loopback(settings) if loopback else examine(settings), say)
     if loopback:
         say(f"\nThe loopback check {'failed' if faults else 'passed'}.")

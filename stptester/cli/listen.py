@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stptester.cli.collector import collect_briefly
 from stptester.cli.options import BenchFile, LinkUrl, ProtocolName
 from stptester.errors import InputError
 from stptester.text import parse_duration, printable, write_output
@@ -62,6 +63,7 @@ def command(
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
         _say([f"Listening, and recording to {path}"], stop)
         listener = Listener(settings, opened, duration_ns, count)
+        collect_briefly()
         record_capture(
             path,
             settings,

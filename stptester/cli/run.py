@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stptester.cli.collector import collect_briefly
 from stptester.cli.options import BenchFile, LinkUrl, Out, ProtocolName, Selectors
 
 if TYPE_CHECKING:
@@ -46,8 +47,6 @@ def command(
     ] = None,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
-    import gc
-
     from stptester.bench.bench_file import file_hash, load_bench
     from stptester.bench.campaign import Campaign, Schedule, required_rules
     from stptester.bench.runner import Runner, RunOptions
@@ -70,8 +69,8 @@ def command(
         required = required_rules(require or [], runner.protocol)
         campaign, folder = Campaign(runner, scenarios, schedule, jobs, wave), new_run_folder(out)
         keep_bench_file(bench, folder)
-        # A full collection of all that is loaded by now would stall the tester for tens of milliseconds.
-        gc.freeze()
+        if not runner.abilities.virtual:
+            collect_briefly()
         with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
             marks = runner.abilities.simulated, settings.provisional
             progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from stptester.cli.collector import collect_briefly
 from stptester.cli.options import ProtocolName
 
 
@@ -27,7 +28,6 @@ def command(
     pty: Annotated[bool, typer.Option("--pty", help="Serve on pseudo-terminals in place of TCP.")] = False,
 ) -> None:
     """Serve the simulated device on real time, until Ctrl-C."""
-    import gc
     from contextlib import suppress
 
     from spwlink import LinkError
@@ -51,7 +51,7 @@ def command(
             server = Server.on_tcp(far_end, host, port, console_port if console else None)
     except LinkError as error:
         raise BenchError(str(error)) from error
-    gc.freeze()
+    collect_briefly()
     with server, suppress(KeyboardInterrupt), interrupt_on_signal():
         about = f"the defect '{defect}'" if defect else "no defect"
         print(f'# SIMULATED device with {about}. Its bench file says:\nprotocol = "{settings.protocol}"')
