@@ -97,9 +97,8 @@ def _seconds(work: Work) -> tuple[float, float]:
     link, carryover = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1), simulated=False))
     with TemporaryDirectory() as folder:
         sink, station = Sink(start, "trace.jsonl", Path(folder)), Station(_BENCH, link)
-        station.spool = sink.spool
-        with sink.writing() as write:
-            tester = LowerTester(station, carryover, start, write, Event())
+        with sink.writing() as recording:
+            tester = LowerTester(station, carryover, recording, Event())
             began = time.perf_counter()
             with tester.keeping_up():
                 work(tester, link)

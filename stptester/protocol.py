@@ -152,6 +152,22 @@ class Planner(typing.Protocol):
         """`earlier` are the planned steps that came before these in the same scenario."""
 
 
+class Spool(typing.Protocol):
+    """Where records wait to be labelled: a deque, or a file."""
+
+    def append(self, record: Record, /) -> None: ...
+
+    def popleft(self) -> Record: ...
+
+
+class Recording(NamedTuple):
+    """A trace that is being written."""
+
+    start: Start
+    write: Callable[[Record], None]
+    spool: Spool
+
+
 class Conductor(typing.Protocol):
     """The tester during one scenario, or during `doctor`."""
 
@@ -167,7 +183,7 @@ class Conductor(typing.Protocol):
 class Tester(typing.Protocol):
     """Steps into traffic. There is one for a whole run."""
 
-    def conductor(self, station: Station, start: Start, write: Callable[[Record], None]) -> Conductor: ...
+    def conductor(self, station: Station, recording: Recording) -> Conductor: ...
 
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """For a loopback check: one new small packet, or one of each size worth trying."""

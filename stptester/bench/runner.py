@@ -23,7 +23,7 @@ from stptester.judge.checks import why_skipped
 from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
-from stptester.protocol import Conductor, Plan, RunContext, Tester, protocol_named
+from stptester.protocol import Conductor, Plan, Recording, RunContext, Tester, protocol_named
 from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.settings import Bench
 from stptester.station.connection import Connection, OpenStation
@@ -206,13 +206,10 @@ class Runner:
         return Sink(start, f"{self._stem(header, run.number)}{again}.jsonl", self.options.folder)
 
     @contextmanager
-    def conducting(
-        self, start: Start, write: Callable[[Record], None], spool: Callable[[Record], None] | None = None
-    ) -> Iterator[tuple[Conductor, bool]]:
+    def conducting(self, recording: Recording) -> Iterator[tuple[Conductor, bool]]:
         """A scenario under way, and whether the device is alive. A lost bench is closed."""
         station = self.connect()
-        station.spool = spool
-        conductor = self._tester_for(start).conductor(station, start, write)
+        conductor = self._tester_for(recording.start).conductor(station, recording)
         greet, self._greeted = self._greeted is not station, station
         alive = False
         try:
@@ -230,10 +227,10 @@ class Runner:
     def record_unplayed(self, header: ScenarioHeader, event: str, why: str, attempt: int = 1) -> Trace:
         """The trace of a scenario that a `skip` or an `error` kept from starting."""
         sink = self.new_sink(header, attempt)
-        with sink.writing() as write:
-            write(Record(event, 0, note=why))
+        with sink.writing() as recording:
+            recording.write(Record(event, 0, note=why))
             if event == "skip":
-                write(Record("end", 0))
+                recording.write(Record("end", 0))
         return sink.trace()
 
     def _tester_for(self, start: Start) -> Tester:
@@ -260,13 +257,13 @@ class Runner:
             self.lost = True
             return self.record_unplayed(header, "error", str(error), attempt)
         sink = self.new_sink(header, attempt)
-        with sink.writing() as write:
+        with sink.writing() as recording:
             for omission in plan.omitted:
-                write(Record("omitted", 0, note=omission))
+                recording.write(Record("omitted", 0, note=omission))
             # The conductor has recorded either of these before it raises it.
             with (
                 suppress(Interrupted, BenchLostError),
-                self.conducting(sink.start, write, sink.spool) as (conductor, alive),
+                self.conducting(recording) as (conductor, alive),
             ):
                 conductor.perform(plan.steps if alive else [])
         return sink.trace()

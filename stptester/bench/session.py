@@ -2,7 +2,6 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
@@ -10,7 +9,7 @@ from typing import Generic, TypeVar
 
 import spwlink
 from stptester.errors import BenchLostError, Interrupted
-from stptester.protocol import Observer
+from stptester.protocol import Observer, Recording
 from stptester.records import Record, Role
 from stptester.station.station import Line, Stall, Station
 from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
@@ -35,15 +34,15 @@ AnyObserver = TypeVar("AnyObserver", bound=Observer)
 class Session(ABC, Generic[AnyObserver]):
     """A protocol's subclass decides what to send, and how to answer a packet."""
 
-    def __init__(
-        self, station: Station, observer: AnyObserver, write: Callable[[Record], None], stop: Event
-    ) -> None:
+    def __init__(self, station: Station, observer: AnyObserver, recording: Recording, stop: Event) -> None:
         self.station = station
         self.observer = observer
-        self._write = write
+        self._write, self._spool = recording.write, recording.spool
         self._stop = stop
-        self._spool: Callable[[Record], None] | None = None
-        self._unlabelled: deque[Record] = deque()
+        self._labels_later = False
+        self._unlabelled = 0
+        #: On the station's clock, when the link will count as idle.
+        self._idle_ns = 0
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
         self._slice_ns = _slice_ns(station.link)
@@ -57,23 +56,24 @@ class Session(ABC, Generic[AnyObserver]):
         self.observe(Record(event, self.now_ns(), note=text))
 
     def observe(self, record: Record) -> None:
-        if self._spool:
-            self._spool(record)
-            self._unlabelled.append(record)
+        if self._labels_later:
+            self._spool.append(record)
+            self._unlabelled += 1
+            self._idle_ns = self._began_ns + record.t + _IDLE_NS
         else:
             self._label(record)
 
     @contextmanager
     def labelling_later(self) -> Iterator[None]:
         """Labels only while the link is idle, to keep up with a full one. The observer lags until the end."""
-        self._spool = self.station.spool
+        self._labels_later = True
         try:
             yield
             while self._unlabelled:
                 self.wait(0)
                 self._label_some()
         finally:
-            self._spool = None
+            self._labels_later = False
             while self._unlabelled:
                 self._label_some()
 
@@ -98,9 +98,11 @@ class Session(ABC, Generic[AnyObserver]):
             if self._stop.is_set():
                 raise Interrupted
             now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
-            until_ns = min(deadline_ns, now_ns + self._slice_ns)
-            if self._unlabelled:
-                until_ns = min(until_ns, max(now_ns, self._began_ns + self._unlabelled[-1].t + _IDLE_NS))
+            until_ns = now_ns + self._slice_ns
+            if self._unlabelled and self._idle_ns < until_ns:
+                until_ns = self._idle_ns if self._idle_ns > now_ns else now_ns
+            if deadline_ns < until_ns:  # Not min(), which takes as long as the rest of this loop.
+                until_ns = deadline_ns
             arrival = station.receive(until_ns)
             if arrival is None:
                 if until_ns == deadline_ns:
@@ -129,8 +131,9 @@ class Session(ABC, Generic[AnyObserver]):
             self._write(labelled)
 
     def _label_some(self) -> None:
-        for _ in range(min(len(self._unlabelled), _LABELLED_BETWEEN_LOOKS)):
-            self._label(self._unlabelled.popleft())
+        for _ in range(min(self._unlabelled, _LABELLED_BETWEEN_LOOKS)):
+            self._unlabelled -= 1
+            self._label(self._spool.popleft())
 
     @abstractmethod
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None: ...

@@ -1,16 +1,16 @@
 """Where the records of one trace go: a file, or memory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from stptester.bench.spool import FileSpool
+from stptester.protocol import Recording
 from stptester.records import Record, Start
 from stptester.trace.reader.traces import read_trace
-from stptester.trace.recorder import Recorder, recording
+from stptester.trace.recorder import recording
 from stptester.trace.trace import Trace
-
-#: One write for each would delay the next ack. A killed run loses fewer than this many.
-_SPOOLED_AT_ONCE = 16
 
 
 class Sink:
@@ -21,31 +21,15 @@ class Sink:
         self._folder = folder
         self._path = (folder or Path()) / name
         self._records: list[Record] = []
-        self._open_files = ExitStack()
-        self._spooler: Recorder | None = None
-        self._batch: list[Record] = []
 
     @contextmanager
-    def writing(self) -> Iterator[Callable[[Record], None]]:
+    def writing(self) -> Iterator[Recording]:
         if self._folder is None:
-            yield self._records.append
-        else:
-            with self._open_files:
-                yield self._open_files.enter_context(recording(self._path, self.start)).write
-
-    def spool(self, record: Record) -> None:
-        """Keeps a record that is not labelled yet in a file beside the trace, until the trace is closed."""
-        self._batch.append(record)
-        if len(self._batch) < _SPOOLED_AT_ONCE:
+            yield Recording(self.start, self._records.append, deque())
             return
-        batch, self._batch = self._batch, []
-        if self._folder is None:
-            return
-        if self._spooler is None:
-            path = self._path.with_suffix(".unlabelled")
-            self._open_files.callback(path.unlink, missing_ok=True)
-            self._spooler = self._open_files.enter_context(recording(path, self.start))
-        self._spooler.write_all(batch)
+        spool = FileSpool(self._path.with_suffix(".unlabelled"), self.start)
+        with recording(self._path, self.start) as recorder, spool:
+            yield Recording(self.start, recorder.write, spool)
 
     def trace(self) -> Trace:
         if self._folder is None:

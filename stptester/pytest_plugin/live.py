@@ -133,11 +133,11 @@ class LiveScenario:
         sink = runner.new_sink(self._header)
         with ExitStack() as opened:
             opened.callback(self._ended, sink)
-            write = opened.enter_context(sink.writing())
+            traced = opened.enter_context(sink.writing())
             opened.enter_context(suppress(BenchLostError))  # The conductor has recorded it.
-            conductor, alive = opened.enter_context(runner.conducting(sink.start, write))
+            conductor, alive = opened.enter_context(runner.conducting(traced))
             if alive:
-                self._under_way, self._open = (write, conductor), opened.pop_all()
+                self._under_way, self._open = (traced.write, conductor), opened.pop_all()
 
     def _end(self, cause: BaseException | None = None) -> None:
         if self._under_way:

@@ -9,7 +9,7 @@ from typing import Self
 import spwlink
 from spwlink import Capability, DesignStoppedError, Item, LinkError, Packet, Text, UrlError
 from stptester.errors import BenchLostError, DeviceStopped, InputError, Unsupported
-from stptester.records import Record, View
+from stptester.records import View
 from stptester.settings import Bench, Driver
 from stptester.station.console_port import ConsolePort
 from stptester.station.lines import LineSplitter
@@ -92,8 +92,6 @@ class Station:
         self.console = console
         #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
         self.tap: Callable[[Packet], None] | None = None
-        #: Keeps a record on disk until it is labelled. Without it, each is labelled at once.
-        self.spool: Callable[[Record], None] | None = None
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
         self._lines = LineSplitter()
         self._virtual_slice_ns = max(min(filter(None, bench.durations().values())) // _SLICES_PER_TIMING, 1)
@@ -180,7 +178,7 @@ class Station:
     def _look(self, deadline_ns: int) -> bool:
         """One slice of real time. False once the deadline has come with nothing waiting."""
         began_ns = self.now_ns()
-        waited_ns = max(min(deadline_ns - began_ns, _SLICE_NS), 0)
+        waited_ns = 0 if deadline_ns <= began_ns else min(deadline_ns - began_ns, _SLICE_NS)
         took = self._take(began_ns + waited_ns)
         now_ns = self.now_ns()
         away_ns, self._looked_ns = now_ns - self._looked_ns, now_ns

@@ -18,6 +18,7 @@ _encode = _encoder.encode
 
 class Recorder:
     def __init__(self, file: BinaryIO, start: Start) -> None:
+        self._file = file
         self._log = structlog.BytesLogger(file)
         self._log.msg(_encode({"event": "start", **msgspec.to_builtins(start, enc_hook=encode_custom)}))
 
@@ -25,7 +26,9 @@ class Recorder:
         self._log.msg(_encode(record))
 
     def write_all(self, records: list[Record]) -> None:
-        self._log.msg(_encoder.encode_lines(records)[:-1])
+        """Not through the logger, which would copy them all twice."""
+        self._file.write(_encoder.encode_lines(records))
+        self._file.flush()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from stptester.bench.sink import Sink
+from stptester.bench.spool import FileSpool
 from stptester.errors import BenchLostError
 from stptester.judge.relabelling import label_anew
 from stptester.records import FORMAT, Record, Start
@@ -18,8 +19,10 @@ check = [{ like = "register-accepted" }]"""
 
 @pytest.fixture
 def spooled(monkeypatch):
-    records, spool = [], Sink.spool
-    monkeypatch.setattr(Sink, "spool", lambda sink, record: (records.append(record), spool(sink, record)))
+    records, append = [], FileSpool.append
+    monkeypatch.setattr(
+        FileSpool, "append", lambda spool, record: (records.append(record), append(spool, record))
+    )
     return records
 
 
@@ -34,26 +37,40 @@ def test_the_trace_is_as_if_each_record_had_been_labelled_at_once(run, spooled, 
 
 
 def test_what_came_before_the_link_was_lost_is_labelled(run, monkeypatch):
-    seen = []
+    seen, append = [], FileSpool.append
 
-    def spool(_, record):
+    def fail_later(spool, record):
         if len(seen) == 20 and record.event == "log":
             raise BenchLostError("unplugged")
         seen.append(record)
+        append(spool, record)
 
-    monkeypatch.setattr(Sink, "spool", spool)
+    monkeypatch.setattr(FileSpool, "append", fail_later)
     Path("mine.toml").write_text(BURST)
     done = run("mine.toml")
     records = list(read_trace(done.folder / done.report["scenarios"][0]["trace"]).records())
     assert (done.code, records[-1].event) == (3, "error")
-    assert all(each.event == "state" and each in records for each in seen if each.dir == "out")
+    sent = [(each.t, each.bytes) for each in seen if each.dir == "out"]
+    assert sent and set(sent) <= {(each.t, each.bytes) for each in records if each.event == "state"}
 
 
 def test_a_killed_run_leaves_a_spool_that_reads_as_a_cut_trace(tmp_path):
     sink = Sink(Start(FORMAT), "one.jsonl", tmp_path)
-    with sink.writing():
+    with sink.writing() as recording:
         for t in range(100):
-            sink.spool(Record("log", t, dir="in", bytes="ab" * 2048))
+            recording.spool.append(Record("log", t, dir="in", bytes="ab" * 2048))
         left = read_trace(tmp_path / "one.unlabelled")
         assert left.table.cut
         assert len(list(left.records())) >= 100 - 16
+
+
+@pytest.mark.parametrize("step", [1, 7, 16, 40])
+def test_a_spool_gives_its_records_back_in_order_while_it_grows(tmp_path, step):
+    records, taken = [Record("log", t, dir="in", line=f"µ\n{t}", labels=("a",)) for t in range(120)], []
+    with FileSpool(tmp_path / "one.unlabelled", Start(FORMAT)) as spool:
+        for first in range(0, len(records), step):
+            for record in records[first : first + step]:
+                spool.append(record)
+            taken += [spool.popleft() for _ in range(step // 3)]
+        taken += [spool.popleft() for _ in records[len(taken) :]]
+    assert (taken, list(tmp_path.iterdir())) == (records, [])

@@ -54,7 +54,9 @@ class Decoder:
         """The next item, or None if it needs more bytes. Raises FramingError."""
         unread = self._unread
         while len(unread) >= HEADER_BYTES:
-            flag, size = self._header()
+            flag, zeros, size = _HEADER.unpack_from(unread)
+            if flag > PART or zeros != _ZEROS or len(self._parts) + size > MAX_PACKET_BYTES:
+                self._require_control(flag, zeros, size)
             end = HEADER_BYTES + size
             if len(unread) < end:
                 break
@@ -71,14 +73,12 @@ class Decoder:
                 return ControlCode(payload[0])
         return None
 
-    def _header(self) -> tuple[int, int]:
-        flag, zeros, size = _HEADER.unpack_from(self._unread)
-        is_control = flag in (CODE_TO_BRIDGE, CODE_FROM_BRIDGE, DIVIDER) and size == 2
-        if zeros != _ZEROS or not (flag <= PART or is_control):
-            raise FramingError(f"{self._unread[:HEADER_BYTES].hex()} is not an SSDTP frame header")
-        if not is_control and len(self._parts) + size > MAX_PACKET_BYTES:
+    def _require_control(self, flag: int, zeros: bytes, size: int) -> None:
+        """For a header that is not that of a packet within the limit."""
+        if zeros == _ZEROS and flag <= PART:
             raise FramingError(f"a packet is larger than the limit of {MAX_PACKET_BYTES:,} bytes")
-        return flag, size
+        if zeros != _ZEROS or flag not in (CODE_TO_BRIDGE, CODE_FROM_BRIDGE, DIVIDER) or size != 2:
+            raise FramingError(f"{self._unread[:HEADER_BYTES].hex()} is not an SSDTP frame header")
 
     def _finish(self, last_part: bytearray, flag: int) -> Packet:
         if self._parts:

@@ -1,6 +1,6 @@
 """`doctor` with a bench: the link, the protocol's own checks and the host, each with what to change."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -13,6 +13,7 @@ from stptester.bench.suite import select
 from stptester.errors import BenchLostError
 from stptester.findings import Finding, fix, note, ok
 from stptester.judge.stalls import Stalls
+from stptester.protocol import Recording
 from stptester.records import Record, ScenarioHeader
 from stptester.settings import Bench
 from stptester.station.station import Station, open_console, open_link
@@ -76,7 +77,7 @@ def _look_over(runner: Runner, station: Station, console_trouble: list[Finding])
     yield from console_trouble
     records: list[Record] = []
     start = runner.new_sink(ScenarioHeader("doctor", probed=True)).start
-    yield from runner.tester.conductor(station, start, records.append).examine(records)
+    yield from runner.tester.conductor(station, Recording(start, records.append, deque())).examine(records)
     yield from _disturbances(records)
     if not station.link.virtual:
         yield check_stalls(runner.bench, records)

@@ -1,7 +1,6 @@
 """The tester's traffic in one scenario: commands out, and waiting for what they are owed."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from threading import Event
 
 from msgspec.structs import replace
@@ -9,7 +8,8 @@ from msgspec.structs import replace
 from spwlink import Packet
 from stptester.bench.session import Session
 from stptester.errors import BenchError
-from stptester.records import Record, Role, Start
+from stptester.protocol import Recording
+from stptester.records import Record, Role
 from stptester.rmap.observer.observer import Observer
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.tester.commands import Commands
@@ -30,14 +30,13 @@ class Initiator(Session[Observer]):
     def __init__(
         self,
         station: Station,
-        start: Start,
-        write: Callable[[Record], None],
+        recording: Recording,
         stop: Event,
         commands: Commands,
         guard: Guard,
         ids: Iterator[int],
     ) -> None:
-        super().__init__(station, Observer(start), write, stop)
+        super().__init__(station, Observer(recording.start), recording, stop)
         self.commands = commands
         self.guard = guard
         self.ids = ids
@@ -46,7 +45,7 @@ class Initiator(Session[Observer]):
     def send(
         self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
     ) -> Transaction:
-        self._transmit(packet, role, labels, fault)
+        self._transmit(self._harmless(packet, role), role, labels, fault)
         return self.observer.recent[-1]
 
     def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
@@ -72,12 +71,16 @@ class Initiator(Session[Observer]):
         """A scenario's own command, so many times and as fast as the target answers. Raises Unanswered."""
         first = self.transact(command, "register", expected)
         patience_ns = _PATIENCE * (first.deadline_ns - first.sent_ns) + 1
+        sent: Command | None = None
         with self.labelling_later():
             for _ in range(count - 1):
+                # Made while the target is still busy with the one before.
                 command = replace(command, transaction=next(self.ids))
-                self._transmit(Packet(encode_command(command)), "register", expected)
-                if not self.wait(patience_ns, partial(self._has_reply, command)):
-                    raise Unanswered
+                packet = self._harmless(Packet(encode_command(command)), "register")
+                self._await_reply(sent, patience_ns)
+                self._transmit(packet, "register", expected)
+                sent = command
+            self._await_reply(sent, patience_ns)
 
     def read(self, span: range, role: Role | None = None) -> bytes | None:
         """In as many commands as it takes. None if any of them was refused, or its data was not whole."""
@@ -97,9 +100,18 @@ class Initiator(Session[Observer]):
         origin = self.commands.origin
         return self.observer.scratch.model.known(range(span.start + origin, span.stop + origin))
 
-    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...], fault: str = "") -> None:
+    def _await_reply(self, command: Command | None, patience_ns: int) -> None:
+        """Only for pacing: the observer judges the reply."""
+        if command and not self.wait(patience_ns, lambda: echoes_transaction(self._newest_arrival, command)):
+            raise Unanswered
+
+    def _harmless(self, packet: Packet, role: Role | None) -> Packet:
         if reason := self.guard.why_harmful(packet.data, register=role == "register"):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
+        return packet
+
+    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...], fault: str = "") -> None:
+        """The packet has passed the guard."""
         t = self.now_ns()
         self.station.send(packet)
         self._newest_arrival = b""
@@ -115,10 +127,6 @@ class Initiator(Session[Observer]):
                 fault=fault,
             )
         )
-
-    def _has_reply(self, command: Command) -> bool:
-        """Only for pacing: the observer judges the reply."""
-        return echoes_transaction(self._newest_arrival, command)
 
     def _serve_packet(self, t: int, arrived: Packet) -> None:
         self._newest_arrival = arrived.data

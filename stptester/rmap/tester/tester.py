@@ -1,5 +1,6 @@
 """The RMAP tester of one run."""
 
+from collections import deque
 from collections.abc import Callable
 from itertools import count
 from threading import Event
@@ -7,8 +8,8 @@ from threading import Event
 from msgspec.structs import replace
 
 from stptester.errors import BenchError
-from stptester.protocol import RunContext
-from stptester.records import FORMAT, Record, Start
+from stptester.protocol import Recording, RunContext
+from stptester.records import FORMAT, Start
 from stptester.rmap.settings import Bench
 from stptester.rmap.tester.backup import Backup
 from stptester.rmap.tester.commands import Commands
@@ -35,11 +36,10 @@ class Tester:
         )
         context.at_end(self._put_scratch_back)
 
-    def conductor(self, station: Station, start: Start, write: Callable[[Record], None]) -> Conductor:
-        initiator = Initiator(
-            station, start, write, self._context.stop, self._commands, self._guard, self._ids
-        )
-        return Conductor(initiator, self._carryover, start.scenario.id if start.scenario else "")
+    def conductor(self, station: Station, recording: Recording) -> Conductor:
+        initiator = Initiator(station, recording, self._context.stop, self._commands, self._guard, self._ids)
+        scenario = recording.start.scenario
+        return Conductor(initiator, self._carryover, scenario.id if scenario else "")
 
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """A read of scratch. The longer ones follow a proven loop, and are marked as replies besides."""
@@ -61,9 +61,8 @@ class Tester:
             start = Start(
                 FORMAT, bench=self._bench, byte_ns=station.link.byte_ns, latency_ns=station.link.latency_ns
             )
-            initiator = Initiator(
-                station, start, lambda _: None, Event(), self._commands, self._guard, self._ids
-            )
+            unrecorded = Recording(start, lambda _: None, deque())
+            initiator = Initiator(station, unrecorded, Event(), self._commands, self._guard, self._ids)
             initiator.wait(self._bench.timing.reply_within)
             if backup.restore(initiator) or (try_restart(initiator) and backup.restore(initiator)):
                 return ""

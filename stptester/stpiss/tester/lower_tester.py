@@ -1,7 +1,6 @@
 """The tester's traffic in one scenario: packets out, console lines, and acks through the reference node."""
 
 from collections import deque
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from threading import Event
 
@@ -10,7 +9,8 @@ from msgspec.structs import replace
 import spwlink
 from stptester.bench.session import Session
 from stptester.errors import BenchError, BenchLostError, Unsupported
-from stptester.records import Record, Role, Start
+from stptester.protocol import Recording
+from stptester.records import Record, Role
 from stptester.station.station import Station
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
@@ -36,19 +36,15 @@ from stptester.stpiss.wire.packet import Decoded, Kind, Packet
 from stptester.text import format_ms
 
 _THAW_IN_CONSOLE_DELAYS = 20
+# Looking up an enum's member is slow.
+_ACK = Kind.ACK
 
 
 class LowerTester(Session[Observer]):
-    def __init__(
-        self,
-        station: Station,
-        carryover: Carryover,
-        start: Start,
-        write: Callable[[Record], None],
-        stop: Event,
-    ) -> None:
-        observer = Observer(start)
-        super().__init__(station, observer, write, stop)
+    def __init__(self, station: Station, carryover: Carryover, recording: Recording, stop: Event) -> None:
+        observer = Observer(recording.start)
+        super().__init__(station, observer, recording, stop)
+        self._codec = observer.setup.codec
         self.carryover = carryover
         self.stimuli = carryover.stimuli
         self.bench = bench = observer.setup.bench
@@ -64,25 +60,18 @@ class LowerTester(Session[Observer]):
         self._reported_stalls = 0
         self.last_line_ns = -1
 
-    def observe(self, record: Record, data: bytes | None = None, decoded: Decoded | None = None) -> None:
-        if data is None or self._spool:
-            super().observe(record)
-            return
-        for labelled in self.observer.observe(record, data, decoded):
-            self._write(labelled)
-
     def keeping_up(self) -> AbstractContextManager[None]:
         """Labels later, unless the answer to one of the device's packets may depend on the observer."""
         return nullcontext() if self.chooser or self.observer.from_device.requests else self.labelling_later()
 
     def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
-        decoded = self.observer.setup.codec.decode(wire.data, wire.eep, self.bench.device.address)
+        decoded = self._codec.decode(wire.data, wire.eep, self.bench.device.address)
         if reason := self.stimuli.why_forbidden(wire, decoded):
             raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
         self._record_sent(self._transmit(wire), wire, role, decoded, fault)
 
     def acknowledge(self, packet: Packet, own_address: int) -> None:
-        codec = self.observer.setup.codec
+        codec = self._codec
         if self._is_from_the_device(packet):
             self.send(Wire(codec.encode(ack_for(codec, packet, own_address, self.bench.device.address))))
 
@@ -128,6 +117,14 @@ class LowerTester(Session[Observer]):
             self.carryover.earlier.add(("tag", pending.request.tag))
 
     def _serve_packet(self, t: int, arrived: spwlink.Packet) -> None:
+        data = arrived.data
+        if self._codec.kind_of(data) is _ACK:
+            self._record(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep), data)
+        else:
+            self._answer(t, arrived)
+        self._count(len(data))
+
+    def _answer(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
         data = arrived.data
         decoded, answer = self._receive(arrived, self.bench.tester.address)
@@ -154,14 +151,11 @@ class LowerTester(Session[Observer]):
         elif plan and plan.form and answer and packet:
             reply = self.stimuli.wire(replace(self.stimuli.ack_of(packet), fields=plan.form))
         sent_ns = self._transmit(reply) if reply else 0
-        if role is None and packet and self._is_straggler(packet):
-            role = "stale"
-        self.observe(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
+        self._record(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
         if chosen:
             self.plans[self.observer.from_device.requests[-1]] = chosen
         if reply:
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
-        self._count(len(data))
 
     def _receive(self, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
         """What the reference node with this address makes of the packet, and its ack."""
@@ -169,7 +163,7 @@ class LowerTester(Session[Observer]):
         node.address = own_address
         decoded = node.classify(arrived.data, arrived.eep)
         packet = decoded.packet
-        if packet is None or packet.kind is Kind.ACK or not node.should_acknowledge(decoded, packet):
+        if packet is None or not node.should_acknowledge(decoded, packet):
             return decoded, None
         return decoded, node.encode(ack_for(node.codec, packet, own_address, node.peer))
 
@@ -179,13 +173,13 @@ class LowerTester(Session[Observer]):
     def _request_for(self, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
         unjudged = own and not self.chooser
-        return None if unjudged or packet.kind is Kind.ACK else self.observer.from_device.find(packet, data)
+        return None if unjudged else self.observer.from_device.find(packet, data)
 
     def _withhold(self, plan: AckPlan, packet: Packet, right_ack: bytes) -> Wire | None:
         if plan.ignore:
             plan.ignore -= 1
             return None
-        ack = self.observer.setup.codec.decode(right_ack).packet
+        ack = self._codec.decode(right_ack).packet
         wrong = self.stimuli.wire(ack, plan.wrong_ack) if ack else None
         if self.chooser and not self.chooser.has_safe_false_ack(packet, plan.wrong_ack):
             wrong = None
@@ -220,11 +214,31 @@ class LowerTester(Session[Observer]):
 
     def _transmit(self, wire: Wire) -> int:
         t = self.now_ns()
-        self.station.send(spwlink.Packet(*wire))
+        self.station.send(wire)
         return t
 
     def _record_sent(
         self, t: int, wire: Wire, role: Role | None, decoded: Decoded | None = None, fault: str = ""
     ) -> None:
         record = Record("log", t, dir="out", bytes=wire.data.hex(), eep=wire.eep, role=role, fault=fault)
-        self.observe(record, wire.data, decoded)
+        self._record(record, wire.data, decoded)
+
+    def _record(self, record: Record, data: bytes, decoded: Decoded | None = None) -> None:
+        if self._labels_later:
+            self.observe(record)
+        else:
+            self._label_packet(record, data, decoded)
+
+    def _label(self, record: Record) -> None:
+        if record.bytes is None:
+            super()._label(record)
+        else:
+            self._label_packet(record, bytes.fromhex(record.bytes), None)
+
+    def _label_packet(self, record: Record, data: bytes, decoded: Decoded | None) -> None:
+        if record.dir == "in" and record.role is None:
+            decoded = decoded or self._codec.decode(data, record.eep)
+            if decoded.packet and self._is_straggler(decoded.packet):
+                record.role = "stale"
+        for labelled in self.observer.observe(record, data, decoded):
+            self._write(labelled)

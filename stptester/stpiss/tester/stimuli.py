@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+import spwlink
 from stptester.stpiss.node.semantics import ack_for, id_bits
 from stptester.stpiss.settings import Bench, Permission
 from stptester.stpiss.tester.steps import PATTERNS, Send, Size, Varied
@@ -24,9 +25,11 @@ _ACK_FIELDS = {
 }
 
 
-class Wire(NamedTuple):
-    data: bytes
-    eep: bool = False
+# Looking up an enum's member is slow.
+_FOREIGN, _CORRECT, _COMMAND, _ACK = Status.FOREIGN, Status.CORRECT, Kind.COMMAND, Kind.ACK
+
+#: A packet as bytes on the link, where `Packet` is one as fields.
+Wire = spwlink.Packet
 
 
 class Variant(NamedTuple):
@@ -69,6 +72,8 @@ class Stimuli:
         self._direct = simulated or bench.link.direct
         self._random = random
         self.codec = codec = codec_for(bench.layout)
+        prefix = bytes(bench.device.message_prefix)
+        self._prefixes = {kind: prefix if kind in (Kind.URGENT, Kind.GENERAL) else b"" for kind in Kind}
         self._usual_sizes = {kind: bench.usual_size(kind) for kind in Kind}
         self._id_count = 1 << id_bits(codec)
         self._last_id = random.randrange(self._id_count)
@@ -107,7 +112,7 @@ class Stimuli:
     def size_of(self, kind: Kind, size: Size) -> int | None:
         """None if the layout or the message prefix rules the size out."""
         shape = self.codec.shape(kind)
-        prefix = len(self._prefix(kind))
+        prefix = len(self._prefixes[kind])
         smallest = max(shape.smallest, prefix)
         usual = self._usual_sizes[kind]
         named = {
@@ -125,7 +130,7 @@ class Stimuli:
 
     def payload(self, kind: Kind, size: int, pattern: str = "random") -> bytes:
         """`pattern` is one of PATTERNS, or the payload in hex."""
-        prefix = self._prefix(kind)
+        prefix = self._prefixes[kind]
         if pattern not in PATTERNS:
             payload = bytes.fromhex(pattern)
         elif pattern == "random":
@@ -164,14 +169,14 @@ class Stimuli:
         pattern: str = "random",
     ) -> Packet:
         device, safe = self._bench.device, self._bench.device.safe_commands
-        if kind is Kind.COMMAND and safe and pattern in PATTERNS:
+        if kind is _COMMAND and safe and pattern in PATTERNS:
             self._safe_commands_sent += 1
             payload = bytes(safe[self._safe_commands_sent % len(safe)])
         else:
             payload = self.payload(kind, size, pattern)
         packet_id = self.fresh_id() if packet_id is None else packet_id
         addresses = device.address, self._bench.tester.address, device.application
-        return Packet(kind, *addresses, packet_id, guaranteed and kind is not Kind.ACK, payload)
+        return Packet(kind, *addresses, packet_id, guaranteed and kind is not _ACK, payload)
 
     def ack_of(self, packet: Packet) -> Packet:
         return ack_for(self.codec, packet, self._bench.tester.address, self._bench.device.address)
@@ -201,7 +206,7 @@ class Stimuli:
             self.codec,
             packet,
             fault,
-            keep=len(self._prefix(packet.kind)),
+            keep=len(self._prefixes[packet.kind]),
             foreign_address=device.foreign_address,
             foreign_protocol=device.foreign_protocol,
         )
@@ -211,22 +216,18 @@ class Stimuli:
         """Judged by the bits that would go out, so that no fault can turn a packet into a harmful one."""
         device = self._bench.device
         decoded = decoded or self.codec.decode(wire.data, wire.eep, device.address)
-        if decoded.status is Status.FOREIGN and (reason := self.why_not("foreign")):
+        if decoded.status is _FOREIGN and (reason := self.why_not("foreign")):
             return reason
         if self._may_be_anothers(wire, decoded) and (reason := self.why_not_direct()):
             return reason
         kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
-        if kind is Kind.COMMAND and (reason := self.why_not("commands")):
+        if kind is _COMMAND and (reason := self.why_not("commands")):
             return reason
         if decoded.packet is None or kind is None:
             return ""
-        if (
-            kind is Kind.COMMAND
-            and device.safe_commands
-            and decoded.packet.payload not in device.safe_commands
-        ):
+        if kind is _COMMAND and device.safe_commands and decoded.packet.payload not in device.safe_commands:
             return "its payload would be none of safe_commands"
-        prefix = self._prefix(kind)
+        prefix = self._prefixes[kind]
         if prefix and not wire.data.startswith(prefix, self.codec.shape_of(wire.data).header_size):
             return "its payload would not start with message_prefix"
         return ""
@@ -241,9 +242,9 @@ class Stimuli:
 
     def _may_be_anothers(self, wire: Wire, decoded: Decoded) -> bool:
         """Whether it has an address or a protocol id that the bench file does not name."""
-        if decoded.status is not Status.FOREIGN:
+        if decoded.status is not _FOREIGN:
             # The device would send its ack there.
-            packet = decoded.packet if decoded.status is Status.CORRECT else None
+            packet = decoded.packet if decoded.status is _CORRECT else None
             return bool(
                 packet and packet.guaranteed and packet.source not in (None, self._bench.tester.address)
             )
@@ -252,16 +253,14 @@ class Stimuli:
             Fault.PROTOCOL in decoded.faults and values["protocol"] != device.foreign_protocol
         )
 
-    def _prefix(self, kind: Kind) -> bytes:
-        return bytes(self._bench.device.message_prefix) if kind in (Kind.URGENT, Kind.GENERAL) else b""
-
     def _unlike_recent(self, prefix: bytes, size: int) -> bytes:
         """If the size leaves too few payloads for a new one, it is one that was used long ago."""
         drawn = []
         for _ in range(_DRAWS):
-            drawn.append(prefix + self._random.randbytes(size - len(prefix)))
-            if drawn[-1] not in self.recent_payloads:
-                break
+            payload = prefix + self._random.randbytes(size - len(prefix))
+            if payload not in self.recent_payloads:
+                return payload
+            drawn.append(payload)
         return min(drawn, key=self.recent_payloads.recency)
 
     def _headers(self) -> bytes:

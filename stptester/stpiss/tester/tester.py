@@ -1,9 +1,6 @@
 """The STP-ISS tester of one run."""
 
-from collections.abc import Callable
-
-from stptester.protocol import RunContext
-from stptester.records import Record, Start
+from stptester.protocol import Recording, RunContext
 from stptester.station.station import Station
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.carryover import Carryover
@@ -21,9 +18,9 @@ class Tester:
         self._context = context
         self._carryover = Carryover(Stimuli(bench, context.random, context.abilities.simulated))
 
-    def conductor(self, station: Station, start: Start, write: Callable[[Record], None]) -> Conductor:
+    def conductor(self, station: Station, recording: Recording) -> Conductor:
         return Conductor(
-            LowerTester(station, self._carryover, start, write, self._context.stop), self._context.prompt
+            LowerTester(station, self._carryover, recording, self._context.stop), self._context.prompt
         )
 
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:

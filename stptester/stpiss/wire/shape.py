@@ -33,7 +33,7 @@ class _PackedFields(Subconstruct):  # type: ignore[misc]
             for field in self.fields
         ]
         code.append(f"def unpack(bits): return ({', '.join(values)},)".replace(" << 0", ""))
-        return f"unpack({self.subcon._compileparse(code)})"
+        return f"unpack(int.from_bytes(io.read({self.size})))"
 
     def _emitbuild(self, code: Any) -> str:
         terms = [
@@ -43,7 +43,7 @@ class _PackedFields(Subconstruct):  # type: ignore[misc]
             for at, low, mask in field.pieces(self.size)
         ]
         code.append(f"def pack(values): return {self.constant} | {' | '.join(terms)}".replace(" >> 0", ""))
-        return f"((obj := pack(obj)), {self.subcon._compilebuild(code)})"
+        return f"io.write(pack(obj).to_bytes({self.size}))"
 
 
 class Shape:
