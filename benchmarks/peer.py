@@ -46,7 +46,7 @@ def python_peer(listener: socket.socket, *arguments: str | Path) -> Iterator[soc
 def tester_peer(bench: str, scenario: str) -> Iterator[socket.socket]:
     """`bench` is a bench file with no `[link]`."""
     with TemporaryDirectory() as name, listening() as listener:
-        folder, link = Path(name), f"ssdtp://127.0.0.1:{listener.getsockname()[1]}"
+        folder, link = Path(name), f"ssdtp://127.0.0.1:{listener.getsockname()[1]}?rate=200"
         (folder / "bench.toml").write_text(bench, encoding="utf-8")
         (folder / "mine.toml").write_text(scenario, encoding="utf-8")
         options = "--bench", folder / "bench.toml", "--link", link, "--out", folder / "run"

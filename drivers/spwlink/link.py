@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Protocol, Self
 
@@ -74,6 +75,11 @@ class Link(ABC):
     @abstractmethod
     def send(self, item: Outgoing) -> None:
         """Hand an item to the link. Never blocks for ever: a far end that takes nothing is a lost link."""
+
+    def send_all(self, items: Iterable[Outgoing]) -> None:
+        """A driver overrides this if it can hand over several items for less than one by one."""
+        for item in items:
+            self.send(item)
 
     @abstractmethod
     def receive(self, deadline_ns: int) -> Item | None:

@@ -120,6 +120,14 @@ class Station:
         except LinkError as error:
             raise _lost("link", error) from error
 
+    def send_all(self, packets: list[Packet]) -> None:
+        if self._path:
+            packets = [Packet(self._path + each.data, each.eep) for each in packets]
+        try:
+            self.link.send_all(packets)
+        except LinkError as error:
+            raise _lost("link", error) from error
+
     def restart_link(self) -> None:
         try:
             self.link.restart()

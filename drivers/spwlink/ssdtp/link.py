@@ -1,5 +1,6 @@
 """A link that carries SSDTP frames over any stream of bytes."""
 
+from collections.abc import Iterable
 from time import perf_counter_ns
 from typing import Protocol
 
@@ -44,16 +45,14 @@ class SsdtpLink(Link):
             self._set_divider(bridge.divider)
 
     def send(self, item: Outgoing) -> None:
-        self.check_sendable(item)
-        assert not isinstance(item, Text)
-        self._require_open()
-        try:
-            self._stream.write(encode(item))
-        except OSError as error:
-            raise self._lose(error.strerror or str(error)) from error
+        self._write(self._frame(item))
+
+    def send_all(self, items: Iterable[Outgoing]) -> None:
+        self._write(b"".join(map(self._frame, items)))
 
     def receive(self, deadline_ns: int) -> Item | None:
-        self._require_open()
+        if self._lost is not None:
+            raise LinkLostError(self._lost)
         try:
             return self._decoder.pop() or self._read_item(deadline_ns)
         except OSError as error:
@@ -64,6 +63,19 @@ class SsdtpLink(Link):
     def close(self) -> None:
         self._lost = self._lost or "the link is closed"
         self._stream.close()
+
+    def _frame(self, item: Outgoing) -> bytes:
+        self.check_sendable(item)
+        assert not isinstance(item, Text)
+        return encode(item)
+
+    def _write(self, frames: bytes) -> None:
+        if self._lost is not None:
+            raise LinkLostError(self._lost)
+        try:
+            self._stream.write(frames)
+        except OSError as error:
+            raise self._lose(error.strerror or str(error)) from error
 
     def _read_item(self, deadline_ns: int) -> Item | None:
         decoder = self._decoder
@@ -89,10 +101,6 @@ class SsdtpLink(Link):
         except OSError as error:
             self._stream.close()
             raise OpenError(f"{self._stream.name}: cannot set the divider: {error}") from error
-
-    def _require_open(self) -> None:
-        if self._lost is not None:
-            raise LinkLostError(self._lost)
 
     def _lose(self, cause: str) -> LinkLostError:
         self._lost = f"{self._stream.name}: {cause}"

@@ -65,10 +65,15 @@ class LowerTester(Session[Observer]):
         return nullcontext() if self.chooser or self.observer.from_device.requests else self.labelling_later()
 
     def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
-        decoded = self._codec.decode(wire.data, wire.eep, self.bench.device.address)
-        if reason := self.stimuli.why_forbidden(wire, decoded):
-            raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
+        decoded = self._require_harmless(wire)
         self._record_sent(self._transmit(wire), wire, role, decoded, fault)
+
+    def send_all(self, wires: list[Wire], role: Role) -> None:
+        decoded = list(map(self._require_harmless, wires))
+        t = self.now_ns()
+        self.station.send_all(wires)
+        for wire, each in zip(wires, decoded, strict=True):
+            self._record_sent(t, wire, role, each)
 
     def acknowledge(self, packet: Packet, own_address: int) -> None:
         codec = self._codec
@@ -211,6 +216,12 @@ class LowerTester(Session[Observer]):
                 raise Unsupported(f"the console answered '{request}' with unsupported")
             if self.strict and line.word == "error":
                 raise BenchError(f"the console answered '{request}' with error {line.text[:200]}")
+
+    def _require_harmless(self, wire: Wire) -> Decoded:
+        decoded = self._codec.decode(wire.data, wire.eep, self.bench.device.address)
+        if reason := self.stimuli.why_forbidden(wire, decoded):
+            raise BenchError(f"refused to send {wire.data[:32].hex()}: {reason}")
+        return decoded
 
     def _transmit(self, wire: Wire) -> int:
         t = self.now_ns()

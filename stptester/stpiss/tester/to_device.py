@@ -16,7 +16,8 @@ from stptester.stpiss.wire.packet import Kind, Packet, Status
 # A late ack is waited for, so that it is not taken for the answer to the next packet.
 _PATIENCE = 2
 # Looking for arrivals after each packet would take longer than sending it.
-_LOOK_IN_A_BURST_NS = 400_000
+_LOOK_IN_A_BURST_NS = 500_000
+_MOST_SENT_AT_ONCE = 8
 
 
 class ToDeviceSteps:
@@ -62,14 +63,14 @@ class ToDeviceSteps:
         count = BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
         kind, stimuli = Kind(step.burst), self._stimuli
         size = stimuli.size_of(kind, "usual") or 0
+        link_ns = max(size * self._tester.station.link.byte_ns, 1)
+        # No more than the link carries between two looks, so that a slow one does not keep the tester away.
+        at_once = min(max(_LOOK_IN_A_BURST_NS // link_ns, 1), _MOST_SENT_AT_ONCE)
         looked_ns = self._tester.now_ns()
         with self._tester.keeping_up():
-            for _ in range(count):
-                packet = stimuli.packet(kind, step.guaranteed, size)
-                stimuli.recent_ids.add(packet.packet_id or 0)
-                wire = Wire(stimuli.codec.encode(packet))
-                self._await_lookalikes(wire)
-                self._tester.send(wire, "burst")
+            for left in range(count, 0, -at_once):
+                wires = [self._for_a_burst(kind, step.guaranteed, size) for _ in range(min(left, at_once))]
+                self._tester.send_all(wires, "burst")
                 if self._tester.now_ns() - looked_ns >= _LOOK_IN_A_BURST_NS:
                     self._tester.wait(0)
                     looked_ns = self._tester.now_ns()
@@ -131,6 +132,13 @@ class ToDeviceSteps:
         """An echoing device needs time for each echo, and for the ack that it gets."""
         if self._observer.setup.driven_by == "echo":
             self._tester.wait(count * self._observer.windows.ack_within_ns)
+
+    def _for_a_burst(self, kind: Kind, guaranteed: bool, size: int) -> Wire:
+        packet = self._stimuli.packet(kind, guaranteed, size)
+        self._stimuli.recent_ids.add(packet.packet_id or 0)
+        wire = Wire(self._stimuli.codec.encode(packet))
+        self._await_lookalikes(wire)
+        return wire
 
     def _packets(self, step: Send) -> Iterator[Packet]:
         kind, first = Kind(step.send[0]), None
