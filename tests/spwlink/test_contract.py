@@ -113,7 +113,8 @@ def test_packets_go_both_ways_whole_and_in_order(link, far_end):
         Packet(b"cut", eep=True),
     ]
     packets += [Packet(number.to_bytes(2)) for number in range(600)]
-    for packet in packets:
+    link.send_all(packets[:9])
+    for packet in packets[9:]:
         link.send(packet)
     assert take(link, len(packets)) == far_end.items == packets
 

@@ -6,6 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from msgspec.structs import replace
+from numpy.random import PCG64
 
 import spwlink
 from stptester.stpiss.node.semantics import ack_for, id_bits
@@ -70,7 +71,8 @@ class Stimuli:
         self._bench = bench
         self._simulated = simulated
         self._direct = simulated or bench.link.direct
-        self._random = random
+        # Four times as fast as `random` for a long payload.
+        self._random_words = PCG64(random.getrandbits(64)).random_raw
         self.codec = codec = codec_for(bench.layout)
         prefix = bytes(bench.device.message_prefix)
         self._prefixes = {kind: prefix if kind in (Kind.URGENT, Kind.GENERAL) else b"" for kind in Kind}
@@ -257,7 +259,7 @@ class Stimuli:
         """If the size leaves too few payloads for a new one, it is one that was used long ago."""
         drawn = []
         for _ in range(_DRAWS):
-            payload = prefix + self._random.randbytes(size - len(prefix))
+            payload = prefix + self._random_words(size // 8 + 1).tobytes()[len(prefix) : size]
             if payload not in self.recent_payloads:
                 return payload
             drawn.append(payload)
