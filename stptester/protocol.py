@@ -264,10 +264,15 @@ class Protocol:
     turn: Callable[[Sequence[Step]], int] = lambda _: 0
 
 
+def protocol_name(written: str) -> str:
+    """Raises InputError. Loads nothing."""
+    name = written.strip().lower()
+    if name not in PROTOCOLS:
+        raise InputError(f"unknown protocol '{written}'{suggest(name, PROTOCOLS)}")
+    return name
+
+
 @cache
 def protocol_named(name: str = DEFAULT_PROTOCOL) -> Protocol:
-    known = name.strip().lower()
-    if known not in PROTOCOLS:
-        raise InputError(f"unknown protocol '{name}'{suggest(known, PROTOCOLS)}")
-    protocol: Protocol = resolve_name(PROTOCOLS[known])
+    protocol: Protocol = resolve_name(PROTOCOLS[protocol_name(name)])
     return protocol

@@ -1,7 +1,6 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
 from stptester.bench.checks import common_checks
-from stptester.logic.formula import atoms_of as atoms_of_formula
 from stptester.logic.parser import parse
 from stptester.rmap import rules as rmap_rules
 from stptester.rmap.observer.atoms import GROUPS
@@ -30,7 +29,7 @@ def atoms_of(view):
 
 
 def decided_by(check):
-    verdicts = atoms_of_formula(parse(check.formula)) & VERDICTS
+    verdicts = parse(check.formula).atoms & VERDICTS
     # `ack | bad_ack` only says that some ack came.
     if "(ack | bad_ack)" in check.formula and "!bad_ack" not in check.formula:
         verdicts -= {"bad_ack"}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stptester.bench.simulator_commands import as_read_from
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
-from stptester.protocol import protocol_named
+from stptester.protocol import protocol_name, protocol_named
 from stptester.settings import DEFAULT_PROTOCOL, Bench
 
 
@@ -17,16 +17,15 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
     if link_url is not None and not link_url.strip():
         # An unset variable in a script must not fall back on the simulator, and pass.
         raise InputError("the URL given for the link is empty")
-    wanted = protocol_named(protocol or DEFAULT_PROTOCOL)
-    bench = wanted.settings()
-    if path is not None:
+    wanted = protocol_name(protocol or DEFAULT_PROTOCOL)
+    if path is None:
+        bench = protocol_named(wanted).settings()
+    else:
         file = TomlFile.read(path)
-        named = file.protocol() or protocol_named()
-        if protocol and named is not wanted:
-            raise InputError(
-                f"is for {named.name}, not {wanted.name}; a bench file names its own protocol", path
-            )
-        bench = replace(file.convert(file.table, named.settings), protocol=named.name)
+        named = file.protocol() or DEFAULT_PROTOCOL
+        if protocol and named != wanted:
+            raise InputError(f"is for {named}, not {wanted}; a bench file names its own protocol", path)
+        bench = replace(file.convert(file.table, protocol_named(named).settings), protocol=named)
         for place, cause in bench.disagreements():
             raise file.error(cause, place)
         bench = as_read_from(path, bench)

@@ -58,10 +58,15 @@ def parse_check(
     if like and common[like].rule != rule and "rests_on" not in given:
         rests_on.append(common[like].rule)
     try:
-        require_known(parse(check.formula), protocol.vocabulary.atoms, list(protocol.settings().durations()))
+        require_known(parse(check.formula), protocol.vocabulary.atoms, _timings(protocol.name))
     except InputError as error:
         raise file.error(error.cause, (*place, "formula")) from error
     return _on_one_line(replace(check, rule=rule, rests_on=tuple(rests_on)))
+
+
+@cache
+def _timings(protocol: str) -> list[str]:
+    return list(protocol_named(protocol).settings().durations())
 
 
 def _on_one_line(check: Check) -> Check:

@@ -16,7 +16,7 @@ from stptester.bench.toml_file import TomlFile
 from stptester.errors import suggest
 from stptester.protocol import Protocol, Step, protocol_named
 from stptester.records import Check, ScenarioHeader
-from stptester.settings import Place
+from stptester.settings import DEFAULT_PROTOCOL, Place
 
 MAX_EXPANSION = 1000
 MAX_STEPS = 1000
@@ -63,7 +63,7 @@ def load_scenarios(file: TomlFile, name: str) -> list[Scenario]:
 
 
 def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> Scenario:
-    protocol = file.protocol() or protocol_named()
+    protocol = protocol_named(file.protocol() or DEFAULT_PROTOCOL)
     variables = dict(_variables(choice, protocol.vocabulary.atom_of_word))
     filled = {
         key: _fill(value, variables, file, (key,))

@@ -13,6 +13,7 @@ from stptester.protocol import protocol_named
 from stptester.settings import DEFAULT_PROTOCOL
 
 
+@cache
 def shipped_folder() -> Path:
     """Inside the package in a wheel; beside it in a clone."""
     package = Path(__file__).resolve().parent.parent
@@ -49,7 +50,7 @@ def load_file(path: Path, folder: Path | None = None, protocol: str = DEFAULT_PR
     A file of another protocol is passed over in a folder, and refused by itself.
     """
     file = TomlFile.read(path)
-    if (its_own := (file.protocol() or protocol_named()).name) != protocol:
+    if (its_own := file.protocol() or DEFAULT_PROTOCOL) != protocol:
         if folder is not None:
             return []
         cause = f"a scenario for {its_own}, but the bench is for {protocol}"

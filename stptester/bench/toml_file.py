@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import inspect
 
 from stptester.errors import InputError, suggest
-from stptester.protocol import Protocol, protocol_named
+from stptester.protocol import protocol_name
 from stptester.settings import Place, decode_custom
 from stptester.text import read_text
 
@@ -21,6 +21,11 @@ MAX_TOML_BYTES = 1 << 20
 Record = TypeVar("Record")
 
 _type_info: Callable[[type], inspect.Type] = cache(inspect.type_info)
+
+
+@cache
+def _keys_of(table: type) -> dict[str, inspect.Type]:
+    return {field.encode_name: field.type for field in cast(inspect.StructType, _type_info(table)).fields}
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,12 @@ class TomlFile:
         except RecursionError as error:
             raise InputError("not valid TOML: nested too deeply", path) from error
 
-    def protocol(self) -> Protocol | None:
+    def protocol(self) -> str | None:
         """The one that the file names."""
         for key, value in self.table.items():
             if key.lower() == "protocol":
                 try:
-                    return protocol_named(str(value))
+                    return protocol_name(str(value))
                 except InputError as error:
                     raise self.error(error.cause, (key,)) from None
         return None
@@ -71,7 +76,7 @@ class TomlFile:
         """Folds the letter case of keys and fixed words, refuses unknown ones, and takes `x` for `[x]`."""
         match wanted, value:
             case inspect.StructType(), dict():
-                return self._tidy_table(value, {f.encode_name: f.type for f in wanted.fields}, place)
+                return self._tidy_table(value, _keys_of(wanted.cls), place)
             case inspect.DictType(), dict():
                 return {key: self._tidy(it, wanted.value_type, (*place, key)) for key, it in value.items()}
             case inspect.VarTupleType() | inspect.ListType(), list():

@@ -3,7 +3,7 @@
 import gc
 
 _USUAL = gc.get_threshold()
-_RARELY_EVERY_OBJECTS = 100_000
+_RARELY_EVERY_OBJECTS = 300_000
 
 
 def collect_rarely() -> None:

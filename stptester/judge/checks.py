@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from stptester.logic.formula import atoms_of
 from stptester.logic.parser import parse
 from stptester.protocol import protocol_named
 from stptester.records import Check, Record, ScenarioHeader, Start, View
@@ -31,7 +30,7 @@ def why_skipped(check: Check, protocol: str, bench: Bench | None, observable: Co
     """Empty if the check can be judged. With no `observable`, everything counts as observed."""
     if bench and bench.device.waives(check.rule):
         return WAIVED
-    if bench and (reason := bench.why_unjudged(check.rule, atoms_of(parse(check.formula)))):
+    if bench and (reason := bench.why_unjudged(check.rule, parse(check.formula).atoms)):
         return reason
     if observable is None:
         return ""
@@ -50,5 +49,5 @@ def durations_for(start: Start, events: list[Record]) -> Mapping[str, int]:
 @lru_cache(maxsize=1024)
 def _views_of(text: str, protocol: str) -> frozenset[View]:
     formula, vocabulary = parse(text), protocol_named(protocol).vocabulary
-    views = {vocabulary.atoms[atom].view for atom in atoms_of(formula) if atom in vocabulary.atoms}
+    views = {vocabulary.atoms[atom].view for atom in formula.atoms if atom in vocabulary.atoms}
     return frozenset(views.union(vocabulary.further_views(formula)))

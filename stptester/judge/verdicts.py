@@ -15,7 +15,7 @@ from stptester.judge.relabelling import label_anew
 from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
 from stptester.judge.stalls import Stalls
-from stptester.logic.formula import Formula, Op, atoms_of, triggers_of
+from stptester.logic.formula import Formula, Op, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
@@ -67,13 +67,13 @@ class Examiner:
     def can_trigger(self, check: Check) -> bool:
         """False if no state has the atoms that a trigger needs: a quick way past most invariants."""
         return all(
-            any(needed <= labels for labels in self.trace.table.label_sets)
+            needed <= self._occurring and any(needed <= labels for labels in self.trace.table.label_sets)
             for needed in _atoms_of_triggers(check.formula)
         )
 
     def _refuse_other_case(self, formula: Formula) -> None:
         """`err_snd` would be silently false in a trace that spells it `ERR_SND`."""
-        for atom in atoms_of(formula) - self._occurring:
+        for atom in formula.atoms - self._occurring:
             if other := self._spellings.get(atom.lower()):
                 raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
 
@@ -103,9 +103,7 @@ class Examiner:
         return _result(check, Verdict.FAIL, explanation.reason, explanation)
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
-        table, rows = self._without(
-            self._vocabulary.asides - atoms_of(formula) if check.rule else frozenset()
-        )
+        table, rows = self._without(self._vocabulary.asides - formula.atoms if check.rule else frozenset())
         outcome = check_trace(
             formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns
         )

@@ -99,7 +99,11 @@ class Formula:
             pending.extend(found[-1].operands)
         return tuple(dict.fromkeys(reversed(found)))
 
-    @property
+    @cached_property
+    def atoms(self) -> frozenset[str]:
+        return frozenset(part.name for part in self.subformulas if part.op is Op.ATOM)
+
+    @cached_property
     def conjuncts(self) -> tuple["Formula", ...]:
         return self.operands if self.op is Op.AND else (self,)
 
@@ -132,10 +136,6 @@ def _spell(formula: Formula) -> str:
 
 def negation(formula: Formula) -> Formula:
     return formula.operands[0] if formula.op is Op.NOT else Formula(Op.NOT, (formula,))
-
-
-def atoms_of(formula: Formula) -> frozenset[str]:
-    return frozenset(part.name for part in formula.subformulas if part.op is Op.ATOM)
 
 
 def conjunctions(formula: Formula) -> list[tuple[frozenset[str], frozenset[str]]]:

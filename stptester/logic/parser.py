@@ -193,7 +193,7 @@ def _syntax_error(error: UnexpectedInput, text: str) -> FormulaError:
 def require_known(formula: Formula, atoms: Collection[str], durations: Collection[str]) -> None:
     """Refuses an unknown atom or timing and, if `durations` is a mapping, a window with reversed ends."""
     for part in formula.subformulas:
-        if part.op is Op.ATOM and part.name not in atoms:
+        if part.name and part.name not in atoms:
             raise _unknown("atom", part.name, atoms, formula)
         if part.window:
             _require_timings(part.window, durations, formula)

@@ -49,7 +49,8 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
         return {name: int(getattr(self, name)) for name in TIMERS}
 
     def tolerance_of(self, timer_ns: int) -> int:
-        return max(int(self.tolerance), int(timer_ns * self.tolerance_share))
+        share_ns = int(timer_ns * self.tolerance_share)
+        return share_ns if share_ns > self.tolerance else int(self.tolerance)
 
     def by_name(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
         """The durations that formulas and steps may name, allowing for the time that bytes take."""

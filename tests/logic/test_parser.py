@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stptester.logic.formula import Op, atoms_of, conjunctions
+from stptester.logic.formula import Op, conjunctions
 from stptester.logic.parser import FormulaError, parse, require_known
 from tests.logic.random_cases import formula_text
 
@@ -29,7 +29,7 @@ def test_spellings(text, same):
 @pytest.mark.parametrize("name", ["AFault", "EXit", "Until", "nothing", "order", "android", "truest", "A"])
 def test_atoms_that_begin_like_operators(name):
     assert parse(name).op is Op.ATOM
-    assert atoms_of(parse(f"A[{name} U {name} & {name}]")) == {name}
+    assert parse(f"A[{name} U {name} & {name}]").atoms == {name}
 
 
 def test_text_parses_back_to_the_same_tree():

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stptester.judge.results import CheckResult, PacketClass, ScenarioResult, Verdict
-from stptester.logic.formula import Formula, Op, atoms_of, triggers_of
+from stptester.logic.formula import Formula, Op, triggers_of
 from stptester.logic.parser import parse
 from stptester.protocol import Vocabulary
 
@@ -101,7 +101,7 @@ def _described(packet: PacketClass, earlier: frozenset[str]) -> _Packet:
 @lru_cache(maxsize=4096)
 def _is_judged(text: str, labels: frozenset[tuple[str, ...]], asides: frozenset[str]) -> bool:
     formula = parse(text)
-    unnamed = asides - atoms_of(formula)
+    unnamed = asides - formula.atoms
     states = [atoms for atoms in labels if unnamed.isdisjoint(atoms)]
     return any(_holds(trigger, atoms) for trigger in triggers_of(formula) for atoms in states)
 

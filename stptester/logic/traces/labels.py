@@ -9,6 +9,9 @@ from stptester.logic.traces.tree import SINK, States, Tree
 # Where a formula surely holds, and where it possibly does. It is unknown in the difference.
 Truth = tuple[States, States]
 
+# Looking up an enum's member is slow.
+_AND, _OR, _NOT, _TRUE, _FALSE = Op.AND, Op.OR, Op.NOT, Op.TRUE, Op.FALSE
+
 
 class TraceLabels:
     def __init__(self, formula: Formula, tree: Tree, durations: Mapping[str, int], slack_ns: int) -> None:
@@ -47,11 +50,11 @@ class TraceLabels:
         return self._boolean(formula.op, operands)
 
     def _boolean(self, op: Op, operands: list[Truth]) -> Truth:
-        if op is Op.AND or op is Op.TRUE:
+        if op is _AND or op is _TRUE:
             return self._all(*operands)
-        if op is Op.NOT:
+        if op is _NOT:
             return self._not(operands[0])
-        if op is Op.OR or op is Op.FALSE:
+        if op is _OR or op is _FALSE:
             return _any(*operands)
         left, right = operands
         forwards = _any(self._not(left), right)

@@ -59,8 +59,8 @@ class Tree:
 
     def labelled(self, atom: str) -> States:
         if atom not in self._labelled:
-            by_label = [atom in labels for labels in self._label_sets]
-            rows = self.pack(np.array(by_label).take(self._label_ids)) if any(by_label) else 0
+            by_label = bytes([atom in labels for labels in self._label_sets])
+            rows = self.pack(np.frombuffer(by_label, np.bool_).take(self._label_ids)) if 1 in by_label else 0
             self._labelled[atom] = rows | self._atoms.get(atom, 0)
         return self._labelled[atom]
 

@@ -74,7 +74,8 @@ def _with_id(
             echoes,
         )
 
-    same = [each for each in recent if each.id == reply.transaction]
+    wanted = reply.transaction
+    same = [each for each in recent if each.id == wanted]
     if len(same) < 2:
         return same
     best = max(map(fit, same))

@@ -1,5 +1,8 @@
 """The tester's commands on one bench: their usual fields, and the sizes that the target takes."""
 
+from collections.abc import Set
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from stptester.rmap.observer.expectation import (
@@ -16,6 +19,7 @@ from stptester.rmap.wire.packet import Command, Operation, instruction_for
 GRAIN = 8
 #: Enough for a length that needs the top byte of its field.
 _MOST_SCRATCH_USED = (1 << 16) + 256
+_REMEMBERED = 1024
 
 
 def padded(reply_address: bytes) -> bytes:
@@ -36,6 +40,7 @@ class Commands:
         self.area = Region(scratch.start + skipped // declared.address_unit, size - size % GRAIN)
         #: Where `area` begins in scratch.
         self.origin = skipped
+        self._errors_of = lru_cache(_REMEMBERED)(self._find_errors)
         self.read_sizes = self._sure_sizes(Operation.READ)
         writers = [each for each in (Operation.WRITE, Operation.VERIFIED_WRITE) if self._sure_sizes(each)]
         #: What sets memory up, and puts it back. None if the target takes no write that would serve.
@@ -73,11 +78,15 @@ class Commands:
     def sample(self, operation: Operation, size: int, offset: int = 0) -> Command:
         return self.at(operation, offset, bytes(size * (1 + (operation is Operation.RMW))))
 
-    def errors_of(self, command: Command) -> set[str] | None:
+    def errors_of(self, command: Command) -> Set[str] | None:
         """The atoms of what is wrong with a well-formed command; None if it is not aligned."""
         if not is_aligned(command, self.declared):
             return None
-        return set(expect(encode_command(replace(command, transaction=0)), False, self.bench).errors)
+        return self._errors_of(replace(command, transaction=0, data=b""))
+
+    def _find_errors(self, header: Command) -> frozenset[str]:
+        packet = encode_command(replace(header, data=bytes(header.length)))
+        return frozenset(expect(packet, False, self.bench).errors)
 
     def _sure_sizes(self, operation: Operation) -> list[int]:
         """Powers of two that no stated or unstated limit rules out, the largest first."""

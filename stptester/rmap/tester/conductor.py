@@ -134,6 +134,8 @@ class Conductor(ProbingConductor):
 
     def _prepare(self, watched: range) -> None:
         """Makes each of these bytes known, so that any change to them shows."""
+        if self._initiator.known(watched) is not None:
+            return
         unknown = [at for at in watched[::GRAIN] if self._initiator.known(range(at, at + GRAIN)) is None]
         if unknown:
             self._fill(range(unknown[0], unknown[-1] + GRAIN))

@@ -152,6 +152,7 @@ def read_header(data: bytes) -> Command | None:
     )
 
 
+@lru_cache(maxsize=4)
 def decode_command(data: bytes, eep: bool = False) -> DecodedCommand:
     """Never raises. The packet type and the command code are left to the caller."""
     command = read_header(data)
