@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from stptester.trace.reader.traces import read_trace
 from tests.stpiss.units import outcome_of
 
 EEP = 'device.waive = [{ rule = "deliver-faulty", faults = ["eep", "eep-cut"], reason = "RFW-012" }]'
@@ -133,3 +135,11 @@ def test_rmap_has_waivers_too(run, faults, code):
 def test_a_bad_waiver_is_refused(run, waiver, cause):
     done = run(bench=f"[device]\nwaive = [{waiver}]")
     assert (done.code, "bench.toml:2" in done.err, cause in done.err) == (2, True, True), done.err
+
+
+def test_a_packet_is_marked_mistakable_once_however_many_share_its_buffer(run):
+    Path("bench.toml").write_text('device = { waive = ["ack-match"], buffer_packets = 30 }')
+    done = run("buffers/full-waiting/general", "--bench", "bench.toml", "--link", "sim://")
+    trace = read_trace(done.folder / done.report["scenarios"][0]["trace"])
+    marked = [each.packet for each in trace.records() if "mistakable" in each.atoms]
+    assert len(marked) == len(set(marked)) >= 30

@@ -43,11 +43,11 @@ class FromDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
-        self._mistakes = MistakableAcks.if_waived(setup, labeller)
         self.crowding = Crowding(windows, transmitter, labeller)
         self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
         self.open = OpenRequests(setup.matcher, windows)
+        self._mistakes = MistakableAcks.if_waived(setup, labeller, self.open)
         self._by_payload: dict[bytes, list[PendingRequest]] = defaultdict(list)
         #: The last packet from the device, asked for or not.
         self._newest: tuple[PacketHistory, Packet] | None = None
@@ -74,11 +74,12 @@ class FromDevice:
     def echo_requested(self, t: int, request: Request) -> None:
         """An echo that finds its buffer full is dropped, and nothing says so."""
         device = self._setup.bench.device
-        most = sum(each.request.kind is request.kind and each.maybe_buffered(t) for each in self.open)
+        room = device.room.of(request.kind)
         if device.background_applications:
-            most += self.crowding.most_buffered(t, request.kind)
+            room -= self.crowding.most_buffered(t, request.kind)
+        has_room = self.open.surely_fewer(room, request.kind, t)
         pending = self.requested(t, request)
-        if most < device.room.of(request.kind):
+        if has_room:
             self._labeller.derive(t, pending, "tester", "wait")
         else:
             note = "whether an echo came, since its buffer may have been full"
@@ -147,7 +148,7 @@ class FromDevice:
         note = "; ".join(filter(None, findings.values()))
         self._labeller.label(record, pending, *atoms, *findings, note=note, measured=measured)
         if self._mistakes and pending.sendings == 1 and pending.request.guaranteed:
-            self._mistakes.first_sent(record.t, packet, pending, self.open)
+            self._mistakes.first_sent(record.t, packet, pending)
 
     def arrived_unrequested(self, record: Record, packet: Packet, *, legitimate: bool) -> None:
         """`legitimate` is for what needs no request: telemetry, or an echo."""
@@ -190,7 +191,7 @@ class FromDevice:
             return None
         self._labeller.label(record, history, *atoms)
         if ack and self._mistakes:
-            self._mistakes.acked(record.t, ack, history, self.open)
+            self._mistakes.acked(record.t, ack, history)
         return history
 
     def caught_up(self, t: int) -> None:

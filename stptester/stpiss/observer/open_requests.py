@@ -7,7 +7,7 @@ from stptester.stpiss.node.semantics import AckMatcher
 from stptester.stpiss.observer.history import NEVER_NS
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.windows import Windows
-from stptester.stpiss.wire.packet import Packet
+from stptester.stpiss.wire.packet import Kind, Packet
 
 # Waiting for a share of new requests before each sweep keeps the cost of a request constant.
 _SWEPT_PER_REQUEST = 8
@@ -26,6 +26,9 @@ class OpenRequests:
     def __iter__(self) -> Iterator[PendingRequest]:
         return iter(self._requests)
 
+    def __contains__(self, pending: object) -> bool:
+        return pending in self._requests
+
     def add(self, pending: PendingRequest) -> None:
         self._since_sweep += 1
         if self._since_sweep * _SWEPT_PER_REQUEST >= len(self._requests):
@@ -40,6 +43,12 @@ class OpenRequests:
     def sent_like(self, packet: Packet) -> Sequence[PendingRequest]:
         """Those that were sent with an id that an ack cannot tell from this packet's."""
         return self._sent_by_key.get(self._matcher.key(packet), ())
+
+    def surely_fewer(self, count: int, kind: Kind, t: int) -> bool:
+        """Whether fewer than so many can be in that kind's buffer."""
+        return len(self._requests) < count or (
+            sum(each.request.kind is kind and each.maybe_buffered(t) for each in self) < count
+        )
 
     def _sweep(self, t: int) -> None:
         # A late answer is judged by the buffer as it was at the request, so look that far back.

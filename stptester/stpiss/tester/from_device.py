@@ -160,12 +160,10 @@ class FromDeviceSteps:
 
     def _await_room(self, kind: Kind) -> None:
         tester, room = self._tester, self._observer.setup.profile.room.of(kind)
-        same_kind = [pending for pending in self._observer.from_device.open if pending.request.kind is kind]
-        if len(same_kind) >= room:
-            tester.wait(
-                self._observer.windows.ack_within_ns,
-                lambda: sum(pending.maybe_buffered(tester.now_ns()) for pending in same_kind) < room,
-            )
+        requests = self._observer.from_device.open
+        tester.wait(
+            self._observer.windows.ack_within_ns, lambda: requests.surely_fewer(room, kind, tester.now_ns())
+        )
 
     def _await_last_ack(self) -> None:
         """With no packet id, an ack that is still on its way would fit the next packet too."""
