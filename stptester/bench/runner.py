@@ -1,11 +1,9 @@
 """Plans, conducts, records and judges each scenario, and tries it again if the bench spoilt it."""
 
-import re
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -17,6 +15,7 @@ from msgspec.structs import replace
 from stptester import __version__
 from stptester.bench.repeating import how_to_repeat
 from stptester.bench.scenario import Scenario
+from stptester.bench.series import TraceSeries, utc_now
 from stptester.bench.sink import Sink
 from stptester.errors import BenchLostError, InputError, Interrupted
 from stptester.judge.checks import why_skipped
@@ -24,7 +23,7 @@ from stptester.judge.illustration import illustrate
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.protocol import Conductor, Plan, Recording, RunContext, Tester, protocol_named
-from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
+from stptester.records import Record, RunHeader, ScenarioHeader, Start
 from stptester.settings import Bench
 from stptester.station.connection import Connection, OpenStation
 from stptester.station.station import Station
@@ -32,7 +31,6 @@ from stptester.text import showing_times_to
 from stptester.trace.trace import Trace
 
 MAX_TRIES = 3
-_LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,6 @@ class Runner:
     Raises InputError for a bad URL, and BenchLostError for an HDL simulator that does not start.
     """
 
-    _run: RunHeader
-
     def __init__(
         self, bench: Bench, seed: int | None = None, open_station: OpenStation = Station.open
     ) -> None:
@@ -92,15 +88,14 @@ class Runner:
     def delegated(cls, delegation: Delegation, stop: Event) -> Self:
         bench, seed, run, folder, wave, bench_options = delegation
         runner = cls(bench, seed)
-        runner.begin(RunOptions(folder, stop=stop, wave=wave, bench_options=bench_options))
-        runner._run, runner.isolated = run, True
+        runner.begin(RunOptions(folder, stop=stop, wave=wave, bench_options=bench_options), run)
+        runner.isolated = True
         return runner
 
     def delegate(self) -> Delegation:
         """Gives the run's next place away."""
         self._connection.close()
-        run, self._run = self._run, replace(self._run, number=self._run.number + 1)
-        options = self.options
+        run, options = self._traces.give_away(), self.options
         return Delegation(
             self._connection.bench, self.seed, run, options.folder, options.wave, options.bench_options
         )
@@ -121,22 +116,18 @@ class Runner:
         finally:
             self._connection.close()
 
-    def begin(self, options: RunOptions) -> None:
+    def begin(self, options: RunOptions, run: RunHeader | None = None) -> None:
         """Before the first scenario. Plans can be made earlier, and so can decide the options."""
         self.options = options
-        self._run = RunHeader(
-            __version__, _utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
+        run = run or RunHeader(
+            __version__, utc_now(), options.bench_sha256, options.required, 0, 1, options.planned
         )
+        self._traces = TraceSeries(self.bench, self.abilities, self.seed, run, options.folder)
 
     @cached_property
     def tester(self) -> Tester:
         # A real device remembers the ids of the last run, which the same seed would use again.
-        random = Random(self.seed if self.abilities.simulated else secrets.randbits(64))
-        options = self.options
-        context = RunContext(
-            self.abilities, random, options.stop, options.prompt, options.folder, self._at_end.append
-        )
-        return self.protocol.tester(self.bench, context)
+        return self._new_tester(Random(self.seed if self.abilities.simulated else secrets.randbits(64)))
 
     @property
     def can_write_waves(self) -> bool:
@@ -183,27 +174,8 @@ class Runner:
         return self._connection.open()
 
     def new_sink(self, header: ScenarioHeader, attempt: int = 1) -> Sink:
-        self._run = run = replace(self._run, number=self._run.number + (attempt == 1), attempt=attempt)
-        link = self._connection.station.link if self._connection.station else None
-        start = Start(
-            FORMAT,
-            header,
-            self.bench.with_simulator(None),
-            run,
-            self.seed,
-            self.abilities.observable,
-            self.abilities.driven_by,
-            simulated=self.abilities.simulated,
-            clock="virtual" if link and link.virtual else "host, monotonic",
-            utc=_utc_now(),
-            byte_ns=link.byte_ns if link else 0,
-            latency_ns=link.latency_ns if link else 0,
-            protocol=self.protocol.name,
-            simulator=self.abilities.simulator,
-            began_ns=link.now_ns() if link and link.simulator else 0,
-        )
-        again = f".try{attempt}" if attempt > 1 else ""
-        return Sink(start, f"{self._stem(header, run.number)}{again}.jsonl", self.options.folder)
+        station = self._connection.station
+        return self._traces.new_sink(header, attempt, station.link if station else None)
 
     @contextmanager
     def conducting(self, recording: Recording) -> Iterator[tuple[Conductor, bool]]:
@@ -236,23 +208,20 @@ class Runner:
     def _tester_for(self, start: Start) -> Tester:
         if not (self.isolated and start.scenario):
             return self.tester
-        random, options = Random(f"{self.seed} {start.scenario.id}"), self.options
-        context = RunContext(
-            self.abilities, random, options.stop, options.prompt, None, lambda _: None, disposable=True
-        )
-        return self.protocol.tester(self.bench, context)
+        return self._new_tester(Random(f"{self.seed} {start.scenario.id}"), disposable=True)
 
-    def _stem(self, header: ScenarioHeader, number: int) -> str:
-        digits = max(len(str(self._run.planned)), 3) if self._run.planned else 8
-        return f"{number:0{digits}}-{re.sub(r'[^A-Za-z0-9_+-]+', '-', header.id)[:_LONGEST_NAME]}"
+    def _new_tester(self, random: Random, disposable: bool = False) -> Tester:
+        options = self.options
+        folder, at_end = (None, lambda _: None) if disposable else (options.folder, self._at_end.append)
+        context = RunContext(self.abilities, random, options.stop, options.prompt, folder, at_end, disposable)
+        return self.protocol.tester(self.bench, context)
 
     def _try(self, header: ScenarioHeader, plan: Plan, attempt: int) -> Trace:
         self.lost = False
         if plan.skip:
             return self.record_unplayed(header, "skip", plan.skip, attempt)
-        folder = self.options.folder if self.options.wave else None
         try:
-            self._connection.open(folder and folder / self._stem(header, self._run.number + 1))
+            self._connection.open(self._traces.next_path(header) if self.options.wave else None)
         except BenchLostError as error:
             self.lost = True
             return self.record_unplayed(header, "error", str(error), attempt)
@@ -279,7 +248,3 @@ class Runner:
             result.verdict is Verdict.ERROR and not trace.table.cut
         )
         return spoilt and doubtful and not self.options.stop.is_set()
-
-
-def _utc_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

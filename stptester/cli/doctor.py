@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,11 +58,10 @@ def _examine(
     bench: Path | None, link: str | None, protocol: str | None, loopback: bool, say: Callable[[str], None]
 ) -> int:
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.doctor.checkup import examine
+    from stptester.bench.doctor.checkup import Checkup
     from stptester.bench.doctor.loopback import check_loopback
     from stptester.bench.doctor.survey import only_brick_url, survey
     from stptester.report.terminal import banner
-    from stptester.station.connection import Connection
 
     if bench is None and link is None:
         if not loopback:
@@ -71,12 +70,12 @@ def _examine(
             return 0
         link = only_brick_url()
     settings = load_bench(bench, link, protocol)
-    with closing(Connection(settings)) as connection:
-        simulated = connection.abilities.simulated
-    provisional = settings.provisional and not loopback
-    say(banner(settings.device.name, settings.link.url, simulated, provisional, None) + "\n")
-    collect_briefly()  # As in a run, whose stalls are to be foretold.
-    faults = _print_findings(check_loopback(settings) if loopback else examine(settings), say)
+    checkup = Checkup(settings)
+    with checkup.runner as runner:
+        marks = runner.abilities.simulated, settings.provisional and not loopback
+        say(banner(settings.device.name, settings.link.url, *marks, None) + "\n")
+        collect_briefly()  # As in a run, whose stalls are to be foretold.
+        faults = _print_findings(check_loopback(runner) if loopback else checkup.findings(), say)
     if loopback:
         say(f"\nThe loopback check {'failed' if faults else 'passed'}.")
     else:

@@ -20,21 +20,15 @@ from stptester.station.station import Station, open_console, open_link
 from stptester.text import format_ms
 
 
-def examine(bench: Bench) -> Iterator[Finding]:
-    """Sends only what every run sends."""
-    console_trouble: list[Finding] = []
+class Checkup:
+    """Sends only what every run sends. The caller enters the runner."""
 
-    def open_station(bench: Bench, link: Link | None) -> Station:
-        """A missing console must not keep the link from being checked."""
-        link = link or open_link(bench)
-        try:
-            return Station(bench, link, open_console(bench))
-        except BenchLostError as error:
-            advice = "Check console under [device], or leave it out to test a black box."
-            console_trouble.append(fix("console", str(error), advice))
-            return Station(bench, link)
+    def __init__(self, bench: Bench) -> None:
+        self._console_trouble: list[Finding] = []
+        self.runner = Runner(bench, open_station=self._open_station)
 
-    with Runner(bench, open_station=open_station) as runner:
+    def findings(self) -> Iterator[Finding]:
+        runner = self.runner
         try:
             station = runner.connect()
         except BenchLostError as error:
@@ -44,13 +38,23 @@ def examine(bench: Bench) -> Iterator[Finding]:
             return
         usable = True
         try:
-            yield from _look_over(runner, station, console_trouble)
+            yield from _look_over(runner, station, self._console_trouble)
         except (BenchLostError, LinkError) as error:
             yield fix("bench", str(error), "Check the cable, and that no other program has the adapter.")
             usable = False
         yield from (fix("device", warning) for warning in runner.finish())
-    if usable:
-        yield _coverage(runner)
+        if usable:
+            yield _coverage(runner)
+
+    def _open_station(self, bench: Bench, link: Link | None) -> Station:
+        """A missing console must not keep the link from being checked."""
+        link = link or open_link(bench)
+        try:
+            return Station(bench, link, open_console(bench))
+        except BenchLostError as error:
+            advice = "Check console under [device], or leave it out to test a black box."
+            self._console_trouble.append(fix("console", str(error), advice))
+            return Station(bench, link)
 
 
 def check_stalls(bench: Bench, records: list[Record]) -> Finding:

@@ -38,10 +38,10 @@ class _Way:
     receiver: Link
 
 
-def check_loopback(bench: Bench) -> Iterator[Finding]:
+def check_loopback(runner: Runner) -> Iterator[Finding]:
     """Stops at the first fault, so nothing but one correct message is sent until the loop is proven."""
-    with Runner(bench) as runner:  # Refuses a bad URL before it is rewritten.
-        cable = _Cable(bench, runner.tester)
+    bench, cable = runner.bench, _Cable(runner.bench, runner.tester)
+    runner.finish()  # It may hold the link that is opened below.
     is_brick = bench.link.url.strip().lower().startswith("star:")
     subject = "link"
     try:

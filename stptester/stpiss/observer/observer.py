@@ -73,7 +73,9 @@ class Observer:
 
     def deadline_ns(self) -> int:
         """When every open packet's deadlines have passed."""
-        return max(self.to_device.deadline_ns(), self.from_device.deadline_ns(), self._codes.deadline_ns())
+        return max(
+            self.to_device.stimuli.deadline_ns(), self.from_device.deadline_ns(), self._codes.deadline_ns()
+        )
 
     def _packet(self, record: Record, data: bytes, decoded: Decoded | None) -> None:
         if record.dir == "out":
@@ -95,7 +97,7 @@ class Observer:
         packet = decoded.packet
         maybe_ack = record.role == "lost" or (packet is not None and packet.kind is Kind.ACK)
         if maybe_ack and (history := self.from_device.acked(record, decoded)):
-            self.to_device.note_sent(data, history)
+            self.to_device.stimuli.note_sent(data, history)
             return
         self.to_device.sent(record, data, decoded)
         if self.setup.driven_by == "echo" and packet is not None:
@@ -146,7 +148,7 @@ class Observer:
         """Whatever its header says, an answer or a payload that was asked for is the device's."""
         if packet.kind is Kind.ACK:
             addressed = replace(packet, source=self.setup.bench.device.address)
-            return any(self.to_device.answered_by(each) for each in (packet, addressed))
+            return any(self.to_device.stimuli.answered_by(each) for each in (packet, addressed))
         pending = self.from_device.find(packet, data)
         if pending is None or pending.request.payload != packet.payload:
             return False
@@ -161,11 +163,13 @@ class Observer:
 
     def _inside(self, record: Record, data: bytes) -> None:
         """A step that the simulated device reports from within."""
-        history = self.to_device.history_of(data) if "rcv" in record.labels else None
+        history = self.to_device.stimuli.history_of(data) if "rcv" in record.labels else None
         packet = self.setup.codec.decode(data).packet if history is None else None
         if packet is not None:
             is_ack = packet.kind is Kind.ACK
-            history = self.to_device.answered_by(packet) if is_ack else self.from_device.find(packet, data)
+            history = (
+                self.to_device.stimuli.answered_by(packet) if is_ack else self.from_device.find(packet, data)
+            )
         inherited = history.atoms if history else ("background",)
         labels = [label for label in record.labels if label not in inherited]
         self._labeller.label(record, history, "iut", *labels, *(() if history else inherited))

@@ -1,14 +1,11 @@
-"""The packets that the tester sends, matched with their acks and their deliveries."""
-
-from collections import defaultdict, deque
-from typing import TypeVar
+"""The packets that the tester sends, and their acks and deliveries, as states."""
 
 from msgspec.structs import replace
 
 from stptester.records import Measured, Record
 from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
-from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS, Backlog, Turn
+from stptester.stpiss.observer.backlog import Backlog, Turn
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.difference import differing_byte, differing_fields
 from stptester.stpiss.observer.history import PacketHistory
@@ -16,6 +13,7 @@ from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.ordering import Ordering
 from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.stimulus import Stimulus
+from stptester.stpiss.observer.stimulus_index import StimulusIndex
 from stptester.stpiss.observer.transmitter import Transmitter
 from stptester.stpiss.observer.windows import Windows
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
@@ -23,12 +21,6 @@ from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 # By the record's role: the atoms of every state of the packet, and those of its sending alone.
 _HISTORY_ATOMS = {"opening": ("probe", "opening"), "closing": ("probe", "closing"), "burst": ("burst",)}
 _SENDING_ATOMS = {"fixed-id": ("fixed_id",), "reused-id": ("reused_id",)}
-# A shorter payload may equal another by chance.
-_DISTINCT_PAYLOAD_BYTES = 4
-# Enough for any scenario, beside a burst; it keeps an endless capture in constant memory.
-_REMEMBERED = 4096
-
-_Key = TypeVar("_Key")
 
 
 class ToDevice:
@@ -49,19 +41,12 @@ class ToDevice:
         self._labeller = labeller
         self._ordering = ordering
         self._backlog = backlog
-        self._remembered = _REMEMBERED + BURST_IN_BUFFERS * setup.profile.room.largest
         self._usual_sizes = {kind: setup.bench.usual_size(kind) for kind in Kind}
         waivers = setup.bench.device.waivers
         self._waived_faults = {
             fault for each in waivers if each.rule in ("", "deliver-faulty") for fault in each.faults
         }
-        self.stimuli: deque[Stimulus] = deque()
-        self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
-        self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
-        # This covers all that the tester sent, its acks included.
-        self._by_bytes: dict[bytes, PacketHistory] = {}
-        #: The faulty messages to which a delivery with any content may still be credited.
-        self._faulty_messages: list[Stimulus] = []
+        self.stimuli = StimulusIndex(setup, windows, delays, transmitter)
         # Set by a faulty or foreign packet, a burst or a link drop, until the next correct packet.
         self._recovering = False
 
@@ -91,12 +76,8 @@ class ToDevice:
             if packet
             else PacketHistory(self._labeller.next_number(), ())
         )
-        self.note_sent(data, history)
+        self.stimuli.note_sent(data, history)
         self._labeller.label(record, history, *atoms)
-
-    def note_sent(self, data: bytes, history: PacketHistory) -> None:
-        """Also for the tester's acks, which belong to the histories of the device's packets."""
-        self._by_bytes[data] = history
 
     def link_dropped(self) -> None:
         self._recovering = True
@@ -108,8 +89,8 @@ class ToDevice:
                 self._labeller.derive(t, stimulus, "tester", "excused")
 
     def acked(self, record: Record, decoded: Decoded, ack: Packet) -> None:
-        matched = self.answered_by(ack)
-        stimulus = matched or (None if record.role == "stale" else self._awaiting_ack(record.t))
+        matched = self.stimuli.answered_by(ack)
+        stimulus = matched or (None if record.role == "stale" else self.stimuli.awaiting_ack(record.t))
         if stimulus is None:
             self._labeller.unmatched(
                 record, "tester", "rcv", "bad_ack", note="an ack of nothing that the tester sent"
@@ -133,7 +114,7 @@ class ToDevice:
 
     def unreadable(self, record: Record, decoded: Decoded) -> None:
         """Bytes with no readable header may still answer a probe: the bench's ack layout may be wrong."""
-        waiting = self._awaiting_ack(record.t)
+        waiting = self.stimuli.awaiting_ack(record.t)
         if waiting and "probe" in waiting.atoms and Fault.PROTOCOL not in decoded.faults:
             waiting.note_answer(matching=False)
             self._labeller.derive(record.t, waiting, *self._sign_of_life(waiting))
@@ -141,10 +122,10 @@ class ToDevice:
 
     def delivered(self, record: Record, indication: Indication) -> None:
         atoms = ["iut", "msg_ind", "delivered", *["marked"] * indication.faulty]
-        stimulus = self._match_delivery(indication, record.t)
+        stimulus = self.stimuli.delivered_as(indication, record.t)
         if stimulus is None:
             note = "a delivery of nothing that the tester sent"
-            if self.stimuli and (due := self.stimuli[-1]).awaits_delivery:
+            if self.stimuli and (due := self.stimuli.newest).awaits_delivery:
                 note += (
                     f"; beside packet {due.number}, {differing_byte(indication.payload, due.packet.payload)}"
                 )
@@ -156,7 +137,7 @@ class ToDevice:
             atoms.append("intact")
         if stimulus.delivered:
             atoms.append("surplus")
-        elif self._is_ambiguous(stimulus, record.t):
+        elif self.stimuli.is_ambiguous(stimulus, record.t):
             atoms.append("ambiguous")
         stimulus.note_delivery()
         if stimulus.served:
@@ -170,49 +151,21 @@ class ToDevice:
 
     def echoed(self, t: int, payload: bytes) -> bool:
         """Whether an echoing application may have sent this back of its own accord."""
-        for stimulus in self._by_payload.get(payload, ()):
+        for stimulus in (same := self.stimuli.with_payload(payload)):
             if "probe" in stimulus.atoms:
                 self._labeller.derive(t, stimulus, *self._sign_of_life(stimulus))
             stimulus.note_echo()
-        return payload in self._by_payload or any(each.is_faulty_message for each in self.stimuli)
-
-    def answered_by(self, ack: Packet) -> Stimulus | None:
-        """The newest sending that the ack fits, unless an older one still waits for it."""
-        matcher = self._setup.matcher
-        fitting = [
-            each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
-        ]
-        waiting = [each for each in fitting if each.awaits_ack]
-        if waiting and ack.packet_id is None:
-            # With no id, acks come in the order of their packets. A burst's may have been dropped.
-            return min(waiting, key=lambda each: "burst" in each.atoms)
-        return (waiting or fitting)[-1] if fitting else None
-
-    def history_of(self, data: bytes) -> PacketHistory | None:
-        return self._by_bytes.get(data)
-
-    def with_payload(self, payload: bytes) -> list[Stimulus]:
-        return list(self._by_payload.get(payload, ()))
-
-    def deadline_ns(self) -> int:
-        return max((self.closes_ns(stimulus) for stimulus in self.stimuli), default=0)
-
-    def closes_ns(self, stimulus: Stimulus) -> int:
-        if "probe" in stimulus.atoms:
-            return 0
-        began_ns = max(stimulus.sent_ns, self._transmitter.released_ns if stimulus.held else 0)
-        watch_ns = self._windows.quiet_ns
-        if self._setup.has_console or self._setup.driven_by == "echo":
-            spared_ns = 0 if stimulus.awaits_delivery else self._delays.console_ns
-            watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
-        owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._setup.has_console)
-        return began_ns + watch_ns + stimulus.turn.wait_ns * owed
+        return bool(same) or any(each.is_faulty_message for each in self.stimuli)
 
     def _remember(
         self, record: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str], turn: Turn
     ) -> PacketHistory:
         wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
-        repeated = decoded.status is Status.CORRECT and bool(packet.guaranteed) and data in self._by_bytes
+        repeated = (
+            decoded.status is Status.CORRECT
+            and bool(packet.guaranteed)
+            and self.stimuli.history_of(data) is not None
+        )
         bad_header = Fault.HEADER_CRC in decoded.faults
         atoms += ["wrong_size"] * wrong_size + ["bad_header"] * bad_header + ["repeated"] * repeated
         if decoded.status is Status.CORRECT and len(packet.payload) != self._usual_sizes[packet.kind]:
@@ -238,88 +191,16 @@ class ToDevice:
             droppable,
             turn,
         )
-        self._watch_faulty_messages(stimulus)
-        self.stimuli.append(stimulus)
-        self._by_id[self._setup.matcher.key(packet)].append(stimulus)
-        self._by_payload[packet.payload].append(stimulus)
-        if len(self.stimuli) > self._remembered:
-            self._forget(self.stimuli.popleft())
+        self.stimuli.add(stimulus)
         if self._setup.has_console and stimulus.awaits_delivery:
             self._delays.printed(record.t, len(packet.payload))
         return stimulus
-
-    def _watch_faulty_messages(self, newest: Stimulus) -> None:
-        """Windows grow with the delays, and one that has closed must not open again."""
-        self._faulty_messages = self._open_faulty_messages(newest.sent_ns)
-        if newest.is_faulty_message:
-            self._faulty_messages.append(newest)
-
-    def _open_faulty_messages(self, t: int) -> list[Stimulus]:
-        return [
-            each
-            for each in self._faulty_messages[-_REMEMBERED:]
-            if not each.delivered and t <= max(self.closes_ns(each), each.accepts_delivery_until_ns)
-        ]
-
-    def _forget(self, stimulus: Stimulus) -> None:
-        _drop_oldest(self._by_id, self._setup.matcher.key(stimulus.packet))
-        _drop_oldest(self._by_payload, stimulus.packet.payload)
-        if self._by_bytes.get(stimulus.data) is stimulus:
-            del self._by_bytes[stimulus.data]
-
-    def _awaiting_ack(self, t: int) -> Stimulus | None:
-        """The newest sending that an ack with a wrong field may have been meant for."""
-        for stimulus in reversed(self.stimuli):
-            if stimulus.awaits_ack:
-                return stimulus
-            if t - stimulus.sent_ns > self._windows.quiet_ns and not stimulus.held:
-                break
-        return None
-
-    def _match_delivery(self, indication: Indication, t: int) -> Stimulus | None:
-        same = self._by_payload.get(indication.payload, [])
-        undelivered = [each for each in same if not each.delivered]
-        fitting = sorted(
-            undelivered,
-            key=lambda each: (
-                each.is_faulty_message != indication.faulty,
-                each.packet.kind is not indication.kind,
-                each.status is not Status.CORRECT and not each.is_faulty_message,
-                # A burst's packet may have been dropped long ago.
-                t > self.closes_ns(each) and not each.awaits_delivery,
-                "probe" in each.atoms and t > each.sent_ns + self._windows.console_within_ns,
-            ),
-        )
-        distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
-        if indication.faulty and not (fitting and distinct):
-            # The content of a faulty delivery is not judged, so it may stand for any faulty message.
-            others = self._open_faulty_messages(t)
-            others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
-            for other in others[1:]:
-                # The first gets this delivery. If it was really another's, the first's is yet to come.
-                other.accept_delivery_until(self.closes_ns(others[0]))
-            fitting = others + fitting + [each for each in self.stimuli if "burst" in each.atoms]
-        return fitting[0] if fitting else same[-1] if same else None
-
-    def _is_ambiguous(self, stimulus: Stimulus, t: int) -> bool:
-        """Whether the delivery also fits an open packet of another status, such as a foreign one."""
-        return not stimulus.is_faulty_message and any(
-            each.status is not stimulus.status and not each.delivered and t < self.closes_ns(each)
-            for each in self._by_payload[stimulus.packet.payload]
-            if not each.is_faulty_message and each.packet.kind is stimulus.packet.kind
-        )
 
     def _sign_of_life(self, stimulus: Stimulus) -> list[str]:
         if "probe" not in stimulus.atoms:
             return []
         self._labeller.probe_answered()
         return ["alive"]
-
-
-def _drop_oldest(index: dict[_Key, list[Stimulus]], key: _Key) -> None:
-    del index[key][0]
-    if not index[key]:
-        del index[key]
 
 
 def _what_is_wrong(ack: Packet, packet: Packet, sender: int) -> str:

@@ -56,7 +56,7 @@ class ToDeviceSteps:
     def send_packet(self, packet: Packet, role: Role | None) -> Stimulus:
         id_role = self._role_for(packet.packet_id or 0, fixed=False)
         self._emit(Wire(self._observer.setup.codec.encode(packet)), role or id_role)
-        return self._observer.to_device.stimuli[-1]
+        return self._observer.to_device.stimuli.newest
 
     def burst(self, step: Burst) -> None:
         self.pause()
@@ -74,7 +74,7 @@ class ToDeviceSteps:
                 if self._tester.now_ns() - looked_ns >= _LOOK_IN_A_BURST_NS:
                     self._tester.wait(0)
                     looked_ns = self._tester.now_ns()
-        last = self._observer.to_device.stimuli[-1]
+        last = self._observer.to_device.stimuli.newest
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
         # The acks for its own packets have queued behind the burst.
@@ -170,10 +170,10 @@ class ToDeviceSteps:
         self._await_lookalikes(wire)
         self._tester.send(wire, role, fault)
         stimuli = self._observer.to_device.stimuli
-        if stimuli and stimuli[-1].data == wire.data:
-            self._unpaused.append(stimuli[-1])
-            self._unpaused_kinds.add(stimuli[-1].packet.kind)
-            self._stimuli.recent_payloads.add(stimuli[-1].packet.payload)
+        if stimuli and stimuli.newest.data == wire.data:
+            self._unpaused.append(stimuli.newest)
+            self._unpaused_kinds.add(stimuli.newest.packet.kind)
+            self._stimuli.recent_payloads.add(stimuli.newest.packet.payload)
         else:
             self._headless_sent = True
 
@@ -189,7 +189,7 @@ class ToDeviceSteps:
         decoded = self._observer.setup.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
         if decoded.packet is None:
             return
-        for other in self._observer.to_device.with_payload(decoded.packet.payload):
+        for other in self._observer.to_device.stimuli.with_payload(decoded.packet.payload):
             if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:
-                left_ns = self._observer.to_device.closes_ns(other) - self._tester.now_ns()
+                left_ns = self._observer.to_device.stimuli.closes_ns(other) - self._tester.now_ns()
                 self._tester.wait(left_ns, lambda other=other: other.delivered)  # type: ignore[misc]

@@ -1,0 +1,159 @@
+"""The packets that the tester sent, and which of them an ack or a delivery belongs to."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import TypeVar
+
+from stptester.stpiss.node.primitives import Indication
+from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS
+from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.history import PacketHistory
+from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.stimulus import Stimulus
+from stptester.stpiss.observer.transmitter import Transmitter
+from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.wire.packet import Packet, Status
+
+# A shorter payload may equal another by chance.
+_DISTINCT_PAYLOAD_BYTES = 4
+# Enough for any scenario, beside a burst; it keeps an endless capture in constant memory.
+_REMEMBERED = 4096
+
+_Key = TypeVar("_Key")
+
+
+class StimulusIndex:
+    def __init__(self, setup: Setup, windows: Windows, delays: Delays, transmitter: Transmitter) -> None:
+        self._setup = setup
+        self._windows = windows
+        self._delays = delays
+        self._transmitter = transmitter
+        self._remembered = _REMEMBERED + BURST_IN_BUFFERS * setup.profile.room.largest
+        self._stimuli: deque[Stimulus] = deque()
+        self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
+        self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
+        # This covers all that the tester sent, its acks included.
+        self._by_bytes: dict[bytes, PacketHistory] = {}
+        #: The faulty messages to which a delivery with any content may still be credited.
+        self._faulty_messages: list[Stimulus] = []
+
+    def __iter__(self) -> Iterator[Stimulus]:
+        return iter(self._stimuli)
+
+    def __len__(self) -> int:
+        return len(self._stimuli)
+
+    @property
+    def newest(self) -> Stimulus:
+        return self._stimuli[-1]
+
+    def add(self, stimulus: Stimulus) -> None:
+        self._watch_faulty_messages(stimulus)
+        self._stimuli.append(stimulus)
+        self._by_id[self._setup.matcher.key(stimulus.packet)].append(stimulus)
+        self._by_payload[stimulus.packet.payload].append(stimulus)
+        if len(self._stimuli) > self._remembered:
+            self._forget(self._stimuli.popleft())
+
+    def note_sent(self, data: bytes, history: PacketHistory) -> None:
+        """Also for the tester's acks, which belong to the histories of the device's packets."""
+        self._by_bytes[data] = history
+
+    def answered_by(self, ack: Packet) -> Stimulus | None:
+        """The newest sending that the ack fits, unless an older one still waits for it."""
+        matcher = self._setup.matcher
+        fitting = [
+            each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
+        ]
+        waiting = [each for each in fitting if each.awaits_ack]
+        if waiting and ack.packet_id is None:
+            # With no id, acks come in the order of their packets. A burst's may have been dropped.
+            return min(waiting, key=lambda each: "burst" in each.atoms)
+        return (waiting or fitting)[-1] if fitting else None
+
+    def history_of(self, data: bytes) -> PacketHistory | None:
+        return self._by_bytes.get(data)
+
+    def with_payload(self, payload: bytes) -> list[Stimulus]:
+        return list(self._by_payload.get(payload, ()))
+
+    def awaiting_ack(self, t: int) -> Stimulus | None:
+        """The newest sending that an ack with a wrong field may have been meant for."""
+        for stimulus in reversed(self._stimuli):
+            if stimulus.awaits_ack:
+                return stimulus
+            if t - stimulus.sent_ns > self._windows.quiet_ns and not stimulus.held:
+                break
+        return None
+
+    def delivered_as(self, indication: Indication, t: int) -> Stimulus | None:
+        same = self._by_payload.get(indication.payload, [])
+        undelivered = [each for each in same if not each.delivered]
+        fitting = sorted(
+            undelivered,
+            key=lambda each: (
+                each.is_faulty_message != indication.faulty,
+                each.packet.kind is not indication.kind,
+                each.status is not Status.CORRECT and not each.is_faulty_message,
+                # A burst's packet may have been dropped long ago.
+                t > self.closes_ns(each) and not each.awaits_delivery,
+                "probe" in each.atoms and t > each.sent_ns + self._windows.console_within_ns,
+            ),
+        )
+        distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
+        if indication.faulty and not (fitting and distinct):
+            # The content of a faulty delivery is not judged, so it may stand for any faulty message.
+            others = self._open_faulty_messages(t)
+            others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
+            for other in others[1:]:
+                # The first gets this delivery. If it was really another's, the first's is yet to come.
+                other.accept_delivery_until(self.closes_ns(others[0]))
+            fitting = others + fitting + [each for each in self._stimuli if "burst" in each.atoms]
+        return fitting[0] if fitting else same[-1] if same else None
+
+    def is_ambiguous(self, stimulus: Stimulus, t: int) -> bool:
+        """Whether the delivery also fits an open packet of another status, such as a foreign one."""
+        return not stimulus.is_faulty_message and any(
+            each.status is not stimulus.status and not each.delivered and t < self.closes_ns(each)
+            for each in self._by_payload[stimulus.packet.payload]
+            if not each.is_faulty_message and each.packet.kind is stimulus.packet.kind
+        )
+
+    def deadline_ns(self) -> int:
+        return max((self.closes_ns(stimulus) for stimulus in self._stimuli), default=0)
+
+    def closes_ns(self, stimulus: Stimulus) -> int:
+        if "probe" in stimulus.atoms:
+            return 0
+        began_ns = max(stimulus.sent_ns, self._transmitter.released_ns if stimulus.held else 0)
+        watch_ns = self._windows.quiet_ns
+        if self._setup.has_console or self._setup.driven_by == "echo":
+            spared_ns = 0 if stimulus.awaits_delivery else self._delays.console_ns
+            watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
+        owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._setup.has_console)
+        return began_ns + watch_ns + stimulus.turn.wait_ns * owed
+
+    def _watch_faulty_messages(self, newest: Stimulus) -> None:
+        """Windows grow with the delays, and one that has closed must not open again."""
+        self._faulty_messages = self._open_faulty_messages(newest.sent_ns)
+        if newest.is_faulty_message:
+            self._faulty_messages.append(newest)
+
+    def _open_faulty_messages(self, t: int) -> list[Stimulus]:
+        return [
+            each
+            for each in self._faulty_messages[-_REMEMBERED:]
+            if not each.delivered and t <= max(self.closes_ns(each), each.accepts_delivery_until_ns)
+        ]
+
+    def _forget(self, stimulus: Stimulus) -> None:
+        _drop_oldest(self._by_id, self._setup.matcher.key(stimulus.packet))
+        _drop_oldest(self._by_payload, stimulus.packet.payload)
+        if self._by_bytes.get(stimulus.data) is stimulus:
+            del self._by_bytes[stimulus.data]
+
+
+def _drop_oldest(index: dict[_Key, list[Stimulus]], key: _Key) -> None:
+    del index[key][0]
+    if not index[key]:
+        del index[key]
