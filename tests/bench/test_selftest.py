@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from stptester import workers
 from stptester.bench import selftest
 from stptester.bench.selftest import Trial
 from stptester.stpiss.rules import RULES
@@ -24,7 +25,7 @@ def test_selftest_prints_defects_against_rules(cli):
 
 
 def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
-    monkeypatch.setattr(selftest, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
     monkeypatch.setattr(selftest, "select", lambda *_, select=selftest.select: select(["receive/ack"]))
     done = cli("selftest", "slow-resend")
     assert (done.code, "MISSED  slow-resend" in done.out) == (1, True)
