@@ -7,7 +7,10 @@ import pytest
 
 from stptester.bench.bench_file import load_bench
 
-SAMPLES = Path(__file__).parent / "1"
+FORMATS = Path(__file__).parent
+SAMPLES = FORMATS / "1"
+#: Each has a bench file, a scenario and a run, with the run's exit code. Format 1 has gained keys.
+RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1}
 
 
 def keys_in(value, prefix=""):
@@ -22,19 +25,26 @@ def verdicts_in(report):
     return [(each["id"], [check["verdict"] for check in each["checks"]]) for each in report["scenarios"]]
 
 
-@pytest.mark.parametrize("options", [[], ["--bench", SAMPLES / "bench.toml"]])
-def test_a_stored_run_replays_to_its_report(cli, options):
-    assert cli("replay", SAMPLES / "run", "--out", "again", *options).code == 1
-    stored, again = (
-        json.loads((folder / "report.json").read_text()) for folder in (SAMPLES / "run", Path("again"))
-    )
+@pytest.mark.parametrize("labelled_anew", [False, True])
+@pytest.mark.parametrize("name", RUNS)
+def test_a_stored_run_replays_to_its_report(cli, name, labelled_anew):
+    run, options = FORMATS / name / "run", ["--bench", FORMATS / name / "bench.toml"] * labelled_anew
+    assert cli("replay", run, "--out", "again", *options).code == RUNS[name]
+    stored, again = (json.loads((folder / "report.json").read_text()) for folder in (run, Path("again")))
     assert verdicts_in(again) == verdicts_in(stored)
     assert keys_in(again) >= keys_in(stored)
 
 
-def test_a_stored_bench_file_and_scenario_run(cli):
+@pytest.mark.parametrize("name", RUNS)
+def test_a_stored_bench_file_and_scenario_run(cli, name):
+    assert cli("run", FORMATS / name / "scenario.toml", "--bench", FORMATS / name / "bench.toml").code == 0
+
+
+def test_stored_bench_files_keep_their_meaning():
     assert load_bench(SAMPLES / "bench.toml").timing.ack_within == 20_000_000
-    assert cli("run", SAMPLES / "scenario.toml", "--bench", SAMPLES / "bench.toml").code == 0
+    assert load_bench(FORMATS / "1-tables" / "bench.toml").device.max_sendings == 3
+    assert load_bench(FORMATS / "1-rmap" / "bench.toml").rmap.scratch.start == 0xA000_0000
+    assert load_bench(FORMATS / "1-rmap" / "hdl.toml").link.simulator.run[:3] == ("ghdl", "-r", "tb")
 
 
 def test_a_stored_list_of_states_is_judged(cli):
