@@ -28,7 +28,8 @@ def verdicts_in(report):
 @pytest.mark.parametrize("labelled_anew", [False, True])
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_run_replays_to_its_report(cli, name, labelled_anew):
-    run, options = FORMATS / name / "run", ["--bench", FORMATS / name / "bench.toml"] * labelled_anew
+    run = FORMATS / name / "run"
+    options = ["--bench", FORMATS / name / "bench.toml"] if labelled_anew else []
     assert cli("replay", run, "--out", "again", *options).code == RUNS[name]
     stored, again = (json.loads((folder / "report.json").read_text()) for folder in (run, Path("again")))
     assert verdicts_in(again) == verdicts_in(stored)
