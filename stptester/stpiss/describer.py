@@ -30,6 +30,7 @@ class Describer:
         "excused": "the packet's ack is no longer owed",
         "crowded_out": "background traffic explains the refusal",
         "mistakable": "the device may mix up this packet's ack with another's",
+        "stopped_early": "the packet's resends stopped early",
         "alive": "the device shows a sign of life",
         "request": "asks the device to send",
         "chosen": "telemetry, chosen to be judged",

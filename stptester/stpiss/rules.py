@@ -113,6 +113,8 @@ INVARIANTS: tuple[str, ...] = (
     "sent-reported",
     "resent",
     "resent-on-time",
+    "telemetry-not-given-up",
+    "telemetry-resent-to-the-end",
     "sendings-limited",
     "stops",
     "freed",

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stptester.stpiss.node.lifecycle import State
 from stptester.stpiss.wire.packet import Kind
+from stptester.text import MILLISECOND
 from tests.bench.rigs import RIG, Tapped, plug_in, write_bench
 from tests.stpiss.units import outcome_of
 
@@ -52,8 +53,32 @@ def test_an_odd_unit_passes(bench, device):
     assert on_the_link(bench, "send/", device=device).passes
 
 
-def test_only_the_upper_bound_of_a_lifetime_counts():
-    assert on_the_link(BENCH, "lifetime", "resend", defect="short-lifetime-general").passes
+def test_a_lifetime_that_is_a_little_short_fails_nothing_and_leaves_resend_in_doubt():
+    outcome = on_the_link(BENCH, "lifetime", "resend", defect="short-lifetime-general")
+    assert (outcome.failed, outcome.rules("inconclusive")) == (set(), {"resend"})
+
+
+@pytest.mark.parametrize("bench", [BENCH, HEARTBEAT], ids=["distinct", "not-distinct"])
+def test_a_unit_that_resends_only_once_fails(bench):
+    outcome = on_the_link(bench, "send/resend/", truth=bench + "device.max_sendings = 2")
+    assert ([each.verdict for each in outcome], outcome.failed) == (["fail"] * 3, {"resend"})
+
+
+@pytest.mark.parametrize("bench", [BENCH, HEARTBEAT], ids=["distinct", "not-distinct"])
+def test_one_packet_that_stops_early_may_have_been_queued(bench):
+    class QueuedAtFirst:
+        """What is requested in the first 300 ms has spent most of its lifetime before it is sent."""
+
+        def request(self, request, now_ns):
+            self.queued = now_ns < 300 * MILLISECOND
+            return super().request(request, now_ns)
+
+        def lifetime_ns(self, packet):
+            return 60 * MILLISECOND if self.queued else super().lifetime_ns(packet)
+
+    (result,) = on_the_link(bench, "send/resend/general", habit=QueuedAtFirst)
+    assert result.verdict == "inconclusive"
+    assert "may have expired rightly" in result.reason
 
 
 def test_a_constant_heartbeat_on_a_reused_id_passes_and_leaves_three_rules_unjudged():

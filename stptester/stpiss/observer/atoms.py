@@ -49,6 +49,8 @@ _ON_THE_LINK = {
     "late": "the resend came after its timer had run out, and nothing had held it up",
     "last_chance": "no further resend is certain, or this ack may be too late to count",
     "exhausted": "the packet has now been sent as often as `max_sendings` allows",
+    "stopped_early": "the resends of a telemetry packet stopped before a whole lifetime had passed",
+    "gave_up": "three or more unacknowledged packets of its kind all stopped within half a lifetime",
     "overdue": "the packet was sent after its lifetime had ended",
     "after_ack": "the packet was sent again after its ack",
     "id_clash": "another packet with the same id still waits for its ack",
@@ -117,6 +119,7 @@ VERDICTS = frozenset(
     {
         *("bad_ack", "intact", "malformed", "altered", "early", "late", "overdue", "after_ack", "id_clash"),
         *("surplus", "unexpected", "false_status", "had_room", "overfilled", "overtaken", "after_flush"),
+        *("stopped_early", "gave_up"),
     }
 )
 

@@ -166,11 +166,7 @@ class ConsoleDialogue:
         for pending in self._from_device.open:
             if pending.surely_buffered(t) and pending.packet is None and pending.held_throughout:
                 queue.append(Queued(pending, place(pending.request.kind)))
-            elif (
-                pending.surely_buffered(t)
-                and pending.last_ns + pending.longest_gap_ns <= t
-                and not pending.exhausted
-            ):
+            elif pending.surely_buffered(t) and pending.resend_due_ns <= t and not pending.exhausted:
                 queue.append(Queued(pending, place(pending.request.kind, resent=True), pending.last_ns))
         for stimulus in self._to_device.stimuli:
             if stimulus.held and stimulus.awaits_ack and stimulus.sent_ns + self._windows.ack_within_ns <= t:

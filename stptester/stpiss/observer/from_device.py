@@ -11,6 +11,7 @@ from stptester.stpiss.observer.backlog import Backlog
 from stptester.stpiss.observer.crowding import Crowding
 from stptester.stpiss.observer.delays import Delays
 from stptester.stpiss.observer.difference import differing_byte
+from stptester.stpiss.observer.early_stops import EarlyStops
 from stptester.stpiss.observer.history import NEVER_NS, PacketHistory
 from stptester.stpiss.observer.labeller import Labeller
 from stptester.stpiss.observer.mistakable_acks import MistakableAcks
@@ -46,6 +47,7 @@ class FromDevice:
         self.crowding = Crowding(windows, transmitter, labeller)
         self.telemetry = Telemetry(setup, windows) if setup.driven_by == "telemetry" else None
         self.requests: list[PendingRequest] = []
+        self.early_stops = EarlyStops(self.requests, labeller) if self.telemetry else None
         self.open = OpenRequests(setup.matcher, windows)
         self._mistakes = MistakableAcks.if_waived(setup, labeller, self.open)
         self._sendings = Sendings(setup, windows, transmitter, self.open)
@@ -95,13 +97,14 @@ class FromDevice:
         self._labeller.derive_before(t, pending, "tester", "wait")
         return pending
 
-    def find(self, packet: Packet, data: bytes) -> PendingRequest | None:
+    def find(self, t: int, packet: Packet, data: bytes) -> PendingRequest | None:
         same = self._by_payload.get(packet.payload, [])
         data = self._setup.steady(data) if same else data
         again = [each for each in same if each.data == data and each.request.guaranteed]
         if self.telemetry and not self._setup.bench.device.distinct_payloads:
-            # Once the packet may be gone, the same bytes may be the next heartbeat.
-            return next((each for each in again if not each.may_be_last_sending), None)
+            # Once the packet may be gone, the same bytes may be the next heartbeat, unless they keep time.
+            resent = (each for each in again if not each.may_be_last_sending or each.is_resend_time(t))
+            return next(resent, None)
         unsent = [
             each
             for each in (self.open if self._setup.driven_by == "operator" else same)

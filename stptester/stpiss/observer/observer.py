@@ -100,6 +100,8 @@ class Observer:
             self.to_device.stimuli.note_sent(data, history)
             return
         self.to_device.sent(record, data, decoded)
+        if record.role == "closing" and self.from_device.early_stops:
+            self.from_device.early_stops.label(record.t)
         if self.setup.driven_by == "echo" and packet is not None:
             self.delays.expect(len(packet.payload))
             if record.role == "request" and packet.kind is not Kind.ACK:
@@ -111,7 +113,7 @@ class Observer:
         self.delays.received(record.t, len(data))
         packet = decoded.packet
         other = other_traffic(self.setup, data, decoded)
-        if other and not (packet and self._concerns_the_tester(packet, data)):
+        if other and not (packet and self._concerns_the_tester(record.t, packet, data)):
             self._set_aside(record, other)
         elif packet is None:
             self.to_device.unreadable(record, decoded)
@@ -123,7 +125,7 @@ class Observer:
             self._telemetry_arrived(record, data, decoded, packet)
         elif packet.application in self.setup.bench.device.background_applications:
             self.from_device.arrived_unrequested(record, packet, legitimate=True)
-        elif pending := self.from_device.find(packet, data):
+        elif pending := self.from_device.find(record.t, packet, data):
             self.from_device.arrived(record, data, decoded, packet, pending)
         else:
             # A loopback cable also sends everything back, but leaves the addresses as they were.
@@ -136,7 +138,7 @@ class Observer:
             self.from_device.arrived_unrequested(record, packet, legitimate=echoed)
 
     def _telemetry_arrived(self, record: Record, data: bytes, decoded: Decoded, packet: Packet) -> None:
-        pending = self.from_device.find(packet, data)
+        pending = self.from_device.find(record.t, packet, data)
         if pending is None and record.role in ("chosen", "lost"):
             pending = self.from_device.chosen(record.t, packet)
         if pending:
@@ -144,12 +146,12 @@ class Observer:
         else:
             self.from_device.arrived_unrequested(record, packet, legitimate=True)
 
-    def _concerns_the_tester(self, packet: Packet, data: bytes) -> bool:
+    def _concerns_the_tester(self, t: int, packet: Packet, data: bytes) -> bool:
         """Whatever its header says, an answer or a payload that was asked for is the device's."""
         if packet.kind is Kind.ACK:
             addressed = replace(packet, source=self.setup.bench.device.address)
-            return any(self.to_device.stimuli.answered_by(each) for each in (packet, addressed))
-        pending = self.from_device.find(packet, data)
+            return any(self.to_device.stimuli.fitting(each) for each in (packet, addressed))
+        pending = self.from_device.find(t, packet, data)
         if pending is None or pending.request.payload != packet.payload:
             return False
         return pending.packet is None or pending.data == self.setup.steady(data)
@@ -165,11 +167,10 @@ class Observer:
         """A step that the simulated device reports from within."""
         history = self.to_device.stimuli.history_of(data) if "rcv" in record.labels else None
         packet = self.setup.codec.decode(data).packet if history is None else None
-        if packet is not None:
-            is_ack = packet.kind is Kind.ACK
-            history = (
-                self.to_device.stimuli.answered_by(packet) if is_ack else self.from_device.find(packet, data)
-            )
+        if packet is not None and packet.kind is Kind.ACK:
+            history = self.to_device.stimuli.answered_by(packet, record.t)
+        elif packet is not None:
+            history = self.from_device.find(record.t, packet, data)
         inherited = history.atoms if history else ("background",)
         labels = [label for label in record.labels if label not in inherited]
         self._labeller.label(record, history, "iut", *labels, *(() if history else inherited))

@@ -44,6 +44,20 @@ class OpenRequests:
         """Those that were sent with an id that an ack cannot tell from this packet's."""
         return self._sent_by_key.get(self._matcher.key(packet), ())
 
+    def may_free_another(self, false_ack: Packet, packet: Packet, own: PendingRequest | None, t: int) -> bool:
+        """Whether this ack, sent for `packet`, fits another that waits, or may fit one that is on its way."""
+        matcher = self._matcher
+        has_other_id = matcher.key(false_ack) != matcher.key(packet)
+        for each in self:
+            if each is own or not (each.awaits_ack and each.maybe_buffered(t)):
+                continue
+            if each.packet is None:
+                if has_other_id and t <= each.closes_ns():
+                    return True
+            elif matcher.answers(false_ack, each.packet):
+                return True
+        return False
+
     def surely_fewer(self, count: int, kind: Kind, t: int) -> bool:
         """Whether fewer than so many can be in that kind's buffer."""
         return len(self._requests) < count or (

@@ -105,15 +105,18 @@ class PendingRequest(PacketHistory):
 
     @property
     def earliest_expiry_ns(self) -> int:
+        if self._setup.driven_by == "telemetry":
+            # It may have been queued for long, so it is taken to live only until its first resend.
+            return min(self._unqueued_expiry_ns, self.first_ns + self.longest_gap_ns + 1)
+        return self._unqueued_expiry_ns
+
+    @property
+    def _unqueued_expiry_ns(self) -> int:
         began_ns = self.requested_ns
         if self._setup.driven_by in ("operator", "telemetry") and self.packet:
             # Nobody knows when the request was made, so the first sending has to tell.
             began_ns = self.first_ns - self._windows.ack_within_ns
-        expiry_ns = began_ns + self.lifetime_ns - self._windows.tolerance_ns(self.lifetime_ns)
-        if self._setup.driven_by == "telemetry":
-            # It may have been queued for long, so it is taken to live only until its first resend.
-            return min(expiry_ns, self.first_ns + self.longest_gap_ns + 1)
-        return expiry_ns
+        return began_ns + self.lifetime_ns - self._windows.tolerance_ns(self.lifetime_ns)
 
     @property
     def latest_expiry_ns(self) -> int:
@@ -132,8 +135,20 @@ class PendingRequest(PacketHistory):
 
     @property
     def may_be_last_sending(self) -> bool:
+        return not self.resend_expected or self.resend_due_ns >= self.earliest_expiry_ns
+
+    @property
+    def resend_expected(self) -> bool:
+        """Whether another resend must come, unless the packet was queued unseen before its first sending."""
         ended = self.flushed or self.exhausted or self.acked_ns != NEVER_NS
-        return ended or self.last_ns + self.longest_gap_ns >= self.earliest_expiry_ns
+        return not ended and self.resend_due_ns < self._unqueued_expiry_ns
+
+    @property
+    def resend_due_ns(self) -> int:
+        return self.last_ns + self.longest_gap_ns
+
+    def is_resend_time(self, t: int) -> bool:
+        return self.resend_expected and self.last_ns + self.shortest_gap_ns <= t <= self.resend_due_ns
 
     def too_late_to_ack(self, t: int) -> bool:
         acted_ns = t + self.ack_turn.wait_ns + self._windows.ack_within_ns

@@ -59,16 +59,17 @@ class StimulusIndex:
         """Also for the tester's acks, which belong to the histories of the device's packets."""
         self._by_bytes[data] = history
 
-    def answered_by(self, ack: Packet) -> Stimulus | None:
-        """The newest sending that the ack fits, unless an older one still waits for it."""
+    def fitting(self, ack: Packet) -> list[Stimulus]:
         matcher = self._setup.matcher
-        fitting = [
-            each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)
-        ]
+        return [each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)]
+
+    def answered_by(self, ack: Packet, t: int) -> Stimulus | None:
+        """Acks that look alike are taken in the order of their packets, since nothing shows another order."""
+        fitting = self.fitting(ack)
         waiting = [each for each in fitting if each.awaits_ack]
-        if waiting and ack.packet_id is None:
-            # With no id, acks come in the order of their packets. A burst's may have been dropped.
-            return min(waiting, key=lambda each: "burst" in each.atoms)
+        if len(waiting) > 1:
+            # A packet whose ack is overdue, or one of a burst, may have been dropped.
+            return min(waiting, key=lambda each: (t > self._ack_due_ns(each), "burst" in each.atoms))
         return (waiting or fitting)[-1] if fitting else None
 
     def history_of(self, data: bytes) -> PacketHistory | None:
@@ -132,6 +133,11 @@ class StimulusIndex:
             watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
         owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._setup.has_console)
         return began_ns + watch_ns + stimulus.turn.wait_ns * owed
+
+    def _ack_due_ns(self, stimulus: Stimulus) -> int:
+        if stimulus.held:
+            return self.closes_ns(stimulus)
+        return stimulus.sent_ns + stimulus.turn.wait_ns + self._windows.ack_within_ns
 
     def _watch_faulty_messages(self, newest: Stimulus) -> None:
         """Windows grow with the delays, and one that has closed must not open again."""

@@ -89,7 +89,7 @@ class ToDevice:
                 self._labeller.derive(t, stimulus, "tester", "excused")
 
     def acked(self, record: Record, decoded: Decoded, ack: Packet) -> None:
-        matched = self.stimuli.answered_by(ack)
+        matched = self.stimuli.answered_by(ack, record.t)
         stimulus = matched or (None if record.role == "stale" else self.stimuli.awaiting_ack(record.t))
         if stimulus is None:
             self._labeller.unmatched(

@@ -47,7 +47,7 @@ class TelemetryChooser:
         return bool(packet.guaranteed) and any(
             each.packet
             and each.awaits_ack
-            and t <= each.last_ns + each.longest_gap_ns
+            and t <= each.resend_due_ns
             and each.packet.payload != packet.payload
             and self._observer.setup.matcher.answers(self._stimuli.ack_of(packet), each.packet)
             for each in self._observer.from_device.open

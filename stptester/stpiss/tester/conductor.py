@@ -101,6 +101,8 @@ class Conductor(ProbingConductor):
     def _finish_steps(self) -> None:
         self._to_device.pause()
         self._tester.await_answers()
+        if self._from_device.telemetry:
+            self._from_device.telemetry.follow_up_early_stops()
 
     def _close(self, alive: bool, cut_short: bool) -> None:
         tester = self._tester

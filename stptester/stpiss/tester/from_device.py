@@ -106,7 +106,7 @@ class FromDeviceSteps:
 
     def _await_resend_due(self, pending: PendingRequest) -> None:
         if pending.packet is not None:
-            self._tester.wait(pending.last_ns + pending.longest_gap_ns + 1 - self._tester.now_ns())
+            self._tester.wait(pending.resend_due_ns + 1 - self._tester.now_ns())
 
     def _ask_usual(self, kind: Kind, plan: AckPlan) -> PendingRequest:
         return self._ask(kind, True, self._tester.stimuli.size_of(kind, "usual") or 0, plan)

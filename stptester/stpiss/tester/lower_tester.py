@@ -32,7 +32,7 @@ from stptester.stpiss.tester.ack_plan import AckPlan
 from stptester.stpiss.tester.carryover import Carryover
 from stptester.stpiss.tester.chooser import TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
-from stptester.stpiss.wire.packet import Decoded, Kind, Packet
+from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
 from stptester.text import format_ms
 
 _THAW_IN_CONSOLE_DELAYS = 20
@@ -134,12 +134,15 @@ class LowerTester(Session[Observer]):
         data = arrived.data
         decoded, answer = self._receive(arrived, self.bench.tester.address)
         packet = decoded.packet
-        pending = self._request_for(packet, data) if packet and self.observer.from_device.requests else None
+        pending = (
+            self._request_for(t, packet, data) if packet and self.observer.from_device.requests else None
+        )
         if pending and pending.request.destination != self.bench.tester.address:
             decoded, answer = self._receive(arrived, pending.request.destination)
         role: Role | None = None
         reply = Wire(answer) if answer else None
-        plan, fault = self.plans.get(pending) if pending else None, ""
+        plan = self.plans.get(pending) if pending else None
+        fault = left_out = ""
         chooser = None if pending else self.chooser
         if chosen := chooser.choose(t, data, packet) if chooser and packet else None:
             role, plan = "chosen", chosen
@@ -148,6 +151,11 @@ class LowerTester(Session[Observer]):
             reply = None
         elif plan and answer and packet and plan.withholds:
             role, fault, reply = "lost", plan.wrong_ack, self._withhold(plan, packet, answer)
+            if reply and self._may_free_another(t, reply, packet, pending):
+                reply, left_out = (
+                    None,
+                    f"left out the wrong ack '{fault}': it may be right for another packet",
+                )
         elif chooser and packet and chooser.ack_would_free_withheld(t, packet):
             reply = None
         elif pending and pending.acked_ns <= t <= pending.ack_noticed_ns + self.observer.windows.grace_ns:
@@ -161,6 +169,8 @@ class LowerTester(Session[Observer]):
             self.plans[self.observer.from_device.requests[-1]] = chosen
         if reply:
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
+        if left_out:
+            self.note("omitted", left_out)
 
     def _receive(self, arrived: spwlink.Packet, own_address: int) -> tuple[Decoded, bytes | None]:
         """What the reference node with this address makes of the packet, and its ack."""
@@ -175,10 +185,10 @@ class LowerTester(Session[Observer]):
     def _is_from_the_device(self, packet: Packet) -> bool:
         return packet.source in (None, self.bench.device.address)
 
-    def _request_for(self, packet: Packet, data: bytes) -> PendingRequest | None:
+    def _request_for(self, t: int, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
         unjudged = own and not self.chooser
-        return None if unjudged else self.observer.from_device.find(packet, data)
+        return None if unjudged else self.observer.from_device.find(t, packet, data)
 
     def _withhold(self, plan: AckPlan, packet: Packet, right_ack: bytes) -> Wire | None:
         if plan.ignore:
@@ -190,6 +200,11 @@ class LowerTester(Session[Observer]):
             wrong = None
         plan.wrong_ack = "none"
         return None if wrong is None or self.stimuli.why_forbidden(wrong) else wrong
+
+    def _may_free_another(self, t: int, wrong: Wire, packet: Packet, own: PendingRequest | None) -> bool:
+        decoded = self._codec.decode(wrong.data, wrong.eep, self.bench.device.address)
+        ack = decoded.packet if decoded.status is Status.CORRECT else None
+        return ack is not None and self.observer.from_device.open.may_free_another(ack, packet, own, t)
 
     def _is_straggler(self, packet: Packet) -> bool:
         return (

@@ -1,6 +1,10 @@
 """A `request` step on a device that cannot be asked: the tester waits for telemetry of that kind."""
 
+import math
+
 from stptester.errors import Unsupported
+from stptester.stpiss.node.semantics import DATA_KINDS
+from stptester.stpiss.observer.early_stops import SEVERAL
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.tester.ack_plan import AckPlan
 from stptester.stpiss.tester.chooser import TelemetryChooser, Wanted
@@ -42,6 +46,18 @@ class TelemetrySteps:
         """A device need not send every kind, so steps that found nothing to judge skip their scenario."""
         if self._omissions and not self._tester.observer.from_device.requests:
             raise Unsupported(self._omissions[0])
+
+    def follow_up_early_stops(self) -> None:
+        """One packet whose resends stop early proves nothing, so further ones are left unacknowledged."""
+        tester, from_device = self._tester, self._tester.observer.from_device
+        if not (from_device.early_stops and any(each.awaits_ack for each in from_device.requests)):
+            return
+        tester.settle()
+        for kind in DATA_KINDS:
+            for _ in range(SEVERAL - 1):
+                if from_device.early_stops.in_doubt(kind):
+                    self.await_packet(kind, True, AckPlan(ignore=math.inf))
+                    tester.settle()
 
     def _await_choice(self, wanted: Wanted) -> bool:
         tester, chooser, observer = self._tester, self._chooser, self._tester.observer

@@ -54,6 +54,13 @@ def test_an_ack_answers_one_sending_and_carries_its_kind():
     assert ["surplus" in state.atoms for state in (ack, extra, surplus)] == [False, False, True]
 
 
+def test_identical_acks_answer_their_packets_in_order_while_each_is_in_time():
+    first, second, ack, again = states(
+        (1, "out", MESSAGE), (2, "out", MESSAGE), (3, "in", ACK), (4, "in", ACK)
+    )
+    assert (ack.packet, again.packet) == (first.packet, second.packet)
+
+
 @pytest.mark.parametrize("field", ["packet_id", "application", "source", "destination"])
 def test_an_ack_that_is_wrong_in_one_field_is_no_ack(field):
     sent, answer = states((1, "out", MESSAGE), (2, "in", but(ACK, **{field: 0x11})))
