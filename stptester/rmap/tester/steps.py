@@ -94,8 +94,7 @@ class Wait(protocol.Step, frozen=True):
     wait: str
 
     def __post_init__(self) -> None:
-        if self.wait != "settled":
-            duration_ns(self.wait, Bench().durations())
+        duration_ns(self.wait, Bench().durations())
 
 
 class Restart(protocol.Step, frozen=True):
