@@ -100,7 +100,10 @@ class Plan:
 
     steps: list[Any] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
+    #: Only for what the user left out, or what the device or the bench lacks.
     skip: str = ""
+    #: Any other reason why the scenario cannot run. It is then inconclusive.
+    unplayable: str = ""
 
 
 class Describer(typing.Protocol):
@@ -195,13 +198,17 @@ class RunContext:
     #: For ids and payloads.
     random: Random
     stop: Event
+    #: Tells the user something at once.
     prompt: Callable[[str], None]
-    #: The run's folder, if it has one.
-    folder: Path | None
-    #: Takes what is to be done however the run ends. That gets a way to the bench, and gives a warning or "".
+    #: Gives the run's folder, which it makes if need be, or None if the run keeps nothing.
+    folder: Callable[[], Path | None]
+    #: Takes what is to be done however the run ends. That gets a way to the bench, and gives what it had to
+    #: leave changed, or "". Any such text is a bench error.
     at_end: Callable[[Callable[[Callable[[], Station]], str]], None]
     #: Whether the device is a simulation that ends with one scenario, so that nothing of it need be saved.
     disposable: bool = False
+    #: The command line's words that name the bench, for a command that the user is told to run.
+    bench_options: tuple[str, ...] = ()
 
 
 class Defect(typing.Protocol):

@@ -13,7 +13,7 @@ NO_CLOCK_NS = 1 << 60
 NO_PACKET = -1
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset(
-    {"stall", "delay", "disturbance", "omitted", "skip", "error", "stopped", "interrupted"}
+    {"stall", "delay", "disturbance", "omitted", "skip", "unplayable", "error", "stopped", "interrupted"}
 )
 
 View = Literal["link", "console", "inside"]
@@ -65,6 +65,10 @@ class RunHeader(Struct, frozen=True):
     attempt: int = 1
     #: How many scenarios the run was to have; 0 if it ran against the clock.
     planned: int = 0
+    #: The last packet that the device answered before this scenario, in words; empty on a newly opened link.
+    last_answered: str = ""
+    #: The scenario in which the device hung, if it has not answered since.
+    hung_in: str = ""
 
 
 class Start(Struct, frozen=True, omit_defaults=True):
@@ -145,6 +149,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     disturbance  the link lost or damaged something (`note`)
     omitted      part of the scenario was left out (`note`)
     skip         the scenario was skipped (`note`)
+    unplayable   the scenario should have run, but could not (`note`)
     error        the bench failed (`note`)
     stopped      a simulated device stopped its simulator (`note`)
     interrupted  the user stopped the run

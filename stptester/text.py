@@ -107,11 +107,12 @@ class _Nowhere(io.StringIO):
 
 
 def write_output(text: str, flush: bool = True) -> bool:
-    """False if the reader has just left, as `head` does. Later output then goes nowhere."""
+    """False if the reader has just left, as `head` does, or the terminal has closed. Later output is lost."""
     try:
         print(text, end="", flush=flush)
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+        # A closed terminal gives EIO, and a closed pipe on Windows EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):
             raise
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from spwlink import open_link, windows
-from stptester.cli.interrupts import interrupt_on_signal, stop_on_signal
+from stptester.interrupts import interrupt_on_signal, stop_on_signal
 from stptester.judge.results import Verdict
 from stptester.report.files import write_reports
 from stptester.text import command_line

@@ -32,5 +32,11 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
     return replace(bench, link=replace(bench.link, url=link_url)) if link_url else bench
 
 
+def bench_options(path: Path | None, link_url: str | None, protocol: str | None) -> tuple[str, ...]:
+    """The words that name this bench on the command line."""
+    named = {"--bench": path, "--link": link_url, "--protocol": protocol}
+    return tuple(str(word) for option in named.items() if option[1] for word in option)
+
+
 def file_hash(path: Path | None) -> str:
     return sha256(path.read_bytes()).hexdigest() if path else ""

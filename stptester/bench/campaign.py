@@ -12,8 +12,8 @@ from stptester.bench.jobs import Outcome, in_parallel
 from stptester.bench.runner import Runner
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError, InputError, suggest
-from stptester.judge.results import RunResult, ScenarioResult, Verdict
-from stptester.judge.scenario import NO_SIGN_OF_LIFE
+from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdict
+from stptester.judge.scenario import still_hung
 from stptester.judge.tally import Tally
 from stptester.protocol import Plan, Protocol
 from stptester.text import SECOND, parse_duration
@@ -28,13 +28,16 @@ class Schedule:
     rounds: int | None
     seconds: float | None
     fail_fast: bool
+    #: So many rounds are played whatever the clock says.
+    least_rounds: int = 0
 
     @classmethod
-    def parse(cls, rounds: int | None, duration: str | None, fail_fast: bool) -> Self:
+    def parse(cls, rounds: int | None, duration: str | None, fail_fast: bool, least_rounds: int = 0) -> Self:
         if duration is None:
-            return cls(rounds or 1, None, fail_fast)
+            return cls(max(rounds or 1, least_rounds), None, fail_fast)
         try:
-            return cls(rounds, parse_duration(duration) / SECOND, fail_fast)
+            seconds = parse_duration(duration) / SECOND
+            return cls(rounds and max(rounds, least_rounds), seconds, fail_fast, least_rounds)
         except ValueError as error:
             raise InputError(f"--duration: {error}") from error
 
@@ -61,9 +64,13 @@ class Campaign:
         if jobs > 1 and not runner.abilities.virtual:
             raise InputError("--jobs needs a link on simulated time, such as sim:// or hdl://")
         self._runner = runner
-        self._jobs = jobs
+        # A device that lasts for the whole run may fail by what an earlier scenario did to it.
+        self._jobs = jobs if runner.isolated else 1
+        self._lifeless = 0
+        self._hung_in = ""
         self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
-        if schedule.seconds is not None and all(plan.skip for _, plan in self._first_round):
+        nothing_runs = all(plan.skip or plan.unplayable for _, plan in self._first_round)
+        if schedule.seconds is not None and nothing_runs:
             schedule = Schedule(1, None, schedule.fail_fast)
         self._schedule = schedule
         self._soak = schedule.seconds is not None
@@ -75,24 +82,26 @@ class Campaign:
     ) -> tuple[RunResult, BenchError | InputError | None]:
         """The result, and the trouble that ended the run, if any."""
         runner, tally = self._runner, Tally(self._runner.protocol.name)
-        lifeless, reported, enough = 0, time.monotonic(), Event()
+        reported, enough = time.monotonic(), Event()
+        trouble: BenchError | InputError | None = None
         try:
-            try:
-                for start, result, lost in self._outcomes(watcher, enough):
-                    tally.add(start, result)
-                    watcher.finish(result)
-                    if result.verdict is not Verdict.SKIPPED:
-                        lifeless = lifeless + 1 if result.reason == NO_SIGN_OF_LIFE else 0
-                    if self._ends_after(result, lost, lifeless):
-                        enough.set()
-                    if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
-                        report_so_far(tally.result(still_running=True))
-                        reported = time.monotonic()
-            finally:
-                tally.warn(runner.finish())
-        except (BenchError, InputError) as trouble:
-            return tally.result(trouble=str(trouble)), trouble
-        return tally.result(interrupted=runner.options.stop.is_set(), whole_run=True), None
+            for start, result, lost in self._outcomes(watcher, enough):
+                tally.add(start, result)
+                watcher.finish(result)
+                if self._ends_after(result, lost):
+                    enough.set()
+                if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
+                    report_so_far(tally.result(still_running=True))
+                    reported = time.monotonic()
+        except (BenchError, InputError) as error:
+            trouble = error
+        troubles = [str(trouble)] if trouble else []
+        try:
+            troubles += runner.finish()
+        except BenchError as error:
+            troubles.append(str(error))
+        interrupted = runner.options.stop.is_set()
+        return tally.result(interrupted=interrupted, whole_run=True, trouble=" ".join(troubles)), trouble
 
     def _outcomes(self, watcher: Watcher, enough: Event) -> Iterator[Outcome]:
         if self._jobs > 1:
@@ -106,17 +115,34 @@ class Campaign:
             if enough.is_set():
                 return
 
-    def _scheduled(self) -> Iterator[tuple[Scenario, Plan | None]]:
+    def _scheduled(self) -> Iterator[tuple[Scenario, Plan]]:
         """Later rounds are planned anew, so that their random steps differ."""
-        rounds, ends = self._schedule.rounds, time.monotonic() + (self._schedule.seconds or 0)
-        for number in range(rounds) if rounds else count():
-            for scenario, plan in self._first_round:
-                yield scenario, None if number else plan
-                if self._soak and time.monotonic() >= ends:
+        schedule = self._schedule
+        ends = time.monotonic() + (schedule.seconds or 0)
+        for number in range(1, schedule.rounds + 1) if schedule.rounds else count(1):
+            for scenario, first_plan in self._first_round:
+                plan = first_plan if number == 1 else self._runner.plan(scenario, round_number=number)
+                if self._given_up and not plan.skip:
+                    # Were they left out, a rule or a requirement could pass on a part of its scenarios.
+                    plan = Plan(unplayable=still_hung(self._hung_in))
+                yield scenario, plan
+                if self._soak and number > schedule.least_rounds and time.monotonic() >= ends:
                     return
+            if self._given_up:
+                return
 
-    def _ends_after(self, result: ScenarioResult, lost: bool, lifeless: int) -> bool:
-        hopeless = not self._soak and (lost or lifeless >= LIFELESS_SCENARIOS_IN_A_ROW)
+    @property
+    def _given_up(self) -> bool:
+        return not self._soak and self._lifeless >= LIFELESS_SCENARIOS_IN_A_ROW
+
+    def _ends_after(self, result: ScenarioResult, lost: bool) -> bool:
+        if result.reason_code is ReasonCode.HUNG:
+            self._hung_in = result.id
+        if result.reason_code in (ReasonCode.NO_SIGN_OF_LIFE, ReasonCode.STILL_HUNG):
+            self._lifeless += 1
+        elif result.verdict is not Verdict.SKIPPED and not self._given_up:
+            self._lifeless = 0
+        hopeless = (lost and not self._soak) or (self._given_up and not self._hung_in)
         if hopeless or (self._schedule.fail_fast and result.verdict in (Verdict.FAIL, Verdict.ERROR)):
             return True
         if lost:

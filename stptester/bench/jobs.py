@@ -27,14 +27,14 @@ class Outcome(NamedTuple):
 
 
 def in_parallel(
-    runner: Runner, scheduled: Iterable[tuple[Scenario, Plan | None]], jobs: int, enough: Event
+    runner: Runner, scheduled: Iterable[tuple[Scenario, Plan]], jobs: int, enough: Event
 ) -> Iterator[Outcome]:
     """In the schedule's order. After `enough`, what has begun is still given, since its trace is written."""
     pending: deque[Future[Outcome]] = deque()
     try:
         with workers(jobs, "spawn") as pool:
             for scenario, plan in scheduled:
-                pending.append(pool.submit(_run, runner.delegate(), scenario, plan or runner.plan(scenario)))
+                pending.append(pool.submit(_run, runner.delegate(), scenario, plan))
                 if len(pending) >= jobs * _AHEAD_PER_JOB:
                     yield pending.popleft().result()
                 if enough.is_set():

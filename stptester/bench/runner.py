@@ -19,8 +19,9 @@ from stptester.bench.series import TraceSeries, utc_now
 from stptester.bench.sink import Sink
 from stptester.errors import BenchLostError, InputError, Interrupted
 from stptester.judge.checks import why_skipped
+from stptester.judge.hangs import last_closing_answer
 from stptester.judge.illustration import illustrate
-from stptester.judge.results import ScenarioResult, Verdict
+from stptester.judge.results import ReasonCode, ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.protocol import Conductor, Plan, Recording, RunContext, Tester, protocol_named
 from stptester.records import Record, RunHeader, ScenarioHeader, Start
@@ -46,6 +47,8 @@ class RunOptions:
     wave: bool = False
     #: The command line's words that name the bench, for a command that repeats a scenario.
     bench_options: tuple[str, ...] = ()
+    #: With no `folder`: makes one, for what has to be saved before the device is changed.
+    make_folder: Callable[[], Path] | None = None
 
 
 class Delegation(NamedTuple):
@@ -77,8 +80,6 @@ class Runner:
         #: Whether each scenario has a simulation of its own, and so owes nothing to those before it.
         self.isolated = bool(self.abilities.simulator)
         self._planner = self.protocol.planner(bench, self.abilities)
-        self._random = Random(self.seed)
-        self._own_random: dict[str, Random] = {}
         self._at_end: list[Callable[[Callable[[], Station]], str]] = []
         self._greeted: Station | None = None
         self._entered = ExitStack()
@@ -109,10 +110,10 @@ class Runner:
         self._entered.close()
 
     def finish(self) -> list[str]:
-        """Leaves the device as it was found, and closes the bench. Gives a warning for what stays changed."""
+        """Leaves the device as it was found, and closes the bench. Tells what had to stay changed."""
         tasks, self._at_end[:] = list(self._at_end), []
         try:
-            return [warning for task in tasks if (warning := task(self.connect))]
+            return [trouble for task in tasks if (trouble := task(self.connect))]
         finally:
             self._connection.close()
 
@@ -141,13 +142,12 @@ class Runner:
         ]
         return reasons[0] if all(reasons) else ""
 
-    def plan(self, scenario: Scenario, earlier: Sequence[Any] = ()) -> Plan:
+    def plan(self, scenario: Scenario, earlier: Sequence[Any] = (), round_number: int = 1) -> Plan:
         """Raises InputError for a scenario that is past a limit."""
         if reason := self.why_unjudged(scenario):
             return Plan(skip=reason)
-        random = self._random
-        if self.isolated:
-            random = self._own_random.setdefault(scenario.id, Random(f"{self.seed} plan {scenario.id}"))
+        # What is drawn does not depend on the other scenarios, so that it can be repeated without them.
+        random = Random(f"{self.seed} {scenario.id} {round_number} {len(earlier)}")
         try:
             return self._planner.plan(scenario.steps, random, earlier)
         except InputError as error:
@@ -162,6 +162,7 @@ class Runner:
             if attempt == MAX_TRIES or not self._worth_another_try(trace, result):
                 break
             earlier.append(result.trace)
+        self.note_life(trace, result)
         if self.options.folder is not None:
             result = illustrate(result, trace)
         if trace.start.simulator and result.verdict not in (Verdict.PASS, Verdict.SKIPPED):
@@ -169,6 +170,15 @@ class Runner:
             repeat = how_to_repeat(scenario, trace.start, result, options, wave=self.can_write_waves)
             result = replace(result, repeat=repeat)
         return trace.start, replace(result, earlier_tries=tuple(earlier))
+
+    def note_life(self, trace: Trace, result: ScenarioResult) -> None:
+        """A device that is alive at the end of a scenario, but not at the start of the next, has hung."""
+        if self._connection.station is None:
+            self._traces.note_life("", "")
+        elif result.reason_code is ReasonCode.HUNG:
+            self._traces.note_life("", result.id)
+        elif (packet := last_closing_answer(trace)) is not None:
+            self._traces.note_life(f"packet {packet} of {result.id}", "")
 
     def connect(self) -> Station:
         return self._connection.open()
@@ -197,11 +207,11 @@ class Runner:
                 self._connection.close()
 
     def record_unplayed(self, header: ScenarioHeader, event: str, why: str, attempt: int = 1) -> Trace:
-        """The trace of a scenario that a `skip` or an `error` kept from starting."""
+        """The trace of a scenario that did not start. `event` is "skip", "unplayable" or "error"."""
         sink = self.new_sink(header, attempt)
         with sink.writing() as recording:
             recording.write(Record(event, 0, note=why))
-            if event == "skip":
+            if event != "error":
                 recording.write(Record("end", 0))
         return sink.trace()
 
@@ -212,14 +222,24 @@ class Runner:
 
     def _new_tester(self, random: Random, disposable: bool = False) -> Tester:
         options = self.options
-        folder, at_end = (None, lambda _: None) if disposable else (options.folder, self._at_end.append)
-        context = RunContext(self.abilities, random, options.stop, options.prompt, folder, at_end, disposable)
+        context = RunContext(
+            self.abilities,
+            random,
+            options.stop,
+            options.prompt,
+            folder=(lambda: None) if disposable else options.make_folder or (lambda: options.folder),
+            at_end=(lambda _: None) if disposable else self._at_end.append,
+            disposable=disposable,
+            bench_options=options.bench_options,
+        )
         return self.protocol.tester(self.bench, context)
 
     def _try(self, header: ScenarioHeader, plan: Plan, attempt: int) -> Trace:
         self.lost = False
         if plan.skip:
             return self.record_unplayed(header, "skip", plan.skip, attempt)
+        if plan.unplayable:
+            return self.record_unplayed(header, "unplayable", plan.unplayable, attempt)
         try:
             self._connection.open(self._traces.next_path(header) if self.options.wave else None)
         except BenchLostError as error:

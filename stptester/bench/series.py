@@ -42,6 +42,10 @@ class TraceSeries:
         """With no ending."""
         return self._folder and self._folder / self._stem(header, self._run.number + 1)
 
+    def note_life(self, last_answered: str, hung_in: str) -> None:
+        """What the next trace has to know if the device does not answer its first probe."""
+        self._run = replace(self._run, last_answered=last_answered, hung_in=hung_in)
+
     def new_sink(self, header: ScenarioHeader, attempt: int, link: Link | None) -> Sink:
         self._run = run = replace(self._run, number=self._run.number + (attempt == 1), attempt=attempt)
         start = replace(

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,10 +58,13 @@ def command(
 def _examine(
     bench: Path | None, link: str | None, protocol: str | None, loopback: bool, say: Callable[[str], None]
 ) -> int:
-    from stptester.bench.bench_file import load_bench
+    from stptester.bench.bench_file import bench_options, load_bench
     from stptester.bench.doctor.checkup import Checkup
     from stptester.bench.doctor.loopback import check_loopback
     from stptester.bench.doctor.survey import only_brick_url, survey
+    from stptester.bench.runner import RunOptions
+    from stptester.interrupts import EXIT_INTERRUPTED, stop_on_signal
+    from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
 
     if bench is None and link is None:
@@ -71,11 +75,16 @@ def _examine(
         link = only_brick_url()
     settings = load_bench(bench, link, protocol)
     checkup = Checkup(settings)
-    with checkup.runner as runner:
+    with stop_on_signal() as stop, checkup.runner as runner:
+        make_folder = None if runner.abilities.simulated else cache(partial(new_run_folder, None))
+        words = bench_options(bench, link, protocol)
+        runner.begin(RunOptions(prompt=say, stop=stop, bench_options=words, make_folder=make_folder))
         marks = runner.abilities.simulated, settings.provisional and not loopback
         say(banner(settings.device.name, settings.link.url, *marks, None) + "\n")
         collect_briefly()  # As in a run, whose stalls are to be foretold.
         faults = _print_findings(check_loopback(runner) if loopback else checkup.findings(), say)
+    if stop.is_set():
+        raise typer.Exit(EXIT_INTERRUPTED)
     if loopback:
         say(f"\nThe loopback check {'failed' if faults else 'passed'}.")
     else:

@@ -16,9 +16,14 @@ def command(
         plans = [runner.plan(scenario) for scenario in scenarios]
     width = max(len(scenario.id) for scenario in scenarios)
     for scenario, plan in zip(scenarios, plans, strict=True):
-        words = f"skipped: {plan.skip}" if plan.skip else scenario.header.title
+        words = scenario.header.title
+        if plan.skip or plan.unplayable:
+            words = f"skipped: {plan.skip}" if plan.skip else f"cannot run: {plan.unplayable}"
         print(printable(f"{scenario.id:{width}}  {scenario.header.rule:15}  {words}"))
         for omission in [] if plan.skip else plan.omitted:
             print(printable(f"{'':{width + 19}}{omission}"))
     skipped = sum(bool(plan.skip) for plan in plans)
-    print(f"\n{len(plans) - skipped} would run, {skipped} would be skipped.")
+    unplayable = sum(bool(plan.unplayable) for plan in plans)
+    print(f"\n{len(plans) - skipped - unplayable} would run, {skipped} would be skipped.")
+    if unplayable:
+        print(f"{unplayable} cannot run, which would make the run inconclusive.")

@@ -46,9 +46,8 @@ def command(
 
     from stptester.bench.bench_file import load_bench
     from stptester.bench.listening import Listener
-    from stptester.cli.interrupts import stop_on_signal
+    from stptester.interrupts import EXIT_INTERRUPTED, stop_on_signal
     from stptester.judge.passive import record_capture
-    from stptester.judge.results import EXIT_INTERRUPTED
     from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
     from stptester.report.wording import show_command

@@ -29,9 +29,7 @@ def command(
         str | None,
         typer.Option(metavar="TIME", help="Repeat the selection for this long by the wall clock: 8h."),
     ] = None,
-    jobs: Annotated[
-        int, typer.Option(min=1, max=60, help="On a simulated link, run so many scenarios at once.")
-    ] = 1,
+    jobs: Annotated[int, typer.Option(min=1, max=60, help="On hdl://, run so many scenarios at once.")] = 1,
     wave: Annotated[
         bool, typer.Option("--wave", help="On hdl://, write a waveform beside each trace.")
     ] = False,
@@ -47,22 +45,25 @@ def command(
     ] = None,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
-    from stptester.bench.bench_file import file_hash, load_bench
+    from stptester.bench.bench_file import bench_options, file_hash, load_bench
     from stptester.bench.campaign import Campaign, Schedule, required_rules
     from stptester.bench.runner import Runner, RunOptions
     from stptester.bench.suite import select, select_again
-    from stptester.cli.interrupts import stop_on_signal
     from stptester.errors import BenchError
-    from stptester.report.earlier import not_passed
+    from stptester.interrupts import stop_on_signal
+    from stptester.judge.results import Verdict
+    from stptester.report.earlier import to_run_again
     from stptester.report.files import keep_bench_file, new_run_folder, write_reports
     from stptester.report.terminal import Progress, banner, print_summary
 
     earlier = _to_run_again(failed, bench_named=bool(bench or link)) if failed else None
     if earlier:
         protocol, seed = protocol or earlier.protocol, earlier.seed if seed is None else seed
-    schedule, settings = Schedule.parse(repeat, duration, fail_fast), load_bench(bench, link, protocol)
+    ids, rounds = to_run_again(earlier) if earlier else ((), 0)
+    schedule = Schedule.parse(repeat, duration, fail_fast, least_rounds=rounds)
+    settings = load_bench(bench, link, protocol)
     if earlier:
-        scenarios = select_again(not_passed(earlier), selectors or [], settings.protocol)
+        scenarios = select_again(ids, selectors or [], settings.protocol)
     else:
         scenarios = select(selectors or [], settings.protocol)
     with Runner(settings, seed) as runner, stop_on_signal() as stop:
@@ -74,9 +75,7 @@ def command(
         with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
             marks = runner.abilities.simulated, settings.provisional
             progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))
-            named = {"--bench": bench, "--link": link, "--protocol": protocol}
-            words = tuple(str(word) for option in named.items() if option[1] for word in option)
-            planned = campaign.planned
+            words, planned = bench_options(bench, link, protocol), campaign.planned
             runner.begin(
                 RunOptions(folder, file_hash(bench), required, planned, progress.say, stop, wave, words)
             )
@@ -87,18 +86,18 @@ def command(
             print_summary(run, folder, wrote_reports=False)
             raise trouble or error from None
         print_summary(run, folder)
-    raise trouble or typer.Exit(run.exit_code)
+    raise trouble if trouble and run.verdict is not Verdict.FAIL else typer.Exit(run.exit_code)
 
 
 def _to_run_again(run: Path, bench_named: bool) -> "RunResult":
     from stptester.errors import InputError
-    from stptester.report.earlier import not_passed, read_report
+    from stptester.report.earlier import read_report, to_run_again
     from stptester.text import printable
 
     earlier = read_report(run)
     if earlier.reason:
         print(printable(f"Of that run: {earlier.reason}"))
-    if not not_passed(earlier):
+    if not to_run_again(earlier)[0]:
         print(f"Nothing to run again: each scenario of that run passed or was skipped ({earlier.verdict}).")
         raise typer.Exit(earlier.exit_code)
     if not (bench_named or earlier.link.strip().lower().startswith("sim:")):

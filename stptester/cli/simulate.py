@@ -34,8 +34,8 @@ def command(
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
     from stptester.bench.simulation import build_device
-    from stptester.cli.interrupts import interrupt_on_signal
     from stptester.errors import BenchError
+    from stptester.interrupts import interrupt_on_signal
     from stptester.protocol import protocol_named
 
     settings = load_bench(bench, None, protocol)

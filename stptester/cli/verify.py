@@ -65,7 +65,7 @@ def _refuse(options: Mapping[str, object], fitting_model: str) -> None:
 
 
 def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> int:
-    from stptester.cli.interrupts import interrupt_on_signal
+    from stptester.interrupts import interrupt_on_signal
 
     # So that SPIN's verifier is killed, and its folder removed, on the way out.
     with interrupt_on_signal():

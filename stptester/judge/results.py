@@ -5,22 +5,30 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from stptester.interrupts import EXIT_INTERRUPTED
 from stptester.protocol import Basis
 from stptester.records import Direction, Over
 from stptester.settings import DEFAULT_PROTOCOL
 
 FORMAT = 1
-EXIT_INTERRUPTED = 130
 
 
 class Verdict(StrEnum):
-    """Mildest first. `skipped` is no verdict, and gives way to any."""
+    """Mildest first. `skipped` is no verdict, and gives way to any. Nothing hides a failure."""
 
     SKIPPED = "skipped"
     PASS = "pass"
     INCONCLUSIVE = "inconclusive"
-    FAIL = "fail"
     ERROR = "error"
+    FAIL = "fail"
+
+
+class ReasonCode(StrEnum):
+    NONE = ""
+    HUNG = "hung"
+    CRASHED = "crashed"
+    STILL_HUNG = "still-hung"
+    NO_SIGN_OF_LIFE = "no-sign-of-life"
 
 
 _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
@@ -64,6 +72,7 @@ class CheckResult(Struct, frozen=True):
     #: The waivers without which the check would not have passed, and what it would then have said.
     waived_by: tuple[str, ...] = ()
     excused: str = ""
+    reason_code: ReasonCode = ReasonCode.NONE
 
 
 class Measurement(Struct, frozen=True):
@@ -136,6 +145,7 @@ class ScenarioResult(Struct, frozen=True):
     upheavals: frozenset[str] = frozenset()
     #: For an HDL simulation that did not pass: its own time, and a command that runs it again.
     repeat: str = ""
+    reason_code: ReasonCode = ReasonCode.NONE
 
 
 class Cause(Struct, frozen=True):
@@ -198,6 +208,8 @@ class RunResult(Struct, frozen=True, kw_only=True):
     #: Never `skipped`: a run that judged nothing is inconclusive.
     verdict: Verdict
     reason: str = ""
+    #: A bench error that belongs to no scenario, such as memory that could not be put back.
+    trouble: str = ""
     interrupted: bool = False
     simulated: bool = False
     #: The HDL simulator's name.
@@ -228,4 +240,5 @@ class RunResult(Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return EXIT_INTERRUPTED if self.interrupted else _EXIT_CODES[self.verdict]
+        """Memory that stays changed matters more than the Ctrl-C that came before."""
+        return EXIT_INTERRUPTED if self.interrupted and not self.trouble else _EXIT_CODES[self.verdict]

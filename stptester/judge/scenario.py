@@ -7,15 +7,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
-from stptester.judge.results import CheckResult, ScenarioResult, Verdict, worst
+from stptester.judge.hangs import explain_hang, last_answer, while_alive
+from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
 from stptester.judge.verdicts import Examiner
 from stptester.judge.waivers import excuse
 from stptester.protocol import protocol_named
-from stptester.records import Check, ScenarioHeader
+from stptester.records import Check, RunHeader, ScenarioHeader
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
 
-NO_SIGN_OF_LIFE = (
+_NO_SIGN_OF_LIFE = (
     "No sign of life: the device answered no probe before the scenario. "
     "Check its power, link, address and layout; `stptester doctor` helps."
 )
@@ -25,6 +26,11 @@ _STILL_ALIVE = Check(
     "AG(probe & closing & snd -> AF alive)",
     "timeline",
 )
+_ALIVE_AT_FIRST = replace(
+    _STILL_ALIVE,
+    says="The device still answers when the scenario begins.",
+    formula="AG(probe & opening & snd -> AF alive)",
+)
 
 
 class _Override(NamedTuple):
@@ -33,6 +39,7 @@ class _Override(NamedTuple):
     verdict: Verdict
     reason: str
     failures_stand: bool = False
+    code: ReasonCode = ReasonCode.NONE
 
     def overrule(self, result: CheckResult) -> CheckResult:
         if result.verdict is Verdict.SKIPPED or (self.failures_stand and result.verdict is Verdict.FAIL):
@@ -51,9 +58,9 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
             why_skipped(check, trace.start.protocol, trace.start.bench, None) or skip for check in checks
         ]
         results = [_unjudged(check, Verdict.SKIPPED, why) for check, why in zip(checks, reasons, strict=True)]
-        verdict, reason = Verdict.SKIPPED, skip
+        verdict, reason, code = Verdict.SKIPPED, skip, ReasonCode.NONE
     else:
-        results, verdict, reason = _judge_checks(trace, scenario, checks)
+        results, verdict, reason, code = _judge_checks(trace, scenario, checks)
     unjudged = _left_unjudged(trace)
     return ScenarioResult(
         scenario.id,
@@ -75,22 +82,21 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
         warnings=(*_warnings(trace), *(f"Not judged: {reason}." for reason in unjudged)),
+        reason_code=code,
     )
 
 
 def _judge_checks(
     trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check]
-) -> tuple[list[CheckResult], Verdict, str]:
+) -> tuple[list[CheckResult], Verdict, str, ReasonCode]:
     examiner = Examiner(trace)
-    results = _without_empty_pass(_examine_all(examiner, checks))
-    whole = scenario.probed and not (trace.table.cut or trace.damage)
-    lifeless = whole and not _occurs(trace, "alive", "opening")
-    if whole and not lifeless and not _occurs(trace, "alive", "closing"):
-        # A waiver of `recover` must not let a dead device pass.
-        results.append(replace(examiner.examine(_STILL_ALIVE, waivable=False), reason=_died(trace)))
+    results = _examine_all(examiner, checks)
+    override = _bench_override(trace, examiner)
+    if override is None and scenario.probed and not trace.table.cut:
+        results, override = _judge_life(examiner, checks, results)
     if stopped := _note(trace, "stopped"):
-        results.insert(0, _unjudged(_STILL_ALIVE, Verdict.FAIL, stopped))
-    override = _bench_override(trace, examiner, lifeless)
+        crash = _unjudged(_STILL_ALIVE, Verdict.FAIL, stopped)
+        results.insert(0, replace(crash, reason_code=ReasonCode.CRASHED))
     if override is None and checks[0].rule:
         override = _too_little_seen(trace, scenario)
     if override is None:
@@ -104,9 +110,43 @@ def _judge_checks(
         ]
         verdict = worst([override.verdict, *(result.verdict for result in results)])
         if verdict is override.verdict:
-            return results, verdict, override.reason
-    reason = next(result.reason for result in results if result.verdict is verdict)
-    return results, verdict, "" if verdict is Verdict.PASS else reason
+            return results, verdict, override.reason, override.code
+    decisive = [result for result in results if result.verdict is verdict]
+    first = next((result for result in decisive if result.reason_code), decisive[0])
+    return results, verdict, "" if verdict is Verdict.PASS else first.reason, first.reason_code
+
+
+def _judge_life(
+    examiner: Examiner, checks: Sequence[Check], results: list[CheckResult]
+) -> tuple[list[CheckResult], _Override | None]:
+    """Silence counts only between signs of life. A device that had answered, and no longer does, has hung."""
+    trace, run = examiner.trace, examiner.trace.start.run or RunHeader()
+    alive_at_first = _occurs(trace, "alive", "opening")
+    if alive_at_first and _occurs(trace, "alive", "closing"):
+        return results, None
+    if run.hung_in and not alive_at_first:
+        return results, _Override(Verdict.INCONCLUSIVE, still_hung(run.hung_in), code=ReasonCode.STILL_HUNG)
+    # A waiver of `recover` must not let a dead device pass.
+    hang = examiner.examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST, waivable=False)
+    if not (alive_at_first or (run.last_answered and hang.verdict is Verdict.FAIL)):
+        return results, _Override(Verdict.ERROR, _NO_SIGN_OF_LIFE, code=ReasonCode.NO_SIGN_OF_LIFE)
+    answer = last_answer(trace)
+    before = _examine_all(Examiner(while_alive(trace, answer)), checks) if answer else results
+    failed_before = {each.formula for each in before if each.verdict is Verdict.FAIL}
+    if hang.verdict is not Verdict.FAIL:
+        return before, _Override(Verdict.INCONCLUSIVE, hang.reason, failures_stand=True)
+    unanswered = [
+        each.packet for each in results if each.verdict is Verdict.FAIL and each.formula not in failed_before
+    ]
+    reason = "The device hung during this scenario, so its silence shows nothing about this rule."
+    return (
+        [*before, explain_hang(hang, trace, answer, unanswered)],
+        _Override(Verdict.INCONCLUSIVE, reason, failures_stand=True),
+    )
+
+
+def still_hung(scenario_id: str) -> str:
+    return f"Not run: the device has not answered since it hung in {scenario_id}."
 
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
@@ -120,11 +160,12 @@ def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResul
     unlisted = {Verdict.SKIPPED}
     if all(result.verdict is Verdict.SKIPPED for result in own):
         unlisted.add(Verdict.PASS)
-    return [
+    listed = [
         result
         for check, result in results
         if result.waived_by or not (check.invariant and result.verdict in unlisted)
     ]
+    return _without_empty_pass(listed)
 
 
 def _warnings(trace: Trace) -> tuple[str, ...]:
@@ -132,11 +173,11 @@ def _warnings(trace: Trace) -> tuple[str, ...]:
     return tuple(text for atom, text in known.items() if _occurs(trace, atom))
 
 
-def _bench_override(trace: Trace, examiner: Examiner, lifeless: bool) -> _Override | None:
+def _bench_override(trace: Trace, examiner: Examiner) -> _Override | None:
     if error := _note(trace, "error"):
         return _Override(Verdict.ERROR, error)
-    if lifeless:
-        return _Override(Verdict.ERROR, NO_SIGN_OF_LIFE)
+    if unplayable := _note(trace, "unplayable"):
+        return _Override(Verdict.INCONCLUSIVE, unplayable)
     if trace.damage:
         line, cause = trace.damage[0]
         return _Override(Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.")
@@ -181,11 +222,6 @@ def _left_unjudged(trace: Trace) -> Counter[str]:
     if not _occurs(trace, "unjudged"):
         return Counter()
     return Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
-
-
-def _died(trace: Trace) -> str:
-    end = format_ms(trace.table.end_ns)
-    return f"The device answered a probe before the scenario, but none after it, by {end}."
 
 
 def _note(trace: Trace, event: str) -> str:

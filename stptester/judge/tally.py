@@ -34,6 +34,8 @@ class Tally:
         self._starts: list[Start] = []
         self._scenarios: list[ScenarioResult] = []
         self._listed: set[tuple[str, Verdict]] = set()
+        #: The last that did not pass is listed too: it tells `--failed` how many rounds to play.
+        self._last_unlisted: list[ScenarioResult] = []
         self._repeats: Counter[bool] = Counter()
         self._counts: Counter[Verdict] = Counter()
         self._checks: dict[str, Counter[Verdict]] = defaultdict(Counter)
@@ -89,6 +91,7 @@ class Tally:
             protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
             reason=" ".join(doubts),
+            trouble=trouble,
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
             simulator=_each_once([each.simulator for each in self._starts]),
@@ -103,7 +106,7 @@ class Tally:
             bench_sha256=_each_once([each.run.bench_sha256 for each in self._starts if each.run]),
             seed=start.seed,
             counts=dict(self._counts),
-            scenarios=tuple(self._scenarios),
+            scenarios=(*self._scenarios, *self._last_unlisted),
             rules=rules,
             measurements=self._measurements.all(),
             warnings=(
@@ -142,6 +145,8 @@ class Tally:
         self._repeats[troubled] += 1
         if self._repeats[troubled] <= (LISTED_REPEATED_FAILURES if troubled else LISTED_REPEATS):
             self._scenarios.append(result if troubled else replace(result, **_ONLY_IN_A_FIRST_PASS))
+        elif troubled:
+            self._last_unlisted = [result]
 
     def _rule_result(self, rule: Rule, waived: bool) -> RuleResult:
         counts = self._checks[rule.name]

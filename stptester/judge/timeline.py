@@ -21,6 +21,7 @@ _EVENT_WORDS = {
     "disturbance": "the link was disturbed",
     "omitted": "left out",
     "skip": "scenario skipped",
+    "unplayable": "scenario not run",
     "error": "bench error",
     "interrupted": "interrupted by the user",
 }

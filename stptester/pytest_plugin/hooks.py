@@ -127,7 +127,9 @@ class Hooks:
             f"{wording.LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip(),
             f"Reports: {self._run.shown_folder / 'report.html'}, with report.json and junit.xml beside it",
         ]
-        if self._asked and set(run.counts) == {Verdict.SKIPPED}:
+        if run.trouble and run.verdict is Verdict.ERROR:
+            session.exitstatus = run.exit_code
+        elif self._asked and set(run.counts) == {Verdict.SKIPPED}:
             session.exitstatus = session.exitstatus or pytest.ExitCode.NO_TESTS_COLLECTED
 
     def _distributes(self) -> bool:

@@ -188,5 +188,6 @@ class LiveScenario:
             raise BenchError(f"cannot write {trace.path}: {error.strerror}") from error
         trace = read_trace(trace.path)
         result = illustrate(judge(trace), trace)
+        self._run.runner.note_life(trace, result)
         self._run.tally.add(trace.start, result)
         return result

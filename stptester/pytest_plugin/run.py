@@ -1,7 +1,6 @@
 """The one run of a pytest session: its bench, its folder, its runner and its reports."""
 
 import gc
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager, nullcontext
@@ -9,16 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from stptester.bench.bench_file import file_hash, load_bench
+from stptester.bench.bench_file import bench_options, file_hash, load_bench
 from stptester.bench.runner import Runner, RunOptions
 from stptester.errors import BenchError, InputError
+from stptester.interrupts import interrupt_on_signal
 from stptester.judge.replay import Replay
 from stptester.judge.results import RunResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.pytest_plugin.outcomes import NoVerdict
 from stptester.report.files import keep_bench_file, new_run_folder, write_reports
 from stptester.report.terminal import banner
-from stptester.text import printable
+from stptester.text import printable, write_output
 
 MAX_SEED = 2**63 - 1
 
@@ -31,9 +31,8 @@ class Run:
         self._config = config
         self._home = config.invocation_params.dir
         self.bench_file: Path | None = config.getoption("stp_bench")
-        self.bench = load_bench(
-            self.bench_file, config.getoption("stp_link"), config.getoption("stp_protocol")
-        )
+        named = self.bench_file, config.getoption("stp_link"), config.getoption("stp_protocol")
+        self.bench, self._bench_options = load_bench(*named), bench_options(*named)
         self._bench_sha256 = file_hash(self.bench_file)
         self._opened = ExitStack()
         self.runner = self._opened.enter_context(Runner(self.bench, _checked(config.getoption("stp_seed"))))
@@ -75,9 +74,14 @@ class Run:
             folder = self.folder or self.make_folder(None)
             if not self.runner.abilities.simulated:
                 self._prepare_for_real_time()
-            self.runner.begin(
-                RunOptions(folder, self._bench_sha256, planned=self.planned, prompt=self._prompt)
+            options = RunOptions(
+                folder,
+                self._bench_sha256,
+                planned=self.planned,
+                prompt=self._prompt,
+                bench_options=self._bench_options,
             )
+            self.runner.begin(options)
             self._begun = True
         return self.runner
 
@@ -98,7 +102,7 @@ class Run:
                 self.tally.add(start, result)
 
     def close(self) -> None:
-        self.tally.warn(self.runner.finish())
+        self._trouble = " ".join(filter(None, (self._trouble, *self.runner.finish())))
         self._opened.close()
 
     def report(self, *, whole_run: bool, interrupted: bool) -> RunResult:
@@ -111,18 +115,14 @@ class Run:
         # A full collection of all that pytest has loaded would stall the tester.
         gc.freeze()
         self._opened.callback(gc.unfreeze)
-        if threading.current_thread() is not threading.main_thread():
-            return
-        # SIGTERM or Ctrl-Break would otherwise leave the device held, or its timers changed.
-        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGBREAK") if hasattr(signal, name)):
-            if signal.getsignal(number) is signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
-                self._opened.callback(signal.signal, number, signal.SIG_DFL)
+        if threading.current_thread() is threading.main_thread():
+            # SIGTERM or a closed terminal would otherwise leave the device held, or its memory changed.
+            self._opened.enter_context(interrupt_on_signal())
 
     def _prompt(self, text: str) -> None:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            print("", *map(printable, text.split("\n")), sep="\n", flush=True)
+            write_output("".join(f"\n{printable(line)}" for line in text.split("\n")) + "\n")
 
 
 def _checked(seed: int | None) -> int | None:

@@ -1,13 +1,15 @@
 """The report.json of an earlier run, read back."""
 
 import json
+import re
 from collections.abc import Collection
+from math import ceil
 from pathlib import Path
 
 import msgspec
 
 from stptester.errors import InputError
-from stptester.judge.results import FORMAT, RunResult
+from stptester.judge.results import FORMAT, RunResult, ScenarioResult
 from stptester.report.wording import TROUBLE
 from stptester.text import read_text
 
@@ -30,6 +32,18 @@ def read_report(run: Path) -> RunResult:
     return report
 
 
-def not_passed(report: RunResult) -> Collection[str]:
-    """The ids of the scenarios that were judged, and did not pass."""
-    return dict.fromkeys(each.id for each in report.scenarios if each.verdict in TROUBLE).keys()
+def to_run_again(report: RunResult) -> tuple[Collection[str], int]:
+    """The ids of the scenarios, and how many rounds of them repeat all that did not pass.
+
+    What failed in a later round may need all that came before it, so then no scenario is left out.
+    """
+    troubled = [each for each in report.scenarios if each.verdict in TROUBLE]
+    every_id = dict.fromkeys(each.id for each in report.scenarios)
+    rounds = max((ceil(_place_in_run(each) / len(every_id)) for each in troubled), default=0)
+    return (every_id if rounds > 1 else dict.fromkeys(each.id for each in troubled)).keys(), rounds
+
+
+def _place_in_run(scenario: ScenarioResult) -> int:
+    """A run's traces are named by it."""
+    number = re.match(r"(\d{3,8})-", Path(scenario.trace).name)
+    return int(number[1]) if number else 1

@@ -77,14 +77,19 @@ def _add_trouble(case: Element, verdict: Verdict, reason: str) -> Element:
 
 def _add_run_verdict(suite: Element, run: RunResult) -> None:
     of_scenarios = worst([Verdict.PASS, *(scenario.verdict for scenario in run.scenarios)])
-    is_explained = worst([run.verdict, of_scenarios]) is of_scenarios
-    if is_explained and not run.interrupted:
+    if run.trouble:
+        verdict = Verdict.ERROR
+    elif worst([run.verdict, of_scenarios]) is not of_scenarios:
+        verdict = run.verdict
+    elif run.interrupted:
+        verdict = Verdict.INCONCLUSIVE
+    else:
         return
     case = _add(
         suite, "testcase", classname=suite.attrib["name"], name="the run as a whole", time=_seconds(0)
     )
     reason = wording.run_reason(run) or wording.format_tally(run.counts)
-    _add_trouble(case, Verdict.INCONCLUSIVE if is_explained else run.verdict, reason).text = printable(reason)
+    _add_trouble(case, verdict, reason).text = printable(reason)
 
 
 def _totals(suite: Element, run: RunResult) -> dict[str, str]:

@@ -185,6 +185,8 @@ def _print_in_colour(lines: Iterable[str]) -> None:
     from rich.text import Text
 
     console = Console(soft_wrap=True)
-    for line in lines:
-        word = next(filter(line.startswith, _STYLES), "")
-        console.print(Text.assemble((word, _STYLES.get(word, "")), line.removeprefix(word)))
+    with console.capture() as coloured:
+        for line in lines:
+            word = next(filter(line.startswith, _STYLES), "")
+            console.print(Text.assemble((word, _STYLES.get(word, "")), line.removeprefix(word)))
+    write_output(coloured.get())

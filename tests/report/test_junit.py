@@ -26,8 +26,8 @@ def test_each_verdict_has_its_own_outcome():
         [("skipped", None)],
         [],
         [("error", "inconclusive")],
-        [("failure", "fail")],
         [("error", "error")],
+        [("failure", "fail")],
     ]
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["5", "1", "2", "1"]
     assert len({case.get("name") for case in suite.iter("testcase")}) == 5

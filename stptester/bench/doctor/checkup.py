@@ -10,7 +10,7 @@ from spwlink import Link, LinkError
 from stptester.bench.doctor.link_state import runs
 from stptester.bench.runner import Runner
 from stptester.bench.suite import select
-from stptester.errors import BenchLostError
+from stptester.errors import BenchLostError, Interrupted
 from stptester.findings import Finding, fix, note, ok
 from stptester.judge.stalls import Stalls
 from stptester.protocol import Recording
@@ -42,9 +42,12 @@ class Checkup:
         except (BenchLostError, LinkError) as error:
             yield fix("bench", str(error), "Check the cable, and that no other program has the adapter.")
             usable = False
-        yield from (fix("device", warning) for warning in runner.finish())
+        except Interrupted:
+            yield fix("bench", "The check was interrupted.")
+            usable = False
+        yield from (fix("device", trouble) for trouble in runner.finish())
         if usable:
-            yield _coverage(runner)
+            yield from _coverage(runner)
 
     def _open_station(self, bench: Bench, link: Link | None) -> Station:
         """A missing console must not keep the link from being checked."""
@@ -95,15 +98,18 @@ def _disturbances(records: Sequence[Record]) -> Iterator[Finding]:
         yield note("link", f"It was disturbed: {listed}.", "Check the cable, or lower the link's rate.")
 
 
-def _coverage(runner: Runner) -> Finding:
+def _coverage(runner: Runner) -> Iterator[Finding]:
     bench, scenarios = runner.bench, select([], runner.bench.protocol)
     judged = [each for each in scenarios if not runner.why_unjudged(each)]
 
     def runnable(*more: str) -> int:
         allowing = replace(bench, device=replace(bench.device, allow=(*bench.device.allow, *more)))
         planner = runner.protocol.planner(allowing, runner.abilities)
-        return sum(not planner.plan(scenario.steps, Random(0)).skip for scenario in judged)
+        plans = (planner.plan(scenario.steps, Random(0)) for scenario in judged)
+        return sum(not (plan.skip or plan.unplayable) for plan in plans)
 
+    for reason, count in Counter(filter(None, (runner.plan(each).unplayable for each in judged))).items():
+        yield fix("scenarios", f"{count} of them cannot run, so no run can pass: {reason}")
     now = runnable()
     why_not = "" if now == len(scenarios) else "; `stptester list` says why the others would not"
     text = f"{now} of the {len(scenarios)} scenarios would run{why_not}."
@@ -111,5 +117,6 @@ def _coverage(runner: Runner) -> Finding:
     gains = {} if runner.abilities.simulated else {each: runnable(each) - now for each in withheld}
     advice = ", ".join(f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain)
     if advice:
-        return note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")
-    return ok("scenarios", text)
+        yield note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")
+    else:
+        yield ok("scenarios", text)

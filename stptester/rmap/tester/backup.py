@@ -1,5 +1,6 @@
 """Scratch is read before anything is written to it, and put back when the run ends."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -22,7 +23,7 @@ SUSPECTS: dict[int, str] = {
 
 
 class Backup:
-    def __init__(self, folder: Path | None, random: Random, disposable: bool = False) -> None:
+    def __init__(self, folder: Callable[[], Path | None], random: Random, disposable: bool = False) -> None:
         #: Whether all that the tester may write has been saved.
         self.complete = False
         self._folder = folder
@@ -72,8 +73,8 @@ class Backup:
 
     def _keep(self, content: bytes, address: int) -> None:
         """On the disk from the start, since a run may be killed."""
-        if self._folder is not None:
-            self._file = self._folder / f"scratch-{format_address(address)}.bin"
+        if folder := self._folder():
+            self._file = folder / f"scratch-{format_address(address)}.bin"
             try:
                 with replacing(self._file) as draft:
                     draft.write_bytes(content)

@@ -110,7 +110,7 @@ def test_scratch_is_put_back_after_a_signal(witnessed, number):
 def test_what_cannot_be_put_back_is_kept_and_said(witnessed):
     witness, finished = witnessed(bench_text(), "packet-type", defect="hangs-on-packet-type")
     assert finished.code == 1
-    (warning,) = finished.report["warnings"]
+    warning = finished.report["trouble"]
     assert warning in finished.out
     assert "could not be put back" in warning
     assert (finished.folder / "scratch-0x40001000.bin").read_bytes() == witness.at_first

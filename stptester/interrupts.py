@@ -8,23 +8,25 @@ from contextlib import AbstractContextManager, contextmanager
 from threading import Event
 from typing import Any
 
-from stptester.judge.results import EXIT_INTERRUPTED
+EXIT_INTERRUPTED = 130
 
 # `make` and `timeout` pass a signal on, so one key press can arrive twice.
 _SAME_PRESS_S = 0.2
+# A closed terminal sends it more than once. Windows has none.
+_HANGUP = getattr(signal, "SIGHUP", None)
 
 
 @contextmanager
 def stop_on_signal() -> Iterator[Event]:
-    """The first signal asks the work to stop, and the second exits at once."""
+    """The first signal asks the work to stop, and the second exits at once, unless it is a hangup."""
     stop, first_at = Event(), 0.0
 
-    def on_signal(*_: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         nonlocal first_at
         if not first_at:
             first_at = time.monotonic()
             stop.set()
-        elif time.monotonic() - first_at > _SAME_PRESS_S:
+        elif number != _HANGUP and time.monotonic() - first_at > _SAME_PRESS_S:
             os._exit(EXIT_INTERRUPTED)
 
     with _handling(on_signal):
@@ -32,15 +34,21 @@ def stop_on_signal() -> Iterator[Event]:
 
 
 def interrupt_on_signal() -> AbstractContextManager[None]:
-    """Each signal raises KeyboardInterrupt."""
-    return _handling(signal.default_int_handler)
+    """Each signal raises KeyboardInterrupt. Further hangups do not, or they would cut the clean-up short."""
+
+    def on_signal(number: int, _: object) -> None:
+        if number == _HANGUP:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    return _handling(on_signal)
 
 
 @contextmanager
 def _handling(on_signal: Callable[..., Any]) -> Iterator[None]:
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
+    if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN:
+        numbers.append(_HANGUP)
     previous = {number: signal.signal(number, on_signal) for number in numbers}
     try:
         yield

@@ -1,0 +1,78 @@
+"""A device that stopped answering: where it did, and what part of the trace still counts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+
+from stptester.judge.results import CheckResult, ReasonCode, TimelineEntry
+from stptester.judge.timeline import describer_of, entry_of
+from stptester.protocol import protocol_named
+from stptester.records import Record
+from stptester.text import format_ms
+from stptester.trace.trace import Trace
+
+_MOST_PACKETS_SHOWN = 8
+
+
+def last_answer(trace: Trace) -> Record | None:
+    """The device's own traffic is no answer: it may go on although the receiver hangs."""
+    ignored = protocol_named(trace.start.protocol).vocabulary.asides - {"probe"}
+    last = None
+    for record in trace.records():
+        is_traffic = record.dir == "in" and record.link is None and record.packet is not None
+        if is_traffic and ignored.isdisjoint(record.atoms):
+            last = record
+    return last
+
+
+def last_closing_answer(trace: Trace) -> int | None:
+    """The number of the probe that the device answered at the end of the scenario."""
+    table = trace.table
+    answers = [at for at, labels in enumerate(table.label_sets) if labels >= {"alive", "closing"}]
+    packets = table.packets[np.isin(table.label_ids, answers)]
+    return int(packets[-1]) if len(packets) else None
+
+
+def while_alive(trace: Trace, answer: Record) -> Trace:
+    """The trace, cut at the device's last answer. Its silence after that shows nothing about any rule."""
+    records = [record for record in trace.records() if record.t <= answer.t and record.event != "end"]
+    cut = Trace.from_records(trace.start, records, trace.path)
+    cut.events = trace.events
+    return cut
+
+
+def explain_hang(
+    result: CheckResult, trace: Trace, answer: Record | None, unanswered: Iterable[int | None]
+) -> CheckResult:
+    """`result` is that of the unanswered probe. `unanswered` are other packets that were owed an answer."""
+    first = min(packet for packet in (result.packet, *unanswered) if packet is not None)
+    since_ns = answer.t if answer else 0
+    sent = [
+        record
+        for record in trace.records()
+        if record.dir == "out"
+        and record.event == "state"
+        and record.packet is not None
+        and (record.packet == first or (record.t >= since_ns and record.packet < first))
+    ]
+    missed = next((record for record in sent if record.packet == first), None)
+    if answer:
+        last = f"packet {answer.packet}, at {format_ms(answer.t)}"
+    else:
+        last = trace.start.run.last_answered if trace.start.run else ""
+    when = f", sent at {format_ms(missed.t)}" if missed else ""
+    reason = (
+        f"The device hung. The last packet that it answered was {last}. The first that it did not answer was"
+        f" packet {first}{when}. It had answered no probe by {format_ms(trace.table.end_ns)}."
+    )
+    describer = describer_of(trace.start)
+    shown = filter(None, (answer, *sent[-_MOST_PACKETS_SHOWN:]))
+    entries = [
+        entry_of(record, describer, marked=record is missed)
+        for record in sorted(shown, key=lambda record: record.t)
+    ]
+    entries.append(TimelineEntry(trace.table.end_ns, "end of observation"))
+    return replace(
+        result, reason=reason, reason_code=ReasonCode.HUNG, packet=first, counterexample=tuple(entries)
+    )
