@@ -32,7 +32,8 @@ def excuse(trace: Trace, check: Check, result: CheckResult) -> CheckResult:
     if whole := [each for each in waivers if _covers(each, check) and not each.faults]:
         return _excused(replace(result, verdict=Verdict.SKIPPED), whole[:1], result)
     partly = [each for each in waivers if _packets_under([each], check, trace)]
-    if result.verdict is not Verdict.FAIL or not partly:
+    # The tester need not wait for a waived packet's answer, so that packet may also be left unsettled.
+    if not partly or (result.verdict is Verdict.INCONCLUSIVE and result.packet is None):
         return result
 
     def examined_without(some: Sequence[Waiver]) -> CheckResult:

@@ -143,3 +143,8 @@ def test_a_packet_is_marked_mistakable_once_however_many_share_its_buffer(run):
     trace = read_trace(done.folder / done.report["scenarios"][0]["trace"])
     marked = [each.packet for each in trace.records() if "mistakable" in each.atoms]
     assert len(marked) == len(set(marked)) >= 30
+
+
+@pytest.mark.parametrize("kind", ["urgent", "general"])
+def test_a_waived_packet_that_the_tester_did_not_wait_for_leaves_no_doubt(kind):
+    assert outcome_of(EEP, f"recover/fault/{kind}", device="fast", defect="drops-message-with-eep").passes
