@@ -131,4 +131,6 @@ INVARIANTS: tuple[str, ...] = (
     "probe-acked",
     "probe-ack-well-formed",
     "probe-delivered",
+    "probe-recovers",
+    "probe-recovers-delivery",
 )

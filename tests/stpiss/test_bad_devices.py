@@ -3,6 +3,7 @@
 import pytest
 
 from tests.bench.rigs import RIG, Tapped, plug_in
+from tests.stpiss.units import outcome_of
 
 BACKGROUND = "device.background_applications = [7]"
 
@@ -40,3 +41,13 @@ def test_addresses_are_varied_only_on_a_direct_link_and_the_report_says_so(run, 
     notes = " ".join(done.report["scenarios"][0]["notes"])
     assert (done.code, "need direct = true" in notes) == ((1, False) if direct else (0, True))
     assert "varying the application of the general: needs other_applications" in notes
+
+
+@pytest.mark.parametrize("view", ["link", "console"])
+@pytest.mark.parametrize(("defect", "failed"), [("deaf-after-eep", {"recover"}), (None, set())])
+def test_the_closing_probe_is_owed_its_answer_straight_after_a_fault(tmp_path, view, defect, failed):
+    scenario = tmp_path / "last-fault.toml"
+    scenario.write_text(
+        'steps = [{ send = "general", fault = "eep" }]\ncheck = [{ like = "faulty-not-acked" }]'
+    )
+    assert outcome_of("", str(scenario), defect=defect, view=view).failed == failed
