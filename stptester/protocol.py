@@ -43,6 +43,19 @@ class Atom(NamedTuple):
     meaning: str
 
 
+class KnockOn(NamedTuple):
+    """How a device that breaks one rule may fail a check of another, although it keeps that one."""
+
+    #: The broken rule is any of these.
+    causes: tuple[str, ...]
+    #: The rules whose checks it may fail; empty for all.
+    victims: tuple[str, ...] = ()
+    #: The atoms that a failing packet has, or lacks, over its whole life: "wait & !requested". Empty for all.
+    packets: str = ""
+    #: If given, only after this console line or link event of the same scenario.
+    after: str = ""
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """A protocol's atoms, and the words in which a counterexample tells of them.
@@ -81,6 +94,9 @@ class Vocabulary:
     concerns: Mapping[str, tuple[frozenset[str], ...]] = field(default_factory=dict)
     #: A check that names one of these fails on its own account, whichever other rule a packet concerns.
     never_knock_on: frozenset[str] = frozenset()
+    #: What a broken rule drags down, beyond `concerns` and each check's `rests_on`. These leave a rule
+    #: unjudged in a run that has failed anyway. They widen no waiver, since that could pass a bad device.
+    knock_ons: Sequence[KnockOn] = ()
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
 
@@ -214,7 +230,7 @@ class RunContext:
 class Defect(typing.Protocol):
     @property
     def breaks(self) -> tuple[str, ...]:
-        """The suite must fail a check of one of these rules."""
+        """The rules that the suite must fail, and it must fail no other."""
 
     @property
     def subtle(self) -> bool: ...

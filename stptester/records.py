@@ -38,7 +38,8 @@ class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     optional: bool = False
     #: Whether every scenario makes this check. It is reported only where its trigger occurred.
     invariant: bool = False
-    #: The other rules without which the check cannot hold. A waiver of one of them excuses its failure.
+    #: The other rules without which the check cannot hold. If one of them is waived, or broken in the
+    #: same run, the check's failure does not count against its own rule.
     rests_on: tuple[str, ...] = ()
 
 

@@ -10,7 +10,7 @@ Firmware = TypeVar("Firmware")
 @dataclass(frozen=True)
 class Defect(Generic[Firmware]):
     name: str
-    #: The rules that it breaks: the suite must fail a check of one of them.
+    #: The rules that it breaks: the suite must fail these, and no other.
     breaks: tuple[str, ...]
     #: One kind only, one boundary only, or a timer that is merely somewhat off.
     subtle: bool

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from stptester.bench.runner import Runner
 from stptester.bench.suite import select
 from stptester.judge.results import ScenarioResult, Verdict
+from stptester.judge.tally import Tally
 from stptester.protocol import Protocol
+from stptester.records import FORMAT, Start
 from stptester.settings import Bench
 
 
@@ -27,7 +29,9 @@ class Trial(NamedTuple):
 class DefectOutcome(NamedTuple):
     name: str
     caught: bool
-    #: The rules that failed on every bench.
+    #: Whether the whole suite failed the rules that it breaks, and no other.
+    exact: bool
+    #: The rules that the whole suite failed.
     failed: list[str]
 
 
@@ -39,22 +43,20 @@ class DeviceOutcome(NamedTuple):
 
 
 def try_defects(pool: Executor, protocol: Protocol, names: Sequence[str]) -> Iterator[DefectOutcome]:
-    """Each meets the scenarios that check a rule which it breaks."""
+    """On its first bench, each meets the whole suite. On the others, only the scenarios for its rules."""
     simulator = protocol.simulator
-    trials = {
-        name: [
-            Trial(*each, 1, simulator.defects[name].breaks)
-            for each in simulator.trials("ordinary", name).items()
-        ]
-        for name in names
-    }
+    trials = {}
+    for name in names:
+        first, *others = simulator.trials("ordinary", name).items()
+        trials[name] = [Trial(*first), *(Trial(*each, 1, simulator.defects[name].breaks) for each in others)]
     outcomes = pool.map(_failed_rules, [trial for name in names for trial in trials[name]])
     for name in names:
+        breaks = set(simulator.defects[name].breaks)
         on_each_bench = [next(outcomes) for _ in trials[name]]
-        caught = all(failed.intersection(simulator.defects[name].breaks) for failed in on_each_bench)
-        yield DefectOutcome(
-            name, caught, [rule for rule in protocol.rules if all(rule in each for each in on_each_bench)]
-        )
+        caught = all(breaks.intersection(failed) for failed in on_each_bench)
+        # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
+        exact = set(on_each_bench[0]) == breaks or not protocol.vocabulary.knock_ons
+        yield DefectOutcome(name, caught, exact, on_each_bench[0])
 
 
 def try_devices(
@@ -71,10 +73,11 @@ def try_devices(
         yield DeviceOutcome(name, len(trials[name]), [each for _ in trials[name] for each in next(outcomes)])
 
 
-def _failed_rules(trial: Trial) -> set[str]:
-    return {
-        check.rule for result in trial.results() for check in result.checks if check.verdict is Verdict.FAIL
-    }
+def _failed_rules(trial: Trial) -> list[str]:
+    tally, start = Tally(), Start(FORMAT, protocol=trial.bench.protocol)
+    for result in trial.results():
+        tally.add(start, result)
+    return [each.rule for each in tally.result().rules if each.verdict is Verdict.FAIL]
 
 
 def _complaints(trial: Trial) -> list[str]:

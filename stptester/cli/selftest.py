@@ -66,12 +66,13 @@ def _describe(simulator: "Simulator") -> None:
 
 
 def _print_defects(outcomes: Iterable["DefectOutcome"], simulator: "Simulator") -> int:
-    """Gives how many were missed."""
-    print(f"{'':8}{'Defect':28}{'':8}{'Breaks':20}Failed, on every bench tried")
+    """Gives how many were missed, or failed other rules than those that they break."""
+    print(f"{'':8}{'Defect':28}{'':8}{'Breaks':20}Failed in the whole suite")
     missed = 0
-    for name, caught, failed in outcomes:
-        defect, missed = simulator.defects[name], missed + (not caught)
-        marks = f"{'caught' if caught else 'MISSED':8}{name:27} {'subtle' * defect.subtle:8}"
+    for name, caught, exact, failed in outcomes:
+        defect, missed = simulator.defects[name], missed + (not (caught and exact))
+        outcome = "caught" if caught and exact else "INEXACT" if caught else "MISSED"
+        marks = f"{outcome:8}{name:27} {'subtle' * defect.subtle:8}"
         print(f"{marks}{', '.join(defect.breaks):19} {', '.join(failed) or 'nothing'}", flush=True)
     return missed
 

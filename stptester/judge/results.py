@@ -58,6 +58,14 @@ class TimelineEntry(Struct, frozen=True, omit_defaults=True):
     fields: tuple[tuple[str, int], ...] = ()
 
 
+class Suspects(Struct, frozen=True):
+    """The other rules, any of which would explain why a packet failed a check, if the device broke it."""
+
+    rules: tuple[str, ...] = ()
+    #: Those of them that the packet was meant to test.
+    tested: tuple[str, ...] = ()
+
+
 class CheckResult(Struct, frozen=True):
     #: Empty for a formula given on the command line.
     rule: str
@@ -69,6 +77,8 @@ class CheckResult(Struct, frozen=True):
     #: The life that the counterexample is about.
     packet: int | None = None
     counterexample: tuple[TimelineEntry, ...] = ()
+    #: Of a failure: one for each sort of packet that failed.
+    suspects: tuple[Suspects, ...] = ()
     #: The waivers without which the check would not have passed, and what it would then have said.
     waived_by: tuple[str, ...] = ()
     excused: str = ""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from stptester.judge.blame.suspects import SuspectFinder
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.hangs import explain_hang, last_answer, while_alive
 from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
@@ -151,8 +152,9 @@ def still_hung(scenario_id: str) -> str:
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
     """An invariant is listed if it was judged or excused. A scenario does not pass on invariants alone."""
+    suspects = SuspectFinder(examiner.trace)
     results = [
-        (check, excuse(examiner.trace, check, examiner.examine(check)))
+        (check, suspects.added_to(check, excuse(examiner.trace, check, examiner.examine(check))))
         for check in checks
         if not check.invariant or examiner.can_trigger(check)
     ]

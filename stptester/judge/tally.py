@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.errors import InputError
+from stptester.judge.blame.broken_rules import Blame
 from stptester.judge.causes.grouping import causes_of
 from stptester.judge.checks import WAIVED
 from stptester.judge.illustration import Measurements
@@ -43,6 +44,7 @@ class Tally:
         self._measurements = Measurements()
         self._warnings: dict[str, None] = {}
         self._waivers = WaiverTally()
+        self._blame = Blame()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
@@ -57,6 +59,7 @@ class Tally:
             place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
             self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
         self._list(result)
+        self._blame.add(result)
         self._waivers.add(start.bench.device.waivers if start.bench else (), result)
         self.warn(result.warnings)
 
@@ -81,6 +84,7 @@ class Tally:
         rules = tuple(
             self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
         )
+        rules, scenarios = self._blame.settle(rules, (*self._scenarios, *self._last_unlisted))
         doubts = [trouble] if trouble else []
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
@@ -106,18 +110,19 @@ class Tally:
             bench_sha256=_each_once([each.run.bench_sha256 for each in self._starts if each.run]),
             seed=start.seed,
             counts=dict(self._counts),
-            scenarios=(*self._scenarios, *self._last_unlisted),
+            scenarios=scenarios,
             rules=rules,
             measurements=self._measurements.all(),
             warnings=(
                 *self._warnings,
                 *dict.fromkeys(remark for each in benches for remark in each.remarks()),
             ),
-            causes=causes_of(self._scenarios, protocol_named(start.protocol).vocabulary),
+            causes=causes_of(scenarios, protocol_named(start.protocol).vocabulary),
             requirements=judge_requirements(
                 {name: selectors for each in benches for name, selectors in each.requirements.items()},
-                self._scenarios,
-                {rule: worst(counts) for rule, counts in self._checks.items()},
+                scenarios,
+                {rule: worst(counts) for rule, counts in self._checks.items()}
+                | dict.fromkeys(self._blame.unjudged(), Verdict.INCONCLUSIVE),
             ),
             waivers=self._waivers.all(),
             settings=_settings(benches),

@@ -1,6 +1,6 @@
 """The rules that a device is judged by, and how well founded each one is."""
 
-from stptester.protocol import Rule
+from stptester.protocol import KnockOn, Rule
 
 _TIMER_START = "the timer's start is assumed"
 _SPLIT = "the split between flush and reset is assumed"
@@ -88,6 +88,45 @@ RULES = {
         ),
     )
 }
+
+_JUDGED_BY_ACKS = ("ack", "sizes", "repeat", "recover")
+
+KNOCK_ONS = (
+    # An ack with a wrong field may be credited to another packet, which leaves its own unanswered.
+    KnockOn(("ack-format",), _JUDGED_BY_ACKS),
+    KnockOn(("ack-format",), ("no-ack",), "qos_ng & ack"),
+    KnockOn(("ack-format",), ("priority",), "bad_ack"),
+    # An ack that should not have come looks like a stray one, or like another packet's second.
+    KnockOn(("no-ack",), packets="unexpected & bad_ack"),
+    KnockOn(("no-ack",), ("ack-format",), "bad_ack & behind"),
+    KnockOn(("no-ack", "discard"), ("ack",), "surplus"),
+    # A faulty message is delivered as a correct one is, and packets that were cut may look alike.
+    KnockOn(("deliver",), ("deliver-faulty",)),
+    KnockOn(("deliver", "deliver-faulty", "discard-command"), ("discard",), "wrong_size & !ack & !bad_ack"),
+    # A payload that was changed because of its size cannot be recognised.
+    KnockOn(("sizes",), packets="unexpected & delivered"),
+    # The packet that a device misses after a fault may be an ack.
+    KnockOn(("recover",), ("stop",), "after_ack & !status_expired"),
+    KnockOn(("recover",), ("stop",), "after_ack", after="restart"),
+    # A packet that never came, or cannot be recognised, shows nothing else.
+    KnockOn(("send",), packets="wait & !requested"),
+    KnockOn(("send",), packets="unexpected & rcv & !bad_ack"),
+    # Packets that are never freed fill the buffer, and a buffer that is overfilled loses packets.
+    KnockOn(("send", "stop", "lifetime"), packets="had_room"),
+    KnockOn(("full",), ("send", "lifetime"), "wait & held & !requested"),
+    KnockOn(("full",), ("lifetime",), "wait & !status_expired & !status_acked"),
+    # An ack may free the wrong packet, and then the right one is sent again.
+    KnockOn(("ack-match", "ids"), packets="status_acked & false_status & !held"),
+    KnockOn(("ack-match", "ids"), packets="status_acked & false_status & requested"),
+    KnockOn(("ack-match", "ids"), ("stop",), "after_ack"),
+    KnockOn(("resend",), ("stop",), "altered"),
+    KnockOn(("send-once",), ("stop",), "qos_ng"),
+    # How a packet ends, if no ack comes, is the matter of its lifetime.
+    KnockOn(("lifetime",), ("stop", "ack-match"), "false_status & !snd_ack & !wrong_ack"),
+    # A flush or a reset may leave the transmitter held, or the timers too short.
+    *(KnockOn((control,), _JUDGED_BY_ACKS, "ack", after=control) for control in ("flush", "reset")),
+    *(KnockOn((control,), ("resend", "lifetime"), "early", after=control) for control in ("flush", "reset")),
+)
 
 #: The common checks that every scenario makes.
 INVARIANTS: tuple[str, ...] = (

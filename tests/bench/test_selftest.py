@@ -1,6 +1,7 @@
 """`make selftest` runs all of it; these keep the command and the catalogue honest."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -29,6 +30,17 @@ def test_selftest_fails_if_a_defect_gets_past_the_suite(cli, monkeypatch):
     monkeypatch.setattr(selftest, "select", lambda *_, select=selftest.select: select(["receive/ack"]))
     done = cli("selftest", "slow-resend")
     assert (done.code, "MISSED  slow-resend" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("breaks", [("discard",), ("discard", "deliver-faulty", "codes")])
+def test_selftest_fails_unless_a_defect_fails_exactly_its_rules(cli, monkeypatch, breaks):
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor())
+    monkeypatch.setattr(selftest, "select", lambda *_, select=selftest.select: select(["after/fault"]))
+    monkeypatch.setitem(
+        DEFECTS, "no-crc-check-urgent", replace(DEFECTS["no-crc-check-urgent"], breaks=breaks)
+    )
+    done = cli("selftest", "no-crc-check-urgent")
+    assert (done.code, "INEXACT no-crc-check-urgent" in done.out) == (1, True)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -4,6 +4,7 @@ from stptester.logic.formula import Formula, conjunctions
 from stptester.protocol import Atom, Vocabulary
 from stptester.records import View
 from stptester.stpiss.node.semantics import KIND_ATOM
+from stptester.stpiss.rules import KNOCK_ONS
 
 _ON_THE_LINK = {
     "start": "the initial state",
@@ -215,6 +216,7 @@ VOCABULARY = Vocabulary(
     concerns={
         rule: tuple(frozenset(atoms.split(" & ")) for atoms in marks) for rule, marks in _CONCERNS.items()
     },
+    knock_ons=KNOCK_ONS,
     never_knock_on=frozenset({"overtaken", "overfilled"}),
     upheavals={"restart": "a link restart", "reset": "a reset", "flush": "a flush"},
     warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},

@@ -134,7 +134,7 @@ class AckWrongId(_Misbuilds):
         return {"packet_id": ((ack.packet_id or 0) + 1) % self.id_count}
 
 
-@defect("ack-id-top-bit", "ack-format", "sizes", subtle=True)
+@defect("ack-id-top-bit", "ack-format", subtle=True)
 class AckIdTopBit(_Misbuilds):
     """Its acks lose the top bit of the packet id."""
 

@@ -44,7 +44,7 @@ class OneApplication(Firmware):
         super().deliver(replace(indication, application=self._first))
 
 
-@defect("accepts-lower-addresses", "foreign", subtle=True)
+@defect("accepts-lower-addresses", "foreign", "ack-match", subtle=True)
 class AcceptsLowerAddresses(Firmware):
     """Compares the destination with `>` in place of `!=`."""
 

@@ -17,7 +17,7 @@ class _AfterReset(Firmware):
         self.awake = True
 
 
-@defect("bad-crc-after-reset", "send", "reset")
+@defect("bad-crc-after-reset", "send")
 class BadCrcAfterReset(_AfterReset):
     """After a reset, its messages and commands have a wrong CRC."""
 
@@ -26,7 +26,7 @@ class BadCrcAfterReset(_AfterReset):
         return data[:-1] + bytes([data[-1] ^ (self.awake and packet.kind is not Kind.ACK)])
 
 
-@defect("no-resend-after-reset", "resend", "reset")
+@defect("no-resend-after-reset", "resend")
 class NoResendAfterReset(_AfterReset):
     """After a reset, it sends nothing again."""
 
@@ -34,7 +34,7 @@ class NoResendAfterReset(_AfterReset):
         return self.lifetime_ns(entry.packet) if self.awake else super().resend_period_ns(entry)
 
 
-@defect("wrong-kind-after-flush", "deliver", "flush", subtle=True)
+@defect("wrong-kind-after-flush", "deliver", subtle=True)
 class WrongKindAfterFlush(Firmware):
     """After a flush, it delivers urgent messages as general ones."""
 
@@ -49,7 +49,7 @@ class WrongKindAfterFlush(Firmware):
         super().deliver(replace(indication, kind=Kind.GENERAL) if mistaken else indication)
 
 
-@defect("acks-faulty-after-full", "discard", "full", subtle=True)
+@defect("acks-faulty-after-full", "discard", subtle=True)
 class AcksFaultyAfterFull(Firmware):
     """Once it has refused a request, it acknowledges faulty packets too."""
 
@@ -64,7 +64,7 @@ class AcksFaultyAfterFull(Firmware):
         return bool(packet.guaranteed) if self.awake else super().should_acknowledge(decoded, packet)
 
 
-@defect("ignores-acks-after-expiry", "stop", "lifetime")
+@defect("ignores-acks-after-expiry", "stop")
 class IgnoresAcksAfterExpiry(Firmware):
     """Once a packet has expired, it ignores acks."""
 
@@ -78,7 +78,7 @@ class IgnoresAcksAfterExpiry(Firmware):
         return not self.awake and super().accepts_ack(decoded, ack, entry)
 
 
-@defect("drops-held-plain", "send", "priority", subtle=True)
+@defect("drops-held-plain", "send", subtle=True)
 class DropsHeldPlain(Firmware):
     """Drops a non-guaranteed packet that has to wait behind a hold, and reports it as sent."""
 

@@ -27,14 +27,14 @@ class _Overlooks(Firmware):
         return decoded
 
 
-@defect("no-crc-check", "discard")
+@defect("no-crc-check", "discard", "discard-command", "deliver-faulty")
 class NoCrcCheck(_Overlooks):
     """Never checks the CRC of a message or command."""
 
     overlooked = frozenset({Fault.CRC})
 
 
-@defect("no-crc-check-urgent", "discard", subtle=True)
+@defect("no-crc-check-urgent", "discard", "deliver-faulty", subtle=True)
 class NoCrcCheckUrgent(_Overlooks):
     """Does not check the CRC of an urgent message."""
 
@@ -42,21 +42,21 @@ class NoCrcCheckUrgent(_Overlooks):
     kinds = (Kind.URGENT,)  # type: ignore[assignment]
 
 
-@defect("no-length-check", "discard", subtle=True)
+@defect("no-length-check", "discard", "deliver-faulty", subtle=True)
 class NoLengthCheck(_Overlooks):
     """Trusts the CRC, and never compares the length field."""
 
     overlooked = frozenset({Fault.LENGTH})
 
 
-@defect("no-size-check", "discard", subtle=True)
+@defect("no-size-check", "discard", "discard-command", "deliver-faulty", subtle=True)
 class NoSizeCheck(_Overlooks):
     """Accepts a payload outside the allowed range."""
 
     overlooked = frozenset({Fault.SIZE})
 
 
-@defect("ignores-eep", "discard", subtle=True)
+@defect("ignores-eep", "discard", "discard-command", "deliver-faulty", subtle=True)
 class IgnoresEep(_Overlooks):
     """Accepts an otherwise perfect packet that EEP ended."""
 
@@ -85,7 +85,7 @@ class AnyProtocolCommand(_Overlooks):
     kinds = (Kind.COMMAND,)  # type: ignore[assignment]
 
 
-@defect("half-crc-check", "discard", subtle=True)
+@defect("half-crc-check", "discard", "discard-command", "deliver-faulty", "ack-match", subtle=True)
 class HalfCrcCheck(Firmware):
     """Compares all of the CRC but its last byte."""
 
@@ -166,7 +166,7 @@ class DropsSamePayload(Firmware):
         self.previous = indication
 
 
-@defect("remembers-faulty-id", "recover", "deliver", subtle=True)
+@defect("remembers-faulty-id", "recover", subtle=True)
 class RemembersFaultyId(Firmware):
     """Takes the resend of a corrupted packet for a duplicate, and does not deliver it."""
 
@@ -195,7 +195,7 @@ class DoubleDelivery(Firmware):
         super().deliver(indication)
 
 
-@defect("pads-odd-payload", "deliver", "sizes", subtle=True)
+@defect("pads-odd-payload", "sizes", subtle=True)
 class PadsOddPayload(Firmware):
     """Delivers a payload of an odd size with a zero byte added."""
 
@@ -213,7 +213,7 @@ class DeliversAsGeneral(Firmware):
         super().deliver(replace(indication, kind=Kind.GENERAL) if urgent else indication)
 
 
-@defect("sticky-faulty-mark", "recover", "deliver", subtle=True)
+@defect("sticky-faulty-mark", "recover", subtle=True)
 class StickyFaultyMark(Firmware):
     """Marks the packet after a faulty one as faulty too."""
 

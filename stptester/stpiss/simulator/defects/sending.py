@@ -204,7 +204,7 @@ class AcceptsAckWithEep(Firmware):
         return super().accepts_ack(forgiven, ack, entry)
 
 
-@defect("ack-frees-all", "ack-match", "resend", subtle=True)
+@defect("ack-frees-all", "ack-match", subtle=True)
 class AckFreesAll(Firmware):
     """Takes an ack to cover every earlier packet of that kind too."""
 
