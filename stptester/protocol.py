@@ -85,10 +85,6 @@ class Vocabulary:
     actors: frozenset[str] = frozenset({"tester"})
     #: What a packet with this atom is, in words that follow "only": "urgent".
     traits: Mapping[str, str] = field(default_factory=dict)
-    #: What may change a device for good, by the tester's console line or link event: "a reset".
-    upheavals: Mapping[str, str] = field(default_factory=lambda: {"restart": "a link restart"})
-    #: The header field, as the describer names it, that gives a packet's size.
-    size_field: str = "length"
     #: By rule, sets of atoms that make a packet that rule's matter. If the rule is waived, such a packet
     #: fails no other.
     concerns: Mapping[str, tuple[frozenset[str], ...]] = field(default_factory=dict)

@@ -61,6 +61,10 @@ class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     direct: bool = False
     simulator: SimulatorCommands | UnsetType = UNSET
 
+    @property
+    def scheme(self) -> str:
+        return self.url.strip().lower().partition(":")[0]
+
 
 class TesterSettings(Struct, frozen=True, forbid_unknown_fields=True):
     address: Number = 0x20
@@ -146,7 +150,7 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def simulated(self) -> bool:
-        return self.link.url.strip().lower().startswith("sim:")
+        return self.link.scheme == "sim"
 
     @property
     def simulator(self) -> SimulatorCommands | None:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stptester.bench.simulator_commands import as_read_from
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
 from stptester.protocol import protocol_name, protocol_named
-from stptester.settings import DEFAULT_PROTOCOL, Bench
+from stptester.settings import DEFAULT_PROTOCOL, Bench, LinkSettings
 
 
 def load_bench(path: Path | None, link_url: str | None = None, protocol: str | None = None) -> Bench:
@@ -28,8 +27,17 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
         bench = replace(file.convert(file.table, protocol_named(named).settings), protocol=named)
         for place, cause in bench.disagreements():
             raise file.error(cause, place)
-        bench = as_read_from(path, bench)
-    return replace(bench, link=replace(bench.link, url=link_url)) if link_url else bench
+        if commands := bench.simulator:
+            folder = path.absolute().parent / commands.folder
+            bench = bench.with_simulator(replace(commands, folder=str(folder)))
+    return _on_link(bench, replace(bench.link, url=link_url)) if link_url else bench
+
+
+def _on_link(bench: Bench, link: LinkSettings) -> Bench:
+    if link.scheme == "hdl" and bench.link.scheme != "hdl":
+        # The file's console is that of the unit which the simulation stands in for.
+        return bench.on_link_of(Bench(link))
+    return replace(bench, link=link)
 
 
 def bench_options(path: Path | None, link_url: str | None, protocol: str | None) -> tuple[str, ...]:

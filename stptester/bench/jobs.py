@@ -6,8 +6,6 @@ from concurrent.futures import BrokenExecutor, Future
 from threading import Event
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from stptester.bench.runner import Delegation, Runner
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError
@@ -52,6 +50,4 @@ def in_parallel(
 
 def _run(delegation: Delegation, scenario: Scenario, plan: Plan) -> Outcome:
     with Runner.delegated(delegation, INTERRUPTED) as runner:
-        start, result = runner.run(scenario, plan)
-        # The packets are sorted on demand, by code that cannot be sent to another process.
-        return Outcome(start, replace(result, packets=frozenset(result.packets)), runner.lost)
+        return Outcome(*runner.run(scenario, plan), runner.lost)

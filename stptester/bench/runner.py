@@ -69,11 +69,15 @@ class Runner:
     """
 
     def __init__(
-        self, bench: Bench, seed: int | None = None, open_station: OpenStation = Station.open
+        self,
+        bench: Bench,
+        seed: int | None = None,
+        open_station: OpenStation = Station.open,
+        only_looking: bool = False,
     ) -> None:
         self.protocol = protocol_named(bench.protocol)
         self.bench = bench = self.protocol.for_a_run(bench)
-        self._connection = Connection(bench, open_station)
+        self._connection = Connection(bench, open_station, only_looking)
         self.abilities = self._connection.abilities
         self.seed = seed if seed is not None else 1 if self.abilities.simulated else secrets.randbelow(10**9)
         self.lost = False

@@ -12,6 +12,9 @@ from stptester.judge.requirements import names_scenario
 from stptester.protocol import protocol_named
 from stptester.settings import DEFAULT_PROTOCOL
 
+#: A bench file, or another program's settings, has none of these.
+_TELLING_KEYS = {"steps", "check", "for_each", "title", "tester_does", "device_shall"}
+
 
 @cache
 def shipped_folder() -> Path:
@@ -65,6 +68,16 @@ def load_file(path: Path, folder: Path | None = None, protocol: str = DEFAULT_PR
     return load_scenarios(file, name.with_suffix("").as_posix())
 
 
+def may_be_scenario(path: Path) -> bool:
+    """A file that cannot be read may be one, and passing it over would hide that it never ran."""
+    if path.name.startswith("."):
+        return False
+    try:
+        return not _TELLING_KEYS.isdisjoint(map(str.lower, TomlFile.read(path).table))
+    except InputError:
+        return True
+
+
 def _select_one(selector: str, protocol: str) -> list[Scenario]:
     path = Path(selector)
     if path.is_file():
@@ -90,9 +103,7 @@ def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
 
 
 def _in_folder(folder: Path, protocol: str) -> list[Scenario]:
-    tomls = [
-        path for path in folder.rglob("*") if path.suffix.lower() == ".toml" and not path.name.startswith(".")
-    ]
+    tomls = [path for path in folder.rglob("*") if path.suffix.lower() == ".toml" and may_be_scenario(path)]
     paths = sorted(tomls, key=lambda path: path.with_suffix(""))
     rules, turn = [*protocol_named(protocol).rules, OWN_RULE], protocol_named(protocol).turn
     found = [each for path in paths for each in load_file(path, folder, protocol)]

@@ -16,7 +16,7 @@ _SUFFIXES = {"vhdl": "vhd", "verilog": "v"}
 
 def write_template(path: Path, link_url: str | None, protocol: str | None, overwrite: bool) -> None:
     bench = load_bench(None, link_url, protocol)
-    Connection(bench).close()  # Refuses a bad URL before anything is written.
+    Connection(bench, only_looking=True).close()  # Refuses a bad URL before anything is written.
     _write({path: _template(bench.protocol, bench.link.url.strip())}, overwrite)
 
 

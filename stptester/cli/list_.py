@@ -4,7 +4,7 @@ from stptester.cli.options import BenchFile, LinkUrl, ProtocolName, Selectors
 def command(
     selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl = None, protocol: ProtocolName = None
 ) -> None:
-    """List what would run, and what would be skipped and why. Sends nothing."""
+    """List what would run, and what would be skipped and why. Sends nothing, and starts no program."""
     from stptester.bench.bench_file import load_bench
     from stptester.bench.runner import Runner
     from stptester.bench.suite import select
@@ -12,7 +12,7 @@ def command(
 
     settings = load_bench(bench, link, protocol)
     scenarios = select(selectors or [], settings.protocol)
-    with Runner(settings) as runner:
+    with Runner(settings, only_looking=True) as runner:
         plans = [runner.plan(scenario) for scenario in scenarios]
     width = max(len(scenario.id) for scenario in scenarios)
     for scenario, plan in zip(scenarios, plans, strict=True):
@@ -25,5 +25,7 @@ def command(
     skipped = sum(bool(plan.skip) for plan in plans)
     unplayable = sum(bool(plan.unplayable) for plan in plans)
     print(f"\n{len(plans) - skipped - unplayable} would run, {skipped} would be skipped.")
+    if runner.abilities.assumed:
+        print("The link was not opened. A run also skips what needs something that this link lacks.")
     if unplayable:
         print(f"{unplayable} cannot run, which would make the run inconclusive.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from stptester.judge.causes.census import Census
+from stptester.judge.causes.traits import failed_states
 from stptester.judge.folding import fold
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
@@ -28,7 +28,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         return result
     number = trace.start.run.number if trace.start.run else 1
     excerpt = _Excerpt(result) if result.verdict is not Verdict.PASS or number <= PASSES_DRAWN else None
-    census, measurements = Census(trace.start), Measurements()
+    measurements = Measurements()
     stalled_ns = -SECOND
     for record in trace.records():
         if record.event == "stall":
@@ -36,14 +36,13 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         if measured := record.measured:
             # A time that the host's stall may have stretched says nothing about the device.
             measurements.note(measured, stalled_ns >= record.t - measured.ns - _STALL_NOTICED_WITHIN_NS)
-        census.note(record)
         if excerpt:
             excerpt.note(record)
     result = replace(
         result,
         measurements=measurements.all(),
-        packets=census.close(result.checks, trace),
-        upheavals=census.upheavals,
+        labels=frozenset(trace.table.label_sets),
+        failed_states=tuple(failed_states(result.checks, trace, protocol_named(result.protocol).vocabulary)),
     )
     return excerpt.drawn(result, trace) if excerpt else result
 

@@ -1,6 +1,6 @@
 """The result record, from which every report is made."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -98,19 +98,12 @@ class Measurement(Struct, frozen=True):
     margin_ns: int | None = None
 
 
-class PacketClass(Struct, frozen=True):
-    """Packets of one scenario that are alike in all that a cause may depend on."""
+class FailedStates(Struct, frozen=True):
+    """The states of one scenario that have the same atoms, and at which a formula is false."""
 
-    #: The atoms of each of their states.
-    labels: frozenset[tuple[str, ...]]
-    #: What they are, in the vocabulary's words.
-    traits: frozenset[str]
-    size: int | None
-    fault: str
-    #: The scenario's upheavals before them.
-    after: frozenset[str]
-    #: The formulas that they failed.
-    failed: frozenset[str]
+    formula: str
+    atoms: frozenset[str]
+    count: int
 
 
 class Structure(Struct, frozen=True):
@@ -151,8 +144,8 @@ class ScenarioResult(Struct, frozen=True):
     #: What a reader must know, although it failed no check.
     warnings: tuple[str, ...] = ()
     #: What the causes are worked out from.
-    packets: Set[PacketClass] = frozenset()
-    upheavals: frozenset[str] = frozenset()
+    labels: frozenset[frozenset[str]] = frozenset()
+    failed_states: tuple[FailedStates, ...] = ()
     #: For an HDL simulation that did not pass: its own time, and a command that runs it again.
     repeat: str = ""
     reason_code: ReasonCode = ReasonCode.NONE
@@ -167,6 +160,8 @@ class Cause(Struct, frozen=True):
     only: tuple[str, ...] = ()
     #: The other rules that failed in its scenarios.
     also_failed: tuple[str, ...] = ()
+    #: Given only for a hang or a crash.
+    reason_code: ReasonCode = ReasonCode.NONE
 
 
 class Coverage(Struct, frozen=True):

@@ -25,7 +25,7 @@ from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
 LISTED_REPEATS = 500
 LISTED_REPEATED_FAILURES = 50
 
-_ONLY_IN_A_FIRST_PASS: dict[str, Any] = {"timeline": (), "structure": None, "packets": frozenset()}
+_ONLY_IN_A_FIRST_PASS: dict[str, Any] = {"timeline": (), "structure": None, "labels": frozenset()}
 
 
 class Tally:

@@ -7,25 +7,12 @@ from typing import Any
 import pytest
 
 from stptester.bench.scenario import Scenario
-from stptester.bench.suite import load_file
-from stptester.bench.toml_file import TomlFile
+from stptester.bench.suite import load_file, may_be_scenario
 from stptester.errors import InputError
 from stptester.protocol import protocol_named
 from stptester.pytest_plugin.outcomes import raise_unless_passed
 from stptester.pytest_plugin.run import Run
 from stptester.text import printable
-
-_TELLING_KEYS = {"steps", "check", "for_each", "tester_does", "device_shall"}
-
-
-def _may_be_scenario(path: Path) -> bool:
-    """A file that cannot be read may be one, and passing it over would hide that it never ran."""
-    if path.name.startswith("."):
-        return False
-    try:
-        return not _TELLING_KEYS.isdisjoint(map(str.lower, TomlFile.read(path).table))
-    except InputError:
-        return True
 
 
 class ScenarioFile(pytest.File):
@@ -53,7 +40,7 @@ class ScenarioFile(pytest.File):
         bench_file = self._run.bench_file
         if self.path.name.lower() == "pyproject.toml" or (bench_file and self.path.samefile(bench_file)):
             return True
-        return not (self.session.isinitpath(self.path) or _may_be_scenario(self.path))
+        return not (self.session.isinitpath(self.path) or may_be_scenario(self.path))
 
 
 class ScenarioItem(pytest.Item):

@@ -40,7 +40,7 @@ class Hooks:
 
     def pytest_sessionstart(self) -> None:
         self._asked, out = True, self._config.getoption("stp_out")
-        if self._distributes() and not self._run.runner.abilities.simulated:
+        if self._distributes() and not self._run.runner.abilities.harmless:
             raise pytest.UsageError(
                 "pytest-xdist's workers cannot share a real link and its device; run with -n 0"
             )
@@ -127,7 +127,7 @@ class Hooks:
             f"{wording.LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip(),
             f"Reports: {self._run.shown_folder / 'report.html'}, with report.json and junit.xml beside it",
         ]
-        if run.trouble and run.verdict is Verdict.ERROR:
+        if run.trouble:
             session.exitstatus = run.exit_code
         elif self._asked and set(run.counts) == {Verdict.SKIPPED}:
             session.exitstatus = session.exitstatus or pytest.ExitCode.NO_TESTS_COLLECTED

@@ -35,7 +35,8 @@ class Run:
         self.bench, self._bench_options = load_bench(*named), bench_options(*named)
         self._bench_sha256 = file_hash(self.bench_file)
         self._opened = ExitStack()
-        self.runner = self._opened.enter_context(Runner(self.bench, _checked(config.getoption("stp_seed"))))
+        seed, only_looking = _checked(config.getoption("stp_seed")), config.getoption("collectonly")
+        self.runner = self._opened.enter_context(Runner(self.bench, seed, only_looking=only_looking))
         self._begun = False
         self.tally = Tally(self.bench.protocol)
         self.planned = 0
@@ -72,7 +73,7 @@ class Run:
         """The runner, with a folder for its traces."""
         if not self._begun:
             folder = self.folder or self.make_folder(None)
-            if not self.runner.abilities.simulated:
+            if not self.runner.abilities.harmless:
                 self._prepare_for_real_time()
             options = RunOptions(
                 folder,

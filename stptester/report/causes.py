@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from stptester.judge.causes.grouping import example_rank
+from stptester.judge.causes.grouping import FATAL, example_rank
 from stptester.judge.results import Cause, CheckResult, RunResult, ScenarioResult, Verdict
 from stptester.report.wording import finding_lines, findings, headline, indented, rules_named
 from stptester.text import printable
@@ -18,9 +18,20 @@ def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[Check
         for scenario in run.scenarios
         if scenario.id == cause.scenarios[0] and scenario.verdict is Verdict.FAIL
         for checks in findings(scenario)
-        if (own := [check for check in checks if check.rule == cause.rule])
+        if (own := [check for check in checks if _belongs(check, cause)])
     )
-    return min(examples, key=lambda each: (example_rank(each[0], cause.rule), not _has_note(each[1][0])))
+    return min(examples, key=lambda each: (example_rank(each[0], each[1][0]), not _has_note(each[1][0])))
+
+
+def _belongs(check: CheckResult, cause: Cause) -> bool:
+    is_fatal = check.reason_code in FATAL or cause.reason_code in FATAL
+    return check.reason_code is cause.reason_code if is_fatal else check.rule == cause.rule
+
+
+def cause_title(cause: Cause) -> str:
+    count = len(cause.scenarios)
+    what = f"{FATAL[cause.reason_code]} (rule {cause.rule})" if cause.reason_code else f"rule {cause.rule}"
+    return f"{what}, in {count:,} scenario{'s' * (count != 1)}"
 
 
 def _has_note(check: CheckResult) -> bool:
@@ -37,10 +48,10 @@ def cause_facts(cause: Cause) -> Iterator[str]:
 
 def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
     scenario, checks = example_of(cause, run)
-    count, others = len(cause.scenarios), cause.scenarios[1:]
+    others = cause.scenarios[1:]
     more = f" and {len(others) - _SCENARIOS_NAMED:,} more" if len(others) > _SCENARIOS_NAMED else ""
     lines = [
-        f"CAUSE {number} of {len(run.causes)}: rule {cause.rule}, in {count:,} scenario{'s' * (count != 1)}",
+        f"CAUSE {number} of {len(run.causes)}: {cause_title(cause)}",
         *indented(cause_facts(cause)),
         headline(Verdict.FAIL, scenario.id, rules_named(checks, run.protocol)),
         *finding_lines(scenario, checks, folder),

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import chain, count
@@ -19,7 +20,8 @@ LOGS = Path("logs")
 
 _REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv")
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
-_NOT_IN_JSON = ("timeline", "entries_before", "entries_after", "structure", "packets", "upheavals")
+_COMMAND_IN_URL = re.compile(r"^\s*hdl://[^?]+", re.IGNORECASE)
+_NOT_IN_JSON = ("timeline", "entries_before", "entries_after", "structure", "labels", "failed_states")
 
 
 def new_run_folder(out: Path | None) -> Path:
@@ -60,13 +62,30 @@ def keep_bench_file(bench: Path | None, folder: Path) -> None:
     """Copies it to bench.toml or, if another file has that name, to bench-2.toml and so on."""
     if bench is None:
         return
-    content = bench.read_bytes()
+    if bench.parent.samefile(folder):
+        return
+    content = _without_commands(bench.read_bytes())
     for name in chain(["bench.toml"], (f"bench-{number}.toml" for number in count(2))):
         copy = folder / name
         if not copy.exists():
             copy.write_bytes(content)
         if copy.is_file() and copy.read_bytes() == content:
             return
+
+
+def _without_commands(bench: bytes) -> bytes:
+    """A run's folder is passed on to others, so nothing in it may start a program."""
+    import tomlkit
+
+    document, changed = tomlkit.parse(bench.decode("utf-8-sig")), False
+    for link in (table for name, table in document.items() if name.lower() == "link"):
+        for key in list(link):
+            if key.lower() == "simulator":
+                del link[key]
+                changed = True
+            elif key.lower() == "url" and _COMMAND_IN_URL.match(link[key]):
+                link[key], changed = _COMMAND_IN_URL.sub("hdl://", link[key]), True
+    return document.as_string().encode() if changed else bench
 
 
 def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from stptester import __version__
-from stptester.judge.results import RunResult, ScenarioResult, Verdict
+from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdict
 from stptester.report import wording
 from stptester.report.causes import cause_text
 from stptester.report.waivers import waiver_lines
@@ -104,7 +104,11 @@ def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
     for number, cause in enumerate(run.causes, start=1):
         yield cause_text(number, cause, run, folder).split("\n")
     explained = {Verdict.FAIL} if run.causes else set()
-    shown = [each for each in wording.troubled(run) if each.verdict not in explained][:MOST_FAILURES_IN_FULL]
+    shown = [
+        each
+        for each in wording.troubled(run)
+        if each.verdict not in explained and each.reason_code is not ReasonCode.STILL_HUNG
+    ][:MOST_FAILURES_IN_FULL]
     for scenario in shown:
         yield failure_text(scenario, folder).split("\n")
     more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE if verdict not in explained) - len(shown)

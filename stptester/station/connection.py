@@ -7,24 +7,32 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import spwlink
-from spwlink import Link, LinkError, LinkUrl, UrlError
+from spwlink import Capability, Link, LinkError, LinkUrl, UrlError
+from spwlink.hdl.settings import Commands, HdlSettings
 from stptester.errors import BenchLostError, InputError
 from stptester.settings import Bench
 from stptester.station.station import Abilities, Station, open_link
+
+_OF_ANY_LINK = frozenset(Capability) - {Capability.CONSOLE, Capability.INSIGHT}
 
 OpenStation = Callable[[Bench, Link | None], Station]
 
 
 class Connection:
-    """Knows the bench's abilities without touching hardware. Raises InputError for a bad URL."""
+    """Knows the bench's abilities without touching hardware. Raises InputError for a bad URL.
 
-    def __init__(self, bench: Bench, open_station: OpenStation = Station.open) -> None:
+    With `only_looking` it starts no program and opens no port, and so may have to assume the abilities.
+    """
+
+    def __init__(
+        self, bench: Bench, open_station: OpenStation = Station.open, only_looking: bool = False
+    ) -> None:
         self.station: Station | None = None
         #: Once its design has been built, without the commands that build it.
         self.bench = bench
         self._open_station = open_station
         self._link: Link | None = None
-        self.abilities = self._abilities()
+        self.abilities = self._abilities(only_looking)
 
     def open(self, wave_file: Path | None = None) -> Station:
         if self.station is None:
@@ -44,10 +52,12 @@ class Connection:
                     opened.close()
         self.station = self._link = None
 
-    def _abilities(self) -> Abilities:
+    def _abilities(self, only_looking: bool) -> Abilities:
         """Some links tell them only once they are open. Such a link is kept for the first scenario."""
         try:
             known = spwlink.capabilities_of(self.bench.link.url)
+            if known is None and only_looking and not self.bench.simulated:
+                return self._assumed_abilities()
         except UrlError as error:
             raise InputError(str(error)) from error
         if known is not None:
@@ -56,9 +66,17 @@ class Connection:
             self._link = open_link(self.bench)
         except BenchLostError:
             # A simulator would fail again, and a run that skipped everything would hide why.
-            if LinkUrl.parse(self.bench.link.url).scheme == "hdl":
+            if self.bench.link.scheme == "hdl":
                 raise
             return Abilities.of(self.bench, frozenset())
         if commands := self.bench.simulator:
             self.bench = self.bench.with_simulator(replace(commands, build=()))
         return Abilities.of_link(self.bench, self._link)
+
+    def _assumed_abilities(self) -> Abilities:
+        url = LinkUrl.parse(self.bench.link.url)
+        if url.scheme != "hdl":
+            return Abilities.of(self.bench, _OF_ANY_LINK, assumed=True)
+        HdlSettings.from_url(url)
+        Commands.of(url, self.bench.simulator)
+        return Abilities.of(self.bench, _OF_ANY_LINK | {Capability.CONSOLE}, simulated=True, assumed=True)

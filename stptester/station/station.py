@@ -36,8 +36,12 @@ class Abilities:
     capabilities: frozenset[Capability]
     observable: tuple[View, ...]
     driven_by: Driver
-    #: Whether no hardware can come to harm.
+    #: Whether the link leads to a simulation.
     simulated: bool
+    #: Whether no hardware can come to harm: the link is simulated, and no console port is opened beside it.
+    harmless: bool
+    #: Whether these are the most that the link may have, since it was not opened.
+    assumed: bool = False
     #: The program that simulates the device, if each opening of the link starts it anew.
     simulator: str = ""
     #: Whether time is simulated, so that any number of such links can be open at once.
@@ -49,11 +53,12 @@ class Abilities:
         return replace(abilities, simulator=link.simulator, virtual=link.virtual)
 
     @classmethod
-    def of(cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False) -> Self:
+    def of(
+        cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False, assumed: bool = False
+    ) -> Self:
         # The built-in simulator has a console of its own, so a bench file can be tried on it unchanged.
-        has_console = Capability.CONSOLE in capabilities or (
-            bench.console is not None and not bench.simulated
-        )
+        has_port = bench.console is not None and not bench.simulated
+        has_console = has_port or Capability.CONSOLE in capabilities
         seen: dict[View, bool] = {
             "link": True,
             "console": has_console,
@@ -62,7 +67,8 @@ class Abilities:
         driven_by = bench.driven_by or "console"
         if driven_by == "console" and not has_console:
             driven_by = "nothing"
-        return cls(capabilities, tuple(view for view in seen if seen[view]), driven_by, simulated)
+        views = tuple(view for view in seen if seen[view])
+        return cls(capabilities, views, driven_by, simulated, simulated and not has_port, assumed)
 
 
 def open_link(bench: Bench) -> spwlink.Link:

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 
@@ -19,10 +22,19 @@ def test_jobs_give_the_same_verdicts_in_the_same_order(run, arguments):
     assert {verdict for _, verdict, _ in verdicts(alone)} == {"pass", "fail"}
 
 
+def test_a_device_that_an_earlier_scenario_spoilt_fails_with_any_number_of_jobs(run):
+    arguments = "recover/restart", "after/restart", "--link", "sim://?defect=deaf-after-second-restart"
+    alone, spread = run(*arguments), run(*arguments, "--jobs", 2)
+    assert (spread.code, verdicts(spread)) == (1, verdicts(alone))
+
+
+@pytest.mark.needs("iverilog")
+@pytest.mark.unix("hdl://")
 def test_fail_fast_reports_each_scenario_that_had_begun(run):
-    done = run("receive", "--link", "sim://?defect=no-ack", "--jobs", 2, "--fail-fast")
+    shutil.copytree(Path(__file__).parents[2] / "examples" / "hdl" / "stp-iss", "design")
+    done = run("receive/discard", "receive", "--bench", "design/defect.toml", "--jobs", 2, "--fail-fast")
     traces = sorted(path.name for path in done.folder.glob("*.jsonl"))
-    assert [trace for _, _, trace in verdicts(done)] == traces
+    assert (done.code, [trace for _, _, trace in verdicts(done)]) == (1, traces)
     assert len(traces) <= 16
 
 

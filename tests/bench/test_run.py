@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from stptester.protocol import Plan
 from stptester.stpiss.rules import RULES
 
 
@@ -176,3 +177,24 @@ def test_bad_usage_exits_2_and_leaves_nothing(run, args, message):
     done = run(*args)
     assert (done.code, done.folder.exists()) == (2, False)
     assert message in done.err
+
+
+def test_a_folder_may_hold_the_bench_file_and_take_the_reports(cli):
+    bench = '[link]\nurl = "hdl://"  # mine\n[link.simulator]\nrun = ["simulate"]\n'
+    Path("bench.toml").write_text(bench)
+    Path("mine.toml").write_text('steps = [{ send = "general" }]\ncheck = [{ like = "acked" }]')
+    assert cli("run", ".", "--bench", "bench.toml", "--link", "sim://", "--out", ".").code == 0
+    assert [path.name for path in Path().glob("bench*")] == ["bench.toml"]
+    assert Path("bench.toml").read_text() == bench
+    assert "1 would run" in cli("list", ".", "--bench", "bench.toml").out
+
+
+def test_a_scenario_that_should_run_but_cannot_keeps_the_run_from_passing(run, cli, monkeypatch):
+    plan = Plan(unplayable="It does not fit.")
+    monkeypatch.setattr("stptester.stpiss.tester.planner.Planner.plan", lambda *_: plan)
+    done = run("receive/ack/urgent")
+    assert (done.code, done.report["scenarios"][0]["reason"]) == (4, "It does not fit.")
+    assert cli("replay", done.folder).code == 4
+    assert "cannot run: It does not fit." in cli("list", "receive/ack").out
+    doctor = cli("doctor", "--link", "sim://")
+    assert (doctor.code, "cannot run, so no run can pass: It does not fit." in doctor.out) == (3, True)

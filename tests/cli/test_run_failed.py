@@ -49,3 +49,21 @@ def test_a_report_of_the_first_release_and_a_scenario_of_ones_own(run):
     first = run(STORED / "scenario.toml", "--link", "sim://?defect=never-ack")
     assert "name its file" in run("--failed", first.folder).err
     assert ids(run("--failed", first.folder, STORED / "scenario.toml")) == ids(first)
+
+
+def test_a_soak_is_played_again_through_its_last_failing_round(run):
+    Path("draw.toml").write_text('steps = [{ mix = 2 }]\ncheck = [{ like = "acked", optional = true }]')
+    arguments = "receive/ack/general", "draw.toml", "--link", "sim://?defect=late-ack"
+    first = run(*arguments, "--repeat", 20)
+    verdicts = [each["verdict"] for each in first.report["scenarios"]]
+    last = max(place for place, verdict in enumerate(verdicts, start=1) if verdict == "fail")
+    assert verdicts[1] != "fail" and 2 < last < 40
+    again = run(*arguments, "--failed", first.folder)
+    assert (again.code, [each["verdict"] for each in again.report["scenarios"]]) == (1, verdicts[:last])
+
+
+def test_the_last_failing_round_is_known_although_most_are_not_listed(run, monkeypatch):
+    monkeypatch.setattr("stptester.judge.tally.LISTED_REPEATED_FAILURES", 1)
+    arguments = "receive/ack/urgent", "--link", "sim://?defect=late-ack"
+    first = run(*arguments, "--repeat", 6)
+    assert (len(ids(first)), run(*arguments, "--failed", first.folder).report["counts"]) == (3, {"fail": 6})

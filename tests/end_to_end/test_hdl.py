@@ -132,8 +132,10 @@ def test_no_command_in_a_run_folder_is_run(run, cli, link):
         refused = cli(command, "--bench", done.folder / "bench.toml")
         assert refused.code == 2
         assert "run folder's copy" in refused.err
+    assert cli("list", "--bench", "bench.toml").code == 0
+    assert cli("init", "new.toml", "--link", "hdl://touch ran").code == 0
     assert list(Path().rglob("ran")) == []
-    cli("list", "--bench", "bench.toml")
+    cli("doctor", "--bench", "bench.toml")
     assert Path("ran").exists()
 
 

@@ -1,5 +1,8 @@
+import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -135,3 +138,18 @@ def test_a_link_that_cannot_be_opened_is_a_bench_error(lab):
         lab.write_bench(SimpleNamespace(url=f"ssdtp://127.0.0.1:{closed.getsockname()[1]}", console=None))
         code, output = lab.finish(lab.run())
     assert (code, "cannot open the link" in output) == (3, True)
+
+
+@pytest.mark.unix("a pseudo-terminal")
+def test_closing_the_terminal_loses_no_report(lab):
+    terminal, other_end = os.openpty()
+    command = [sys.executable, "-m", "stptester", "run", "receive", "--duration", "1h", "--out", lab.out]
+    tester = subprocess.Popen(command, stdin=other_end, stdout=other_end, stderr=other_end)
+    lab.processes.append(tester)
+    os.close(other_end)
+    while b"[2]" not in os.read(terminal, 4096):
+        pass
+    os.close(terminal)
+    tester.send_signal(signal.SIGHUP)
+    assert tester.wait(60) == 130
+    assert lab.report()["interrupted"] and "pass" in lab.verdicts()

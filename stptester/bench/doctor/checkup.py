@@ -114,7 +114,7 @@ def _coverage(runner: Runner) -> Iterator[Finding]:
     why_not = "" if now == len(scenarios) else "; `stptester list` says why the others would not"
     text = f"{now} of the {len(scenarios)} scenarios would run{why_not}."
     withheld = [each for each in bench.device.permissions if each not in bench.device.allow]
-    gains = {} if runner.abilities.simulated else {each: runnable(each) - now for each in withheld}
+    gains = {} if runner.abilities.harmless else {each: runnable(each) - now for each in withheld}
     advice = ", ".join(f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain)
     if advice:
         yield note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")

@@ -42,7 +42,7 @@ def check_loopback(runner: Runner) -> Iterator[Finding]:
     """Stops at the first fault, so nothing but one correct message is sent until the loop is proven."""
     bench, cable = runner.bench, _Cable(runner.bench, runner.tester)
     runner.finish()  # It may hold the link that is opened below.
-    is_brick = bench.link.url.strip().lower().startswith("star:")
+    is_brick = bench.link.scheme == "star"
     subject = "link"
     try:
         with ExitStack() as opened:

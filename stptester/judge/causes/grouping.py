@@ -1,109 +1,102 @@
-"""Which rule each failed scenario is put down to."""
+"""Which failures of a run have the same cause."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from stptester.judge.causes.traits import shared_traits
-from stptester.judge.results import Cause, CheckResult, ScenarioResult, Verdict
+from stptester.judge.checks import NOTHING_UNEXPECTED
+from stptester.judge.results import Cause, CheckResult, ReasonCode, ScenarioResult, Verdict
 from stptester.protocol import Vocabulary
 
 #: The share of its own scenarios that a rule is taken to fail if none of them ran.
 _PRIOR_SHARE = 0.2
-#: A group that merely resembles an earlier one is still a cause if it is among the first, and this large.
-_MOST_DOUBTFUL_CAUSES = 3
-_SCENARIOS_OF_A_DOUBTFUL_CAUSE = 3
+#: Each is a cause of its own, whatever else failed.
+FATAL = {ReasonCode.CRASHED: "the simulation failed", ReasonCode.HUNG: "the device hung"}
 
-
-class _Group(NamedTuple):
-    rule: str
-    #: Those in which the rule fails, the best example first.
-    direct: list[ScenarioResult]
-    #: Those that fail in the same way under other rules.
-    alike: list[ScenarioResult]
+_Failure = tuple[ScenarioResult, CheckResult]
 
 
 def causes_of(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> tuple[Cause, ...]:
-    """The likeliest first. Each failed scenario follows from one of them."""
-    kept: list[_Group] = []
-    for group in _groups(scenarios):
-        members = group.direct + group.alike
-        first = _symptoms(map(_first_failure, members))
-        resembled = [each for each in kept if first & _symptoms(chain(*map(_failures, each.direct)))]
-        stands = len(kept) < _MOST_DOUBTFUL_CAUSES and len(members) >= _SCENARIOS_OF_A_DOUBTFUL_CAUSE
-        if resembled and not stands:
-            resembled[0].alike.extend(members)
-        else:
-            kept.append(group)
-    return tuple(_cause(group, scenarios, words) for group in kept)
+    """A crash and a hang come first, then the likeliest of the others."""
+    return (*_fatal_causes(scenarios), *_other_causes(scenarios, words))
 
 
-def example_rank(scenario: ScenarioResult, rule: str) -> tuple[bool, int]:
+def example_rank(scenario: ScenarioResult, check: CheckResult) -> tuple[bool, int]:
     """A scenario about the rule itself comes first, then the one that fails after the fewest packets."""
-    packet = min(check.packet or 0 for check in _failures(scenario) if check.rule == rule)
-    return _subject(scenario) != rule, packet
+    return _subject(scenario) != check.rule, check.packet or 0
 
 
-def _groups(scenarios: Sequence[ScenarioResult]) -> Iterator[_Group]:
+def _fatal_causes(scenarios: Sequence[ScenarioResult]) -> Iterator[Cause]:
+    for code, what in FATAL.items():
+        failures = [
+            (each, check)
+            for each in scenarios
+            for check in each.checks
+            if check.verdict is Verdict.FAIL and check.reason_code is code
+        ]
+        if failures:
+            first, ids = failures[0][1], _ids(failures)
+            yield Cause(first.rule, f"In {_count(ids)}, {what}. {first.reason}", ids, reason_code=code)
+
+
+def _other_causes(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> Iterator[Cause]:
+    """A cause explains a scenario only by its first failure, since later ones may follow from that."""
     judged = Counter(_subject(each) for each in scenarios if each.verdict in (Verdict.PASS, Verdict.FAIL))
-    unexplained = [each for each in scenarios if each.verdict is Verdict.FAIL and _rules(each, Verdict.FAIL)]
+    unexplained = [(each, check) for each in scenarios for check in _first_failures(each)]
     while unexplained:
         rule = _likeliest(unexplained, judged)
-        direct = [each for each in unexplained if rule in _rules(each, Verdict.FAIL)]
-        direct.sort(key=lambda each: example_rank(each, rule))
-        symptoms = _symptoms(check for each in direct for check in _failures_with(each, rule))
-        others = [each for each in unexplained if rule not in _rules(each, Verdict.FAIL)]
-        unexplained = [each for each in others if not symptoms & _symptoms([_first_failure(each)])]
-        yield _Group(rule, direct, [each for each in others if symptoms & _symptoms([_first_failure(each)])])
+        direct = [(each, check) for each, check in unexplained if check.rule == rule]
+        direct.sort(key=lambda failure: example_rank(*failure))
+        # A scenario may make the same check under a rule of its own.
+        formulas = {check.formula for _, check in direct} - {NOTHING_UNEXPECTED}
+        alike = [(each, c) for each, c in unexplained if c.rule != rule and c.formula in formulas]
+        explained = {id(each) for each, _ in direct + alike}
+        unexplained = [(each, check) for each, check in unexplained if id(each) not in explained]
+        yield _cause(direct + alike, scenarios, words)
 
 
-def _failures_with(scenario: ScenarioResult, rule: str) -> list[CheckResult]:
-    """A scenario about another rule may show two defects, so only the packets that fail this rule count."""
-    own = {check.formula for check in _failures(scenario) if check.rule == rule}
-    formulas = own.union(*(each.failed for each in scenario.packets if each.failed & own))
-    return [check for check in _failures(scenario) if _subject(scenario) == rule or check.formula in formulas]
+def _likeliest(failures: Sequence[_Failure], judged: Counter[str]) -> str:
+    """A broken rule fails often, and fails in much of what was written to try it."""
+    rules = {(id(each), check.rule): _subject(each) for each, check in failures}
+    often = Counter(rule for _, rule in rules)
+    own = Counter(rule for (_, rule), subject in rules.items() if rule == subject)
+    return max(often, key=lambda rule: often[rule] * (own[rule] + _PRIOR_SHARE) / (judged[rule] + 1))
 
 
-def _likeliest(failed: Sequence[ScenarioResult], judged: Counter[str]) -> str:
-    """A broken rule fails often, fails first, and fails in much of what was written to try it."""
-    failures = Counter(rule for each in failed for rule in _rules(each, Verdict.FAIL))
-    failures.update(_first_failure(each).rule for each in failed)
-    own = Counter(_subject(each) for each in failed if _subject(each) in _rules(each, Verdict.FAIL))
-    return max(failures, key=lambda rule: failures[rule] * (own[rule] + _PRIOR_SHARE) / (judged[rule] + 1))
+def _cause(failures: Sequence[_Failure], run: Sequence[ScenarioResult], words: Vocabulary) -> Cause:
+    example, ids, traits = failures[0][1], _ids(failures), shared_traits(failures, run, words)
+    rules = dict.fromkeys(check.rule for each, _ in failures for check in _failures(each))
+    only = "".join(f", only {trait}" for trait in traits)
+    summary = f"Fails {_count(ids)}{only}. Expected: {example.says or example.formula}"
+    return Cause(example.rule, summary, ids, traits, tuple(rule for rule in rules if rule != example.rule))
+
+
+def _ids(failures: Sequence[_Failure]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(scenario.id for scenario, _ in failures))
+
+
+def _count(ids: Sequence[str]) -> str:
+    return "1 scenario" if len(ids) == 1 else f"{len(ids):,} scenarios"
 
 
 def _subject(scenario: ScenarioResult) -> str:
     return scenario.checks[0].rule if scenario.checks else ""
 
 
-def _cause(group: _Group, run: Sequence[ScenarioResult], words: Vocabulary) -> Cause:
-    checks = [check for each in group.direct for check in _failures(each) if check.rule == group.rule]
-    example, traits, scenarios = checks[0], shared_traits(checks, run, words), group.direct + group.alike
-    ids = tuple(dict.fromkeys(each.id for each in scenarios))
-    rules = dict.fromkeys(rule for each in scenarios for rule in _rules(each, Verdict.FAIL))
-    only = "".join(f", only {trait}" for trait in traits)
-    count = f"{len(ids):,} scenario{'s' * (len(ids) != 1)}"
-    summary = f"Fails {count}{only}. Expected: {example.says or example.formula}"
-    return Cause(example.rule, summary, ids, tuple(traits), tuple(r for r in rules if r != example.rule))
+def _failures(scenario: ScenarioResult) -> list[CheckResult]:
+    return [
+        check
+        for check in scenario.checks
+        if check.rule and check.verdict is Verdict.FAIL and check.reason_code not in FATAL
+    ]
 
 
-def _symptoms(checks: Iterable[CheckResult]) -> set[str]:
-    """Failures are alike if they share the formula, or the reason but for its numbers."""
-    return {sign for each in checks for sign in (each.formula, re.sub(r"\d[\d.,]*", "", each.reason))}
+def _first_failures(scenario: ScenarioResult) -> list[CheckResult]:
+    """The checks that fail on the first packet that fails any."""
 
-
-def _rules(scenario: ScenarioResult, *verdicts: Verdict) -> list[str]:
-    return list(dict.fromkeys(c.rule for c in scenario.checks if c.rule and c.verdict in verdicts))
-
-
-def _failures(scenario: ScenarioResult) -> Iterator[CheckResult]:
-    return (check for check in scenario.checks if check.rule and check.verdict is Verdict.FAIL)
-
-
-def _first_failure(scenario: ScenarioResult) -> CheckResult:
     def began_ns(check: CheckResult) -> int:
         return max((entry.t for entry in check.counterexample if entry.marked), default=scenario.duration_ns)
 
-    return min(_failures(scenario), key=began_ns)
+    failures = _failures(scenario)
+    first = min(failures, key=began_ns, default=None)
+    return [check for check in failures if first and check.packet == first.packet]

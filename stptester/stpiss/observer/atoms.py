@@ -218,6 +218,5 @@ VOCABULARY = Vocabulary(
     },
     knock_ons=KNOCK_ONS,
     never_knock_on=frozenset({"overtaken", "overfilled"}),
-    upheavals={"restart": "a link restart", "reset": "a reset", "flush": "a flush"},
     warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},
 )

@@ -41,7 +41,7 @@ class Obstacles:
         self._bench = bench
         self._abilities = abilities
         # Packets are tried out on stimuli of their own, so that planning uses up no id.
-        self._samples = Stimuli(bench, Random(0), abilities.simulated)
+        self._samples = Stimuli(bench, Random(0), abilities.harmless)
         self._reasons: dict[Step, str] = {}
 
     def why_not(self, step: Step) -> str:

@@ -16,7 +16,7 @@ _LOOPBACK_SIZES: tuple[Size, ...] = ("smallest", "odd", 64, 500, 1024, "nearly-l
 class Tester:
     def __init__(self, bench: Bench, context: RunContext) -> None:
         self._context = context
-        self._carryover = Carryover(Stimuli(bench, context.random, context.abilities.simulated))
+        self._carryover = Carryover(Stimuli(bench, context.random, context.abilities.harmless))
 
     def conductor(self, station: Station, recording: Recording) -> Conductor:
         return Conductor(

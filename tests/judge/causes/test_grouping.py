@@ -1,10 +1,7 @@
-from pathlib import Path
-
 import pytest
-from msgspec.structs import replace
 
 from stptester.judge.causes.grouping import causes_of
-from stptester.judge.results import Verdict
+from stptester.judge.results import ReasonCode, Verdict
 from stptester.stpiss.observer.atoms import VOCABULARY
 from tests.report.runs import check, scenario
 
@@ -35,27 +32,40 @@ def test_a_rule_whose_own_scenarios_pass_is_a_symptom():
     assert (cause.rule, cause.also_failed) == ("ids", ("lifetime",))
 
 
-@pytest.mark.parametrize(("count", "rules"), [(3, ["ack", "stop"]), (2, ["ack"])])
-def test_a_second_defect_stands_apart_if_enough_scenarios_show_it_alone(count, rules):
+def test_a_second_defect_stands_apart_however_rare():
     scenarios = [failing(f"a{n}", "ack") for n in range(9)] + [failing("both", "ids", "ack", "stop")]
-    scenarios += [failing(f"s{n}", "stop") for n in range(count)]
-    assert [rule for rule, _ in grouped(*scenarios)] == rules
+    assert [rule for rule, _ in grouped(*scenarios, failing("alone", "stop"))] == ["ack", "stop"]
 
 
-def test_the_same_reason_at_another_time_has_the_same_cause():
-    later = replace(check(rule="sizes", formula="AG x"), reason=check().reason.replace("62.40", "1,062.40"))
-    scenarios = scenario(id="a"), scenario(id="b", checks=(later,)), scenario(id="c")
+def test_the_same_check_under_another_rule_has_the_same_cause():
+    scenarios = scenario(id="a"), scenario(id="b", checks=(check(rule="sizes"),)), scenario(id="c")
     assert grouped(*scenarios) == [("ack", ("a", "c", "b"))]
+
+
+def test_the_same_wording_is_no_common_cause():
+    scenarios = scenario(id="a"), scenario(id="b", checks=(check(rule="sizes", formula="AG x"),))
+    assert grouped(*scenarios) == [("ack", ("a",)), ("sizes", ("b",))]
+
+
+@pytest.mark.parametrize("code", [ReasonCode.HUNG, ReasonCode.CRASHED])
+def test_a_hang_or_a_crash_is_a_cause_of_its_own_and_comes_first(code):
+    fatal = scenario(id="fatal", checks=(check(), check(rule="recover", reason_code=code)))
+    scenarios = *(failing(f"r{n}", "recover") for n in range(3)), fatal
+    assert grouped(*scenarios) == [
+        ("recover", ("fatal",)),
+        ("recover", ("r0", "r1", "r2")),
+        ("ack", ("fatal",)),
+    ]
 
 
 @pytest.mark.parametrize(
     ("defect", "selectors", "rule", "only"),
     [
         ("late-ack", "receive/ack", "ack", ["urgent"]),
-        ("rejects-largest", "receive/sizes", "sizes", ["with a length of 2,048"]),
-        ("no-resend-after-reset", "resend control/settings", "resend", ["after a reset"]),
-        ("short-writes", "--protocol rmap rmap/write", "write", ["over 1,024 bytes"]),
-        ("ignores-eep", "receive/discard", "discard", ["with the fault eep"]),
+        # No other kind was tried.
+        ("late-ack", "receive/ack/urgent", "ack", []),
+        ("rejects-largest", "receive/sizes", "sizes", []),
+        ("short-writes", "--protocol rmap rmap/write", "write", []),
         ("double-ack", "receive/ack", "ack", []),
     ],
 )
@@ -77,8 +87,6 @@ def test_a_replay_finds_the_same_causes(run, cli):
     assert "only urgent" in cli("replay", done.folder).out
 
 
-def test_a_passing_run_decodes_no_packet_for_causes(run, monkeypatch):
-    monkeypatch.setattr("stptester.judge.causes.census.describer_of", pytest.fail)
+def test_a_passing_run_has_no_causes(run):
     done = run("receive/ack")
     assert (done.code, done.report["causes"]) == (0, [])
-    assert not Path(done.folder, "matrix.csv").exists()
