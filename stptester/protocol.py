@@ -85,6 +85,8 @@ class Vocabulary:
     actors: frozenset[str] = frozenset({"tester"})
     #: What a packet with this atom is, in words that follow "only": "urgent".
     traits: Mapping[str, str] = field(default_factory=dict)
+    #: What may change a device for good: the tester's console lines and link events.
+    upheavals: Collection[str] = ("restart",)
     #: By rule, sets of atoms that make a packet that rule's matter. If the rule is waived, such a packet
     #: fails no other.
     concerns: Mapping[str, tuple[frozenset[str], ...]] = field(default_factory=dict)

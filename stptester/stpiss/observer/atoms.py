@@ -218,5 +218,6 @@ VOCABULARY = Vocabulary(
     },
     knock_ons=KNOCK_ONS,
     never_knock_on=frozenset({"overtaken", "overfilled"}),
+    upheavals=("restart", "reset", "flush"),
     warnings={"crowded_out": "The rule full did not judge refusals that background_applications explain."},
 )
