@@ -283,6 +283,8 @@ class Protocol:
     for_a_run: Callable[[Any], Bench] = lambda bench: bench
     #: Scenarios run in the order of this number, which is 0 for those that leave the device as it was.
     turn: Callable[[Sequence[Step]], int] = lambda _: 0
+    #: Finishes the `at_end` task of the run in this folder, and gives the same kind of text.
+    restore: Callable[[Any, RunContext, Path, Callable[[], Station]], str] | None = None
 
 
 def protocol_name(written: str) -> str:

@@ -20,6 +20,7 @@ COMMANDS = {
     "Test a device": {
         "run": "Run scenarios against a device, and give verdicts.",
         "list_": "List what would run, and what would be skipped and why.",
+        "restore": "Put back the scratch memory that a run had to leave changed.",
     },
     "Set up a bench": {
         "init": "Write a commented bench file.",

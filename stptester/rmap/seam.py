@@ -59,4 +59,5 @@ PROTOCOL = Protocol(
     ),
     invariants=list(TomlFile.read(_FOLDER / "common_checks.toml").table),
     for_a_run=for_a_run,
+    restore=lambda bench, context, folder, connect: Tester(bench, context).restore(folder, connect),
 )

@@ -77,6 +77,7 @@ class Characteristics(Struct, frozen=True, forbid_unknown_fields=True):
     verified_lengths: tuple[Length, ...] | None = None
     max_read: Limit | None = None
     max_write: Limit | None = None
+    max_verified_write: Limit | None = None
     #: "mask" is (data AND mask) OR (old AND NOT mask).
     rmw_formula: Literal["mask"] | None = None
     #: How many commands may await their replies at once.
@@ -88,6 +89,11 @@ class Characteristics(Struct, frozen=True, forbid_unknown_fields=True):
     def alignment(self) -> int:
         """The addresses and lengths that every target takes are multiples of this many bytes."""
         return max(self.word, self.address_unit)
+
+    @property
+    def limits_verified_writes(self) -> bool:
+        """Whether the bench file says how long they may be."""
+        return bool(self.verify_buffer or self.verified_lengths or self.max_verified_write)
 
 
 class Timing(Struct, frozen=True, forbid_unknown_fields=True):
@@ -133,7 +139,7 @@ class Bench(settings.Bench, frozen=True):
             yield ("rmap", "commands"), 'without "read" nothing can be judged, nor scratch saved'
         if not set(rmap.rmw_lengths or ()) <= set(RMW_LENGTHS):
             yield ("rmap", "rmw_lengths"), "an RMW's length counts data and mask: 0, 2, 4, 6 or 8"
-        for key in ("max_read", "max_write", "verify_buffer"):
+        for key in ("max_read", "max_write", "max_verified_write", "verify_buffer"):
             if (getattr(rmap, key) or rmap.alignment) < rmap.alignment:
                 yield ("rmap", key), f"less than one word of {rmap.alignment} bytes"
         if rmap.scratch is not None:

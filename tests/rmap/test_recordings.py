@@ -26,8 +26,8 @@ BROKEN = {
     "write of type 11": {"recover"},
     "write of type 10": {"recover"},
     "write of type 00": {"stray-reply", "recover"},
-    "verified, EOP after header": {"early-eop", "reply-once"},
-    "unverified, EOP after header": {"early-eop", "reply-once"},
+    "verified, EOP after header": {"early-eop"},
+    "unverified, EOP after header": {"early-eop"},
 }
 
 

@@ -89,6 +89,9 @@ class Target:
             return command.length <= (declared.max_read or command.length)
         if command.operation is Operation.WRITE:
             return command.length <= (declared.max_write or command.length)
+        too_long = command.length > (declared.max_verified_write or command.length)
+        if command.operation is Operation.VERIFIED_WRITE and too_long:
+            return False
         lengths = declared.rmw_lengths if command.operation is Operation.RMW else declared.verified_lengths
         return lengths is None or command.length in lengths
 

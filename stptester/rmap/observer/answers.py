@@ -7,6 +7,7 @@ from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.settings import Bench
 from stptester.rmap.wire.codec import DecodedReply, Fault, find_reply, reply_header_size, resembles_reply
 from stptester.rmap.wire.packet import (
+    COMMAND_CODE,
     DEFAULT_ADDRESS,
     ECHOED_BITS,
     STATUS_WORDS,
@@ -14,6 +15,7 @@ from stptester.rmap.wire.packet import (
     Operation,
     Reply,
     Status,
+    is_path,
     status_text,
 )
 from stptester.rmap.wire.wording import OFFSETS
@@ -39,23 +41,43 @@ def match(
     data: bytes, eep: bool, recent: Sequence[Transaction], waiting: Sequence[Transaction]
 ) -> Answer | None:
     """None for a packet that is no reply. `waiting` are those of `recent` whose time is not over."""
-    first = found = find_reply(data, eep, OFFSETS)
-    while found:
-        at, header = found
-        if same_id := _with_id(header.reply, recent, waiting):
-            return Answer(same_id[0], header, data[:at], ambiguous=len(same_id) > 1)
-        # The path's own bytes can begin a right header by chance.
-        found = find_reply(data, eep, OFFSETS[at + 1 :])
-    offset, decoded = first or (0, None)
-    alike = [each for each in waiting if _resembles(data, offset, each.expectation.command)]
+    headers = list(_right_headers(data, eep))
+    for path, header in headers:
+        same_id = _with_id(header.reply, recent, waiting)
+        if same_id and (_explains(same_id[0], path) or _repeats(header.reply, same_id[0])):
+            return Answer(same_id[0], header, path, ambiguous=len(same_id) > 1)
+    placed = (each for each in headers if is_path(each[0]) or any(_explains(one, each[0]) for one in waiting))
+    path, decoded = next(placed, (b"", None))
+    alike = [each for each in waiting if _resembles(data, len(path), each.expectation.command)]
     if decoded is None or Fault.PACKET_TYPE in decoded.faults:
         return Answer(alike[-1], None, ambiguous=len(alike) > 1) if alike else None
     # A target that answers a cut header has no id to repeat.
     candidates = alike or [each for each in waiting if each.expectation.dropped]
     if candidates:
-        return Answer(candidates[-1], decoded, data[:offset], ambiguous=len(candidates) > 1)
-    # Behind a path, another protocol's bytes can look like a header by chance.
-    return None if offset else Answer(None, decoded)
+        return Answer(candidates[-1], decoded, path, ambiguous=len(candidates) > 1)
+    return None if path else Answer(None, decoded)
+
+
+def _right_headers(data: bytes, eep: bool) -> Iterator[tuple[bytes, DecodedReply]]:
+    """Each with the bytes before it. Those of a path or of another protocol can make one by chance."""
+    at = -1
+    while found := find_reply(data, eep, OFFSETS[at + 1 :]):
+        at, header = found
+        yield data[:at], header
+
+
+def _explains(transaction: Transaction, path: bytes) -> bool:
+    """Whether these bytes before a reply are path addresses, or what routers left of the command's own."""
+    command = transaction.expectation.command
+    return is_path(path) or (command is not None and command.reply_address.endswith(path))
+
+
+def _repeats(reply: Reply, transaction: Transaction) -> bool:
+    """Besides the id. That is too much to be chance, whatever bytes come before the reply."""
+    command = transaction.expectation.command
+    assert command is not None
+    same_code = not (command.instruction ^ reply.instruction) & COMMAND_CODE
+    return same_code and command.initiator == reply.initiator
 
 
 def _with_id(
@@ -84,8 +106,10 @@ def _with_id(
 
 
 def _resembles(data: bytes, offset: int, command: Command | None) -> bool:
-    offsets = {0, offset, len(command.reply_path)} if command else ()
-    return any(command and resembles_reply(data[each:], command) for each in offsets)
+    if command is None:
+        return False
+    rests = data, data[offset:], data.removeprefix(command.reply_path)
+    return any(resembles_reply(rest, command) for rest in rests)
 
 
 def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench) -> Facts:

@@ -13,6 +13,7 @@ _STEPS = {
     "reply": "it is a reply whose header can be read",
     "junk": "it is no RMAP reply, and came while the target owed silence",
     "read_back": "a later read shows the memory that this command named",
+    "changed": "it shows that an RMW changed memory, which one with no `rmw_formula` need not do",
     "restart": "the tester restarts the link",
     "link_down": "the link stopped",
     "link_up": "the link runs",
@@ -48,7 +49,7 @@ _OF_A_COMMAND = {
     "wrong_address": "the bench file's `wrong_address`",
     "forbidden": "the bench file's `forbidden` address",
     "unsupported": "a kind of command that `commands` lacks",
-    "over_limit": "a length outside `max_read`, `max_write`, `rmw_lengths` or `verified_lengths`",
+    "over_limit": "a length outside one of the bench file's `max_` or `_lengths` keys",
     "overrun": "a verified write beyond `verify_buffer`",
     "rmw_length": "an RMW length other than 0, 2, 4, 6 or 8",
     "data_crc": "the data CRC is wrong",
@@ -120,7 +121,7 @@ VOCABULARY = Vocabulary(
         "other_target": "A reply's logical address was not the command's, the target's or 0xFE.",
         "unstated_limit": "The target refused a long command, which was not held against it. State its limit"
         " under [rmap]: verify_buffer, max_read or max_write.",
-        "unknown_formula": "What an RMW stores was not judged: the bench file names no rmw_formula.",
+        "unknown_formula": "Which value an RMW stores was not judged: the bench file names no rmw_formula.",
         "overlapping": "More commands were under way at once than depth under [rmap] allows for, so no"
         " reply to the further ones was demanded.",
         "other_traffic": "The device sent packets that are no RMAP replies to this initiator. They were not"

@@ -128,12 +128,13 @@ def _within_limits(command: Command, declared: Characteristics) -> bool:
             return command.length <= (declared.max_write or command.length)
         case Operation.RMW:
             return declared.rmw_lengths is None or command.length in declared.rmw_lengths
-    return declared.verified_lengths is None or command.length in declared.verified_lengths
+    listed = declared.verified_lengths is None or command.length in declared.verified_lengths
+    return listed and command.length <= (declared.max_verified_write or command.length)
 
 
 def _status_of_unstated_limit(command: Command, declared: Characteristics) -> int:
     if command.operation is Operation.VERIFIED_WRITE:
-        unstated = declared.verify_buffer is None and declared.verified_lengths is None
+        unstated = not declared.limits_verified_writes
         return Status.VERIFY_BUFFER_OVERRUN * (unstated and command.length > SMALLEST_VERIFY_BUFFER)
     limit = declared.max_read if command.operation is Operation.READ else declared.max_write
     return Status.NOT_AUTHORISED * (limit is None and command.length > SMALLEST_LENGTH_LIMIT)

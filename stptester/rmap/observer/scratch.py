@@ -53,8 +53,9 @@ class ScratchWatch:
                 surely=bool(executed),
                 old=reply.data if has_data and reply else None,
             )
-        unpredictable = executed and command.operation is Operation.RMW and not self._declared.rmw_formula
-        if not command.size or (command.carries_data and not unpredictable):
+        if has_data and reply and command.operation is Operation.RMW:
+            transaction.replaced = reply.data
+        if not command.size or command.carries_data:
             self._unconfirmed.append(transaction)
         return states
 
@@ -119,16 +120,18 @@ class ScratchWatch:
         wrong: dict[Transaction, list[int]] = {}
         for offset in self.model.contradictions(span.start, data):
             wrong.setdefault(self._culprit(offset) or read, []).append(offset)
-        shown = [each for each in self._unconfirmed if self._shows(span, each)]
+        changed = [each for each in self._unconfirmed if _has_changed(each, span, data)]
+        shown = [each for each in self._unconfirmed if each in changed or self._shows(span, each)]
         if not (shown or wrong) and self.model.knows_any(span):
             shown = [read]
-        stores = [each for each in shown if each.expectation.correct and each.may_write and each.span]
+        stores = [each for each in shown if _stores_known_data(each)]
         self._reads_are_proven |= any(each not in wrong for each in stores)
         if stores and not (self._reads_are_proven or stores[0].overwrote_known):
             wrong.setdefault(read, wrong[stores[0]])
         for each in dict.fromkeys([*shown, *wrong]):
             note = self._difference(wrong[each], span, data, read) if each in wrong else ""
-            yield each.label(Record("state", t), "read_back", *["as_expected"] * (not note), note=note)
+            facts = {"read_back": True, "as_expected": not note, "changed": each in changed}
+            yield each.label(Record("state", t), *(atom for atom in facts if facts[atom]), note=note)
         for each in [each for each in self._unconfirmed if _covers(span, each.span)]:
             self._unconfirmed.remove(each)
         self.model.learn(span.start, data)
@@ -173,6 +176,19 @@ class ScratchWatch:
         steps, rest = divmod(offset, self._declared.address_unit)
         address = format_address((self._declared.scratch.start if self._declared.scratch else 0) + steps)
         return f"byte {rest} of {address}" if rest else address
+
+
+def _stores_known_data(transaction: Transaction) -> bool:
+    predictable = transaction.expectation.correct and "unknown_formula" not in transaction.atoms
+    return predictable and transaction.may_write and bool(transaction.span)
+
+
+def _has_changed(rmw: Transaction, span: range, data: bytes) -> bool:
+    """Whether the data of this span differs from what the RMW found there."""
+    if rmw.replaced is None or rmw.span is None:
+        return False
+    found = zip(rmw.span, rmw.replaced, strict=True)
+    return any(at in span and data[at - span.start] != old for at, old in found)
 
 
 def _contested(transaction: Transaction, span: range) -> bool:

@@ -23,6 +23,8 @@ class Transaction:
     answered: bool = False
     #: Whether a read had shown its place before it wrote there.
     overwrote_known: bool = False
+    #: Of an RMW that succeeded, the bytes that it found.
+    replaced: bytes | None = None
     #: The first reply, if its header could be read and its data is good.
     reply: Reply | None = None
     #: The commands that may have written while this one was under way, in an order that nobody knows.

@@ -1,19 +1,16 @@
-"""Scratch is read before anything is written to it, and put back when the run ends."""
+"""Scratch is read, and its copy is on the disk, before anything is written to it."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from random import Random
 
-from stptester.errors import BenchError, BenchLostError
-from stptester.files import replacing
+from stptester.errors import BenchLostError
+from stptester.protocol import RunContext
+from stptester.rmap.settings import Bench
 from stptester.rmap.tester.case import unlike
-from stptester.rmap.tester.initiator import Initiator, Unanswered
+from stptester.rmap.tester.initiator import Initiator
+from stptester.rmap.tester.saved import Origin, SavedCopy
 from stptester.rmap.wire.packet import Status, status_text
-from stptester.rmap.wire.wording import format_address
 
 _ROLE = "set-up"
-_RESTORED_AT_ONCE = 128
 #: What to check when the very first read is refused.
 SUSPECTS: dict[int, str] = {
     Status.INVALID_KEY: "key under [rmap]",
@@ -23,63 +20,39 @@ SUSPECTS: dict[int, str] = {
 
 
 class Backup:
-    def __init__(self, folder: Callable[[], Path | None], random: Random, disposable: bool = False) -> None:
+    def __init__(self, bench: Bench, context: RunContext) -> None:
         #: Whether all that the tester may write has been saved.
         self.complete = False
-        self._folder = folder
-        self._random = random
-        self._disposable = disposable
-        self._saved: dict[range, bytes] = {}
-        self._file: Path | None = None
+        self.copy = SavedCopy(Origin.of(bench), {})
+        #: Where the copy is stored, once it is.
+        self.folder: Path | None = None
+        self._context = context
 
     def make(self, initiator: Initiator) -> None:
         """Raises Unanswered, and BenchLostError if the bench file cannot be right about the target."""
         commands = initiator.commands
-        area, initiator.guard.reach = commands.area, commands.near_area
+        initiator.guard.reach = commands.near_area
         if commands.can_confirm_unit and self._unit_is_confirmed(initiator):
-            initiator.guard.reach = area
+            initiator.guard.reach = commands.area
         # One word shows that scratch can be read, and simulated time is dear.
-        span = range(commands.step if self._disposable else initiator.guard.reach.bytes)
+        span = range(commands.step if self._context.disposable else initiator.guard.reach.bytes)
         if (content := self._read(initiator, span)) is not None:
-            # A defective target may not have taken its first words back, so their first reading counts.
-            first_words = b"".join(self._saved.values())
-            content = first_words + content[len(first_words) :]
-            self._saved, self.complete = {span: content}, True
-            self._keep(content, area.start)
+            earlier = self.copy.image()
+            self._store(initiator, {0: earlier + content[len(earlier) :]})
+            self.complete = True
 
-    def restore(self, initiator: Initiator) -> bool:
-        """Whether scratch reads as it did at first."""
-        with suppress(Unanswered):
-            for span, content in reversed(self._saved.items()):
-                for at in range(0, len(span), _RESTORED_AT_ONCE):
-                    piece, part = span[at : at + _RESTORED_AT_ONCE], content[at : at + _RESTORED_AT_ONCE]
-                    if initiator.read(piece) != part:
-                        initiator.write(piece.start, part)
-            if all(initiator.read(span) == content for span, content in self._saved.items()):
-                self._saved = {}
-        if self._file and not self._saved:
-            self._file.unlink(missing_ok=True)
-        return not self._saved
+    def save(self, initiator: Initiator, span: range) -> bytes | None:
+        """Gives what these bytes hold now. An earlier reading stays, since these may be our own data."""
+        if (content := self._read(initiator, span)) is not None:
+            earlier = self.copy.pieces.get(span.start, b"")
+            self._store(initiator, self.copy.pieces | {span.start: earlier + content[len(earlier) :]})
+        return content
 
-    @property
-    def pending(self) -> bool:
-        return bool(self._saved)
-
-    def whereabouts(self) -> str:
-        if self._file:
-            return f"Its first content is in {self._file.name}, in the run's folder."
-        first = " ".join(content[:16].hex(" ") for content in self._saved.values())
-        return f"It began with {first}."
-
-    def _keep(self, content: bytes, address: int) -> None:
-        """On the disk from the start, since a run may be killed."""
-        if folder := self._folder():
-            self._file = folder / f"scratch-{format_address(address)}.bin"
-            try:
-                with replacing(self._file) as draft:
-                    draft.write_bytes(content)
-            except OSError as error:
-                raise BenchError(f"cannot write {self._file}: {error.strerror}") from error
+    def _store(self, initiator: Initiator, pieces: dict[int, bytes]) -> None:
+        copy = SavedCopy(self.copy.origin, pieces)
+        if folder := self._context.folder():
+            copy.store(folder, initiator.commands)
+        self.copy, self.folder = copy, folder
 
     def _read(self, initiator: Initiator, span: range) -> bytes | None:
         content = initiator.read(span, _ROLE)
@@ -90,27 +63,44 @@ class Backup:
         return content
 
     def _unit_is_confirmed(self, initiator: Initiator) -> bool:
-        """Writes two neighbouring words by their addresses, and reads both with one command.
+        """Writes two neighbouring words by their addresses, and looks where they went.
 
         False if that shows something that only a defect explains.
         """
-        commands = initiator.commands
-        step = commands.step
-        first, second, both = range(step), range(step, 2 * step), range(2 * step)
-        before, further = self._read(initiator, both), self._read(initiator, second)
-        if before is None or further is None:
+        step, unit = initiator.commands.step, initiator.commands.declared.address_unit
+        first, second = range(step), range(step, 2 * step)
+        across = self._read_across(initiator)
+        old_one, old_two = self.save(initiator, first), self.save(initiator, second)
+        if old_one is None or old_two is None:
             return False
-        self._saved = {first: before[:step], second: further}
-        one, two = unlike(before[:step], self._random), unlike(further, self._random)
+        one, two = unlike(old_one, self._context.random), unlike(old_two, self._context.random)
         initiator.write(first.start, one, _ROLE)
         initiator.write(second.start, two, _ROLE)
-        after, stored = initiator.read(both, _ROLE) or b"", initiator.read(second, _ROLE) == two
-        for span, content in reversed(self._saved.items()):
-            initiator.write(span.start, content, _ROLE)
-        too_far, too_near = after == one + before[step:], 0 < after.find(two) < step and after[0] == one[0]
-        if stored and (too_far or too_near):
-            stated = f"address_unit under [rmap] is {commands.declared.address_unit}"
+        across_after = self._read_across(initiator)
+        found_one, found_two = initiator.read(first, _ROLE), initiator.read(second, _ROLE)
+        initiator.write(second.start, old_two, _ROLE)
+        initiator.write(first.start, old_one, _ROLE)
+        if found_one is None or found_two != two:
+            return False
+        too_near = found_one != one and any(found_one == one[:at] + two[:-at] for at in range(1, step))
+        too_far = found_one == one and across is not None and across_after == across
+        if too_near or too_far:
             raise BenchLostError(
-                f"{stated}, but a step of the target's addresses is {'more' if too_far else 'fewer'} bytes"
+                f"address_unit under [rmap] is {unit}, but each address of this target holds"
+                f" {'more' if too_far else 'fewer'} bytes"
             )
-        return after == one + two
+        return found_one == one and (across is None) == (across_after is None)
+
+    def _read_across(self, initiator: Initiator) -> bytes | None:
+        """Bytes that lie in the first two words, unless address_unit is too small: then they lie between.
+
+        None if no address lies between the two words, or if the target refuses it.
+        """
+        commands = initiator.commands
+        step = commands.step
+        if 2 * step in commands.read_sizes:
+            both = initiator.read(range(2 * step), _ROLE)
+            return both and both[step:]
+        if step // 2 < commands.declared.address_unit:
+            return None
+        return initiator.read(range(step // 2, step // 2 + step), _ROLE)

@@ -20,6 +20,8 @@ GRAIN = 8
 #: Enough for a length that needs the top byte of its field.
 _MOST_SCRATCH_USED = (1 << 16) + 256
 _REMEMBERED = 1024
+#: The likeliest to be taken first.
+WORD_SIZES = (4, 8, 2, 1)
 
 
 def padded(reply_address: bytes) -> bytes:
@@ -36,8 +38,10 @@ class Commands:
         size = min(
             scratch.bytes - skipped, max(_MOST_SCRATCH_USED, 256 + min(declared.verify_buffer or 0, 1 << 17))
         )
-        #: The part of scratch that is used.
-        self.area = Region(scratch.start + skipped // declared.address_unit, size - size % GRAIN)
+        #: The part of scratch that is used, if `address_unit` can be confirmed.
+        self.usable = Region(scratch.start + skipped // declared.address_unit, size - size % GRAIN)
+        #: The part that is used on this bench.
+        self.area = self.usable
         #: Where `area` begins in scratch.
         self.origin = skipped
         self._errors_of = lru_cache(_REMEMBERED)(self._find_errors)
@@ -46,15 +50,14 @@ class Commands:
         #: What sets memory up, and puts it back. None if the target takes no write that would serve.
         self.writer = next(iter(writers), None)
         self.write_sizes = self._sure_sizes(self.writer) if self.writer else [declared.alignment]
+        both = [size for size in WORD_SIZES if size in self.read_sizes and size in self.write_sizes]
         #: The size of the two words by which `address_unit` is confirmed.
-        self.step = max(declared.alignment, 4)
+        self.step = next(iter(both), self.read_sizes[-1])
         #: What is scratch even if each step of the address is the most bytes that it can be.
         self.near_area = Region(
             self.area.start, self.area.bytes * declared.address_unit // GRAIN // GRAIN * GRAIN
         )
-        self.can_confirm_unit = (
-            bool(self.writer) and self.step in self.write_sizes and 2 * self.step in self.read_sizes
-        )
+        self.can_confirm_unit = bool(self.writer and both)
         if not self.can_confirm_unit:
             self.area = self.near_area
 
@@ -91,9 +94,7 @@ class Commands:
     def _sure_sizes(self, operation: Operation) -> list[int]:
         """Powers of two that no stated or unstated limit rules out, the largest first."""
         declared, most = self.declared, SMALLEST_LENGTH_LIMIT
-        if operation is Operation.VERIFIED_WRITE and not (
-            declared.verify_buffer or declared.verified_lengths
-        ):
+        if operation is Operation.VERIFIED_WRITE and not declared.limits_verified_writes:
             most = max(SMALLEST_VERIFY_BUFFER, declared.alignment)
         powers = (1 << power for power in reversed(range(most.bit_length())))
         sizes = [size for size in powers if self.errors_of(self.sample(operation, size)) == set()]

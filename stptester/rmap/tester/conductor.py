@@ -21,6 +21,7 @@ from stptester.rmap.tester.registers import expected_of, register_command
 from stptester.rmap.wire.packet import Operation
 
 _PROBES = 2
+# Either follows from a set-up command that failed, so the run cannot pass.
 _UNSAVED = "left out all that writes: scratch could not be saved"
 _UNCONFIRMED = "left out what lies far into scratch: address_unit could not be confirmed"
 
@@ -80,6 +81,8 @@ class Conductor(ProbingConductor):
                 if area.holds(command.address, 1, unit) and command.carries_data:
                     self._require_backup()
                 initiator.poll(command, count_of(step), expected_of(step))
+            case steps.Wait(wait="settled"):
+                initiator.settle()
             case steps.Wait():
                 initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
             case steps.Restart():
@@ -108,7 +111,9 @@ class Conductor(ProbingConductor):
 
     def _sweep(self) -> None:
         self._require_backup()
-        everything = range(self._initiator.guard.reach.bytes)
+        everything = range(self._commands.area.bytes)
+        if not self._within_reach(everything):
+            everything = range(self._initiator.guard.reach.bytes)
         self._fill(everything)
         # A range check that is off by one shows only in a command that begins at the last word.
         self._fill(everything[-max(self._commands.write_sizes[-1], self._commands.read_sizes[-1]) :])

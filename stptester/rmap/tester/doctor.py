@@ -1,28 +1,32 @@
 """`doctor` on an RMAP bench: it finds out what the target takes, within scratch, and puts scratch back."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil
 from statistics import median_low
 from typing import get_args
-
-from msgspec.structs import replace
 
 from spwlink import Packet
 from stptester.findings import Finding, fix, note, ok
 from stptester.records import Record
 from stptester.rmap.describer import Describer
 from stptester.rmap.observer.expectation import SMALLEST_LENGTH_LIMIT
-from stptester.rmap.settings import Characteristics, Feature, Width
+from stptester.rmap.settings import Characteristics, Width
 from stptester.rmap.tester.backup import SUSPECTS, Backup
-from stptester.rmap.tester.commands import Commands
 from stptester.rmap.tester.initiator import Initiator, Unanswered
-from stptester.rmap.tester.planner import scratch_of
-from stptester.rmap.wire.packet import Command, Operation, Status, status_text
+from stptester.rmap.tester.survey import Survey
+from stptester.rmap.wire.packet import RMW_LENGTHS, Command, Operation, Status, status_text
 from stptester.text import MILLISECOND, SECOND, format_ms
 
 _WIDTHS: tuple[Width, ...] = get_args(Width)
-_COMMAND_OF = {"verify_buffer": "verified-write", "max_read": "read", "max_write": "write"}
+_COMMAND_OF = {
+    "max_read": "read",
+    "max_write": "write",
+    "verify_buffer": "verified-write",
+    "max_verified_write": "verified-write",
+    "verified_lengths": "verified-write",
+    "rmw_lengths": "rmw",
+}
 _PATIENCE_NS = SECOND
 # On a simulated link, a second of waiting may take an hour.
 _PATIENCE_IN_DEADLINES = 50
@@ -50,12 +54,12 @@ class Checkup:
             yield fix("exchange", f"A read of scratch is refused with status {status_text(status)}.", advice)
             return
         yield ok("exchange", f"The target at 0x{self._bench.device.address:02X} answers a read of scratch.")
-        yield self._check_reply_times()
         try:
             yield from self._check_characteristics(min(size for size in _WIDTHS if not statuses[size]))
         except Unanswered:
             last = Describer(self._bench).describe(self._last_sent(), False, "out")
             yield fix("target", f"It stopped answering at a good command: {last}.", "A run will judge that.")
+        yield self._check_reply_times()
         if any("other_traffic" in each.atoms for each in self._records):
             yield note(
                 "traffic", "The device also sends packets that are no RMAP replies; a run leaves them out."
@@ -106,96 +110,55 @@ class Checkup:
         return (fix if 2 * late > len(times) else note)("round trip", text, enough)
 
     def _check_characteristics(self, word: Width) -> Iterator[Finding]:
-        """Each write stores what the place holds already."""
-        initiator, stated = self._initiator, self._bench.rmap
-        found = replace(
-            stated, word=word, verified_lengths=None, rmw_lengths=None, verify_buffer=None, max_write=None
-        )
-        self._assume(found := replace(found, max_read=None, commands=get_args(Feature)))
-        # A single command from the start of scratch stays inside it, whatever address_unit is.
-        most = min(initiator.guard.reach.bytes, 1 << 16)
-        max_read = self._longest(
-            lambda size: initiator.commands.sample(Operation.READ, size), found.alignment, most
-        )
-        self._assume(found := replace(found, max_read=max_read))
-        step = max(found.alignment, 4)
-        if (first := initiator.read(range(step))) is None:
+        stated = self._bench.rmap
+        survey = Survey(self._initiator, self._backup, self._status)
+        if (found := survey.characteristics(word)) is None:
             yield fix("target", "Its replies to reads are damaged.", "A run will judge that.")
-            return
-        writes = [each for each in (Operation.WRITE, Operation.VERIFIED_WRITE) if self._takes(each, first)]
-        self._assume(found := replace(found, commands=("read", *(each.value for each in writes))))
-        self._backup.make(initiator)
-        content = initiator.read(range(initiator.guard.reach.bytes)) if self._backup.complete else None
-        if content is not None:
-            found = self._with_further_commands(found, content[:most], bool(writes))
-        yield _compare(stated, found, len(content or b""))
-
-    def _with_further_commands(
-        self, found: Characteristics, content: bytes, restorable: bool
-    ) -> Characteristics:
-        commands, word = self._initiator.commands, found.alignment
-
-        def longest(operation: Operation) -> int | None:
-            if operation not in found.commands:
-                return None
-            return self._longest(
-                lambda size: commands.at(operation, 0, content[:size]), max(word, 4), len(content), word
-            )
-
-        found = replace(
-            found, verify_buffer=longest(Operation.VERIFIED_WRITE), max_write=longest(Operation.WRITE)
-        )
-        single = not self._status(commands.at(Operation.READ, 0, bytes(max(word, 4)), increment=False))
-        rmw = restorable and word <= 4 and self._takes(Operation.RMW, content[:4] + bytes(4))
-        return replace(found, commands=(*found.commands, *["rmw"] * rmw, *["single-address"] * single))
-
-    def _assume(self, declared: Characteristics) -> None:
-        bench = replace(self._bench, rmap=declared)
-        self._initiator.commands = Commands(bench, scratch_of(bench))
-
-    def _takes(self, operation: Operation, data: bytes) -> bool:
-        return not self._status(self._initiator.commands.at(operation, 0, data))
-
-    def _longest(
-        self, command_of: Callable[[int], Command], taken: int, most: int, word: int = 0
-    ) -> int | None:
-        """By bisection, from a size that is taken. None if even `most` is."""
-        word = word or taken
-        refused = most - most % word
-        if not self._status(command_of(refused)):
-            return None
-        while refused - taken > word:
-            middle = (taken + refused) // 2 // word * word
-            taken, refused = (taken, middle) if self._status(command_of(middle)) else (middle, refused)
-        return taken
+        else:
+            yield _compare(stated, found, survey.tried_bytes)
 
 
 def _compare(stated: Characteristics, found: Characteristics, tried_bytes: int) -> Finding:
-    limits = {key: getattr(found, key) for key, command in _COMMAND_OF.items() if command in found.commands}
-    values = {"word": found.word, "commands": found.commands, **limits}
-    lines = [
-        f"{key} = {json.dumps(value)}" if value else f"# no {key} within scratch"
-        for key, value in values.items()
-    ]
-    if stated.verified_lengths:
-        limits.pop("verify_buffer", None)
-    wrong = ["word"] * (stated.alignment < found.word) + ["commands"] * (
-        set(stated.commands) != set(found.commands)
-    )
-    wrong += [
-        key for key, limit in limits.items() if _contradicts(key, getattr(stated, key), limit, tried_bytes)
-    ]
-    if wrong:
+    keys = [key for key, command in _COMMAND_OF.items() if command in found.commands]
+    lines = [f"word = {found.word}", f"commands = {json.dumps(found.commands)}"]
+    for key in keys:
+        if (value := getattr(found, key)) is not None:
+            lines.append(f"{key} = {json.dumps(value)}")
+        elif getattr(stated, key) is not None:
+            lines.append(f"# no {key} within scratch")
+    differs = {
+        "word": stated.alignment < found.word,
+        "commands": set(stated.commands) != set(found.commands),
+        **{key: _contradicts(key, stated, found, tried_bytes) for key in keys},
+    }
+    if wrong := [key for key in differs if differs[key]]:
         return fix(
             "target", f"It differs from the bench file in {', '.join(wrong)}. Write under [rmap]:", *lines
         )
-    if any(limit and getattr(stated, key) is None for key, limit in limits.items()):
+    if any(getattr(found, key) and getattr(stated, key) is None for key in keys):
         return note("target", "It has limits that the bench file does not state. Write under [rmap]:", *lines)
     return ok("target", "It takes what the bench file says:", *lines)
 
 
-def _contradicts(key: str, stated: int | None, found: int | None, tried_bytes: int) -> bool:
-    """Whether a run would fail the target over this limit."""
-    if stated is None:
-        return found is not None and key != "verify_buffer" and found < SMALLEST_LENGTH_LIMIT
-    return stated < tried_bytes if found is None else stated != found
+def _contradicts(key: str, stated: Characteristics, found: Characteristics, tried_bytes: int) -> bool:
+    """Whether a run would fail the target over this key."""
+    said, seen = getattr(stated, key), getattr(found, key)
+    if said == seen:
+        return False
+    if key == "rmw_lengths":
+        tried = {length for length in RMW_LENGTHS if length and length % (2 * stated.alignment) == 0}
+        return tried.intersection(said or tried) != tried.intersection(seen or tried)
+    if key in ("max_read", "max_write") and said is None:
+        return bool(seen < SMALLEST_LENGTH_LIMIT)
+    if key in ("max_read", "max_write", "verify_buffer") and said is not None:
+        return bool(said < tried_bytes if seen is None else said - said % found.alignment != seen)
+    # The other keys limit verified writes together. With none stated, the target may refuse with status 9.
+    if not stated.limits_verified_writes:
+        return key != "verify_buffer"
+    lengths = range(stated.alignment, tried_bytes + 1, stated.alignment)
+    return any(_takes_verified(stated, each) != _takes_verified(found, each) for each in lengths)
+
+
+def _takes_verified(declared: Characteristics, length: int) -> bool:
+    longest = min(declared.verify_buffer or length, declared.max_verified_write or length)
+    return length <= longest and length in (declared.verified_lengths or (length,))

@@ -7,7 +7,7 @@ from random import Random
 from spwlink import Capability
 from stptester.errors import InputError
 from stptester.protocol import Plan
-from stptester.rmap.settings import Bench, Region
+from stptester.rmap.settings import MIN_SCRATCH_BYTES, Bench, Region
 from stptester.rmap.tester import steps
 from stptester.rmap.tester.case import FIRST_PLACE, GUARD_BYTES, Case
 from stptester.rmap.tester.commands import GRAIN, Commands
@@ -36,8 +36,21 @@ _NEEDED_KEYS = {
 _NOTHING_EXCEEDS = {
     "unsupported": "commands under [rmap] leaves out no such command",
     "over-limit": "[rmap] states no such limit, or none that fits in scratch",
-    "overrun": "scratch has no room for a write beyond verify_buffer",
 }
+_NO_ROOM = "scratch has no room for it"
+_NO_ROOM_TO_OVERRUN = "scratch has no room for a write beyond verify_buffer"
+_NO_WRITER = "the target takes no write that could put scratch back"
+_ODD_WRITES = (
+    "The tester fills scratch and puts it back with writes of 1, 2, 4 or 8 bytes, and by the bench file the"
+    " target takes none of those."
+)
+_UNCONFIRMABLE = (
+    "The target takes no write and read of the same short length, so address_unit cannot be confirmed. The"
+    " part of scratch that is safe under any unit is too small for the tests: name a scratch of"
+    f" {MIN_SCRATCH_BYTES * GRAIN:,} bytes or more."
+)
+#: These are the tester's own limits. The device and the bench lack nothing.
+_UNPLAYABLE = (_ODD_WRITES, _UNCONFIRMABLE)
 
 
 def scratch_of(bench: Bench) -> Region:
@@ -66,6 +79,8 @@ class Planner:
             size += len(options) * count_of(step)
             if size > MAX_COMMANDS:
                 raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
+            if obstacle := next((why for _, why in options if why in _UNPLAYABLE), ""):
+                return Plan(unplayable=obstacle)
             if not isinstance(step, steps.Command) and all(why for _, why in options):
                 return Plan(skip=options[0][1] if options else _NO_SUCH_COMMAND)
             plan.steps += [option for option, why in options if not why]
@@ -91,7 +106,7 @@ class Planner:
     def _drawn(self, mix: steps.Mix, random: Random) -> Iterator[tuple[Planned, str]]:
         for _ in range(mix.mix * _DRAWS_PER_STEP):
             step = draw_step(random, self._declared.alignment)
-            if possible := [option for option in self._options(step, random) if not option[1]]:
+            if possible := [each for each in self._options(step, random) if each[1] in ("", *_UNPLAYABLE)]:
                 yield random.choice(possible)
 
     def _cases(self, step: steps.Command) -> Iterator[Case]:
@@ -123,11 +138,7 @@ class Planner:
             sizes = self._sizes_with(set(), operation, self._edges(operation)) or [word]
             return sizes if length == "edges" else [max(sizes)]
         if length == "usual":
-            sure = (
-                operation is not Operation.VERIFIED_WRITE
-                or declared.verify_buffer
-                or declared.verified_lengths
-            )
+            sure = operation is not Operation.VERIFIED_WRITE or declared.limits_verified_writes
             liked = [4, 2, 1] if operation is Operation.RMW else [*[8] * bool(sure), 4, 8, 2, 1]
             return (
                 self._sizes_with(set(), operation, [*liked, *(declared.verified_lengths or ())])
@@ -141,13 +152,12 @@ class Planner:
         if operation is Operation.RMW:
             return [length // 2 for length in RMW_LENGTHS if length]
         most = self._commands.area.bytes - FIRST_PLACE - GUARD_BYTES
-        if operation is Operation.VERIFIED_WRITE and not (
-            declared.verify_buffer or declared.verified_lengths
-        ):
+        if operation is Operation.VERIFIED_WRITE and not declared.limits_verified_writes:
             most = _SHORT_BYTES
         limits = (
             declared.max_read,
             declared.max_write,
+            declared.max_verified_write,
             declared.verify_buffer,
             *(declared.verified_lengths or ()),
         )
@@ -179,15 +189,16 @@ class Planner:
             yield case._replace(form=form), unable or self._guard.why_harmful(packet.data)
 
     def _why_not_case(self, case: Case) -> str:
+        if case.operation not in self._declared.commands and "unsupported" not in case.faults:
+            return _NO_SUCH_COMMAND
         for fault in case.faults:
             if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
                 return f"needs {_NEEDED_KEYS[fault]} under [rmap]"
-        if case.watched.stop > self._commands.area.bytes:
-            return _NOTHING_EXCEEDS["overrun"] if "overrun" in case.faults else "scratch has no room for it"
-        if case.operation is not Operation.READ and not (
-            self._commands.writer or "unsupported" in case.faults
-        ):
-            return "the target takes no write that could put scratch back"
+        if why := self._why_no_room(case.watched.stop):
+            return _NO_ROOM_TO_OVERRUN if why == _NO_ROOM and "overrun" in case.faults else why
+        writes = case.operation is not Operation.READ and "unsupported" not in case.faults
+        if writes and (why := self._why_no_writer()):
+            return why
         return "" if case.operation is not Operation.RMW or 2 * case.size in RMW_LENGTHS else _NO_SUCH_COMMAND
 
     def _why_not(self, step: Planned) -> str:
@@ -199,13 +210,22 @@ class Planner:
                 return self._why_not_able(Capability.RESTART) or self._guard.why_not("link-restart")
             case steps.Overlap() if (self._declared.depth or 1) < 2:
                 return "needs a depth of 2 or more under [rmap]"
-            case steps.Overlap() if (
-                FIRST_PLACE + GRAIN * (self._declared.depth or 1) > self._commands.area.bytes
-            ):
-                return "scratch has no room for it"
-            case steps.Sweep() if self._commands.writer is None:
-                return _NO_SUCH_COMMAND
+            case steps.Overlap():
+                return self._why_no_room(FIRST_PLACE + GRAIN * (self._declared.depth or 1))
+            case steps.Sweep():
+                return self._why_no_writer()
         return ""
+
+    def _why_no_room(self, size: int) -> str:
+        """What the smallest scratch has room for must run on every bench."""
+        if size <= self._commands.area.bytes:
+            return ""
+        return _UNCONFIRMABLE if size <= min(MIN_SCRATCH_BYTES, self._commands.usable.bytes) else _NO_ROOM
+
+    def _why_no_writer(self) -> str:
+        if self._commands.writer:
+            return ""
+        return _NO_WRITER if {"write", "verified-write"}.isdisjoint(self._declared.commands) else _ODD_WRITES
 
     def _why_not_able(self, capability: Capability) -> str:
         return "" if capability in self._capabilities else f"this link cannot do {capability}"

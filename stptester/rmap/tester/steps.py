@@ -94,7 +94,8 @@ class Wait(protocol.Step, frozen=True):
     wait: str
 
     def __post_init__(self) -> None:
-        duration_ns(self.wait, Bench().durations())
+        if self.wait != "settled":
+            duration_ns(self.wait, Bench().durations())
 
 
 class Restart(protocol.Step, frozen=True):

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 from threading import Event
 
 from msgspec.structs import replace
@@ -10,16 +11,19 @@ from msgspec.structs import replace
 from stptester.errors import BenchError
 from stptester.protocol import Recording, RunContext
 from stptester.records import FORMAT, Start
-from stptester.rmap.settings import Bench
+from stptester.rmap.settings import Bench, Region
 from stptester.rmap.tester.backup import Backup
 from stptester.rmap.tester.commands import Commands
 from stptester.rmap.tester.conductor import Carryover, Conductor, try_restart
 from stptester.rmap.tester.guard import Guard
 from stptester.rmap.tester.initiator import Initiator
 from stptester.rmap.tester.planner import scratch_of
+from stptester.rmap.tester.restorer import Restorer
+from stptester.rmap.tester.saved import SavedCopy, remove_copy
 from stptester.rmap.wire.codec import encode_command
 from stptester.rmap.wire.packet import ECHOED_BITS, Operation
 from stptester.station.station import Station
+from stptester.text import command_line
 
 _LOOPBACK_SIZES = (0, 1, 47, 500, 1024, 2048)
 
@@ -31,9 +35,7 @@ class Tester:
         self._commands = Commands(bench, scratch_of(bench))
         self._guard = Guard(bench, self._commands.area, context.abilities.simulated)
         self._ids = (each & 0xFFFF for each in count(context.random.getrandbits(16)))
-        self._carryover = Carryover(
-            Backup(context.folder, context.random, context.disposable), context.random
-        )
+        self._carryover = Carryover(Backup(bench, context), context.random)
         context.at_end(self._put_scratch_back)
 
     def conductor(self, station: Station, recording: Recording) -> Conductor:
@@ -51,21 +53,47 @@ class Tester:
         writes = [commands.at(Operation.WRITE, 0, self._context.random.randbytes(size)) for size in sizes]
         return [encode_command(replace(each, instruction=each.instruction & ECHOED_BITS)) for each in writes]
 
+    def restore(self, folder: Path, connect: Callable[[], Station]) -> str:
+        """From the copy that an earlier run left in its folder."""
+        return self._put_back(SavedCopy.load(folder, self._commands), folder, connect)
+
     def _put_scratch_back(self, connect: Callable[[], Station]) -> str:
-        """It goes on after Ctrl-C, and leaves no trace, since the disk may be what failed."""
-        backup, why = self._carryover.backup, "the target does not answer, or does not store what it is sent"
-        if not backup.pending:
-            return ""
+        backup = self._carryover.backup
+        return self._put_back(backup.copy, backup.folder, connect) if backup.copy.pieces else ""
+
+    def _put_back(self, copy: SavedCopy, folder: Path | None, connect: Callable[[], Station]) -> str:
+        """Gives what stays to be done. It goes on after Ctrl-C, and says so."""
+        context, advice = self._context, ""
+        if folder and not context.abilities.simulated:
+            command = command_line("stptester", "restore", folder, *context.bench_options)
+            advice = f" Its first content is saved. To finish the job, run: {command}"
+
+        unsaid = [f"Putting scratch back; please wait. Stopping this would leave it changed.{advice}"]
+
+        def announce(troubled: bool) -> None:
+            if unsaid and not context.abilities.simulated and (troubled or context.stop.is_set()):
+                context.prompt(unsaid.pop())
+
         try:
-            station = connect()
-            start = Start(
-                FORMAT, bench=self._bench, byte_ns=station.link.byte_ns, latency_ns=station.link.latency_ns
-            )
-            unrecorded = Recording(start, lambda _: None, deque())
-            initiator = Initiator(station, unrecorded, Event(), self._commands, self._guard, self._ids)
+            initiator = self._unrecorded_initiator(connect(), copy.size)
+            restorer = Restorer(initiator, announce)
             initiator.wait(self._bench.timing.reply_within)
-            if backup.restore(initiator) or (try_restart(initiator) and backup.restore(initiator)):
-                return ""
+            why = restorer.put_back(copy.pieces)
+            if why and try_restart(initiator):
+                why = restorer.put_back(copy.pieces)
         except BenchError as error:
             why = str(error)
-        return f"Scratch could not be put back: {why}. {backup.whereabouts()}"
+        if why:
+            return f"Scratch could not be put back: {why}.{advice}"
+        if folder:
+            remove_copy(folder, self._commands)
+        return ""
+
+    def _unrecorded_initiator(self, station: Station, saved_bytes: int) -> Initiator:
+        """It leaves no trace, since the disk may be what failed, and it can name only what was saved."""
+        start = Start(
+            FORMAT, bench=self._bench, byte_ns=station.link.byte_ns, latency_ns=station.link.latency_ns
+        )
+        self._guard.reach = Region(self._commands.area.start, saved_bytes)
+        unrecorded = Recording(start, lambda _: None, deque())
+        return Initiator(station, unrecorded, Event(), self._commands, self._guard, self._ids)

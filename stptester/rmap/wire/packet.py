@@ -78,6 +78,11 @@ def instruction_for(operation: Operation, *, increment: bool = True, reply: bool
     return COMMAND_TYPE << 6 | _CODE_OF[operation] | INCREMENT * increment | REPLY * reply
 
 
+def is_path(data: bytes) -> bool:
+    """Whether these bytes are all path addresses. A packet of any protocol begins with a logical address."""
+    return all(byte < FIRST_LOGICAL_ADDRESS for byte in data)
+
+
 @cache
 def operation_of(instruction: int) -> Operation | None:
     """None for an invalid command code."""

@@ -18,6 +18,7 @@ from stptester.rmap.wire.packet import (
     REPLY_TYPE,
     RMW_LENGTHS,
     Operation,
+    is_path,
     operation_of,
     status_text,
 )
@@ -58,18 +59,24 @@ def read_packet(data: bytes, eep: bool) -> Reading:
     for offset in OFFSETS:
         if not names_rmap(data[offset : offset + 2]):
             continue
-        found = find_reply(data, eep, range(offset, offset + 1))
-        if found and Fault.PACKET_TYPE not in found[1].faults:
-            return _reply(found[1])._replace(path=data[:offset])
-        decoded = decode_command(data[offset:], eep)
-        if decoded.command and Fault.HEADER_CRC not in decoded.faults:
-            return _command(decoded, len(data))._replace(path=data[:offset])
-        if found:
-            return _reply(found[1])._replace(path=data[:offset])
+        reading = _with_right_header(data, eep, offset)
+        # Inside another protocol's packet, bytes can make a right header by chance.
+        if reading and (is_path(data[:offset]) or not reading.problems):
+            return reading._replace(path=data[:offset])
     instruction, reply = instruction_in(data), decode_reply(data, eep)
     if reply and names_rmap(data) and (instruction or 0) >> 6 == REPLY_TYPE:
         return _reply(reply)
     return _command(decode_command(data, eep), len(data), eep)
+
+
+def _with_right_header(data: bytes, eep: bool, offset: int) -> Reading | None:
+    found = find_reply(data, eep, range(offset, offset + 1))
+    if found and Fault.PACKET_TYPE not in found[1].faults:
+        return _reply(found[1])
+    decoded = decode_command(data[offset:], eep)
+    if decoded.command and Fault.HEADER_CRC not in decoded.faults:
+        return _command(decoded, len(data))
+    return _reply(found[1]) if found else None
 
 
 def _command(decoded: DecodedCommand, size: int, eep: bool = False) -> Reading:

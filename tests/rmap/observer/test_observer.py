@@ -8,6 +8,7 @@ from stptester.rmap.observer.observer import Observer
 from stptester.rmap.settings import Bench, Characteristics, DeviceSettings, Region
 from stptester.rmap.wire.codec import encode_command, encode_reply, sealed
 from stptester.rmap.wire.packet import ECHOED_BITS, Command, Operation, Reply, instruction_for
+from stptester.rmap.wire.wording import read_packet
 from stptester.text import MILLISECOND
 
 START = 0x1000
@@ -112,7 +113,7 @@ def test_a_refused_write_elsewhere_is_none(link):
     assert link.read(NEW) == [(2, False)]
 
 
-@pytest.mark.parametrize(("formula", "verdicts"), [("mask", [(2, False)]), (None, [(3, True)])])
+@pytest.mark.parametrize(("formula", "verdicts"), [("mask", [(2, False)]), (None, [(2, True)])])
 def test_an_rmws_result_is_judged_only_by_a_stated_formula(formula, verdicts):
     link = Link(rmw_formula=formula)
     link.read(OLD)
@@ -201,3 +202,28 @@ def test_a_path_that_looks_like_a_header_by_chance_is_still_the_path(link):
     state, *_ = link.put("in", bytes.fromhex("ac0000c100020100461667012b00fe6e4de2"))
     assert "status_0" in state.atoms
     assert {"malformed", "wrong_echo"}.isdisjoint(state.atoms)
+
+
+TELEMETRY = bytes.fromhex("21f2665210b12a000110a80009fd000000d20af3019a01257c48")
+
+
+def test_telemetry_that_holds_a_right_header_by_chance_answers_no_cut_header(link):
+    link.command("read", cut=9)
+    assert "other_traffic" in link.put("in", TELEMETRY)[0].atoms
+    assert not read_packet(TELEMETRY, False).is_reply
+
+
+def test_nor_does_it_answer_a_command_whose_id_it_holds_by_chance(link):
+    link.command("read", fields={"transaction": int.from_bytes(TELEMETRY[12:14])})
+    assert "other_traffic" in link.put("in", TELEMETRY)[0].atoms
+
+
+def test_nor_one_with_a_reply_path_that_it_lacks(link):
+    link.command("read", fields={"reply_address": b"\0\0\1\2", "instruction": 0x4D})
+    assert "other_traffic" in link.put("in", b"\x21\xf2\x67\x01" + bytes(range(9)))[0].atoms
+
+
+def test_an_answer_to_a_cut_header_is_seen_behind_path_addresses(link):
+    link.command("read", cut=9)
+    reply = encode_reply(Reply(0, 0x0C, 5, 0xFE, 0))
+    assert {"answer", "short_header"} <= set(link.put("in", b"\1\2" + reply)[0].atoms)

@@ -63,13 +63,15 @@ def test_without_scratch_nothing_is_sent(witnessed):
     assert "without scratch memory nothing is sent" in finished.err
 
 
-@pytest.mark.parametrize(("truth", "believed", "word"), [(4, 1, "more"), (1, 4, "fewer")])
-def test_a_wrong_address_unit_is_found_near_the_start(witnessed, truth, believed, word):
+@pytest.mark.parametrize("limit", ["", "max_read = 4"])
+@pytest.mark.parametrize(("truth", "believed", "word"), [(4, 1, "more"), (2, 1, "more"), (1, 4, "fewer")])
+def test_a_wrong_address_unit_is_found_near_the_start(witnessed, truth, believed, word, limit):
     witness, finished = witnessed(
-        bench_text(f"address_unit = {believed}"), truth=bench_text(f"address_unit = {truth}")
+        bench_text(f"address_unit = {believed}\n{limit}"),
+        truth=bench_text(f"address_unit = {truth}\n{limit}"),
     )
     assert finished.code == 3
-    assert f"is {word} bytes" in finished.out
+    assert f"holds {word} bytes" in finished.out
     assert max(named_by(data, truth).stop for data in witness.packets) <= 32
     assert witness.scratch() == witness.at_first
 
@@ -110,9 +112,8 @@ def test_scratch_is_put_back_after_a_signal(witnessed, number):
 def test_what_cannot_be_put_back_is_kept_and_said(witnessed):
     witness, finished = witnessed(bench_text(), "packet-type", defect="hangs-on-packet-type")
     assert finished.code == 1
-    warning = finished.report["trouble"]
-    assert warning in finished.out
-    assert "could not be put back" in warning
+    assert finished.report["trouble"] in finished.out
+    assert "could not be put back" in finished.report["trouble"]
     assert (finished.folder / "scratch-0x40001000.bin").read_bytes() == witness.at_first
 
 

@@ -120,6 +120,14 @@ class RmwIgnoresMask(Firmware):
         return data
 
 
+@defect("rmw-stores-nothing", "rmw")
+class RmwStoresNothing(Firmware):
+    """An RMW returns the old bytes, and leaves them there."""
+
+    def combine(self, data: int, mask: int, old: int) -> int:
+        return old
+
+
 @defect("always-increments", "single-address")
 class AlwaysIncrements(Firmware):
     """Ignores the increment bit."""
