@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from itertools import cycle
+from functools import partial
+from itertools import chain, cycle
 from typing import NamedTuple
 
 from stptester.bench.runner import Runner
 from stptester.bench.suite import select
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.tally import Tally
-from stptester.protocol import Protocol
+from stptester.protocol import Protocol, protocol_named
 from stptester.records import FORMAT, Start
 from stptester.settings import Bench
 
@@ -43,20 +44,19 @@ class DeviceOutcome(NamedTuple):
 
 
 def try_defects(pool: Executor, protocol: Protocol, names: Sequence[str]) -> Iterator[DefectOutcome]:
-    """On its first bench, each meets the whole suite. On the others, only the scenarios for its rules."""
-    simulator = protocol.simulator
-    trials = {}
-    for name in names:
-        first, *others = simulator.trials("ordinary", name).items()
-        trials[name] = [Trial(*first), *(Trial(*each, 1, simulator.defects[name].breaks) for each in others)]
-    outcomes = pool.map(_failed_rules, [trial for name in names for trial in trials[name]])
-    for name in names:
-        breaks = set(simulator.defects[name].breaks)
-        on_each_bench = [next(outcomes) for _ in trials[name]]
-        caught = all(breaks.intersection(failed) for failed in on_each_bench)
-        # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
-        exact = set(on_each_bench[0]) == breaks or not protocol.vocabulary.knock_ons
-        yield DefectOutcome(name, caught, exact, on_each_bench[0])
+    return pool.map(partial(_try_defect, protocol.name), names)
+
+
+def _try_defect(protocol_name: str, name: str) -> DefectOutcome:
+    """On its first bench it meets the whole suite. On the others, one failure is enough."""
+    protocol = protocol_named(protocol_name)
+    breaks = protocol.simulator.defects[name].breaks
+    first, *others = (Trial(*each) for each in protocol.simulator.trials("ordinary", name).items())
+    failed = _failed_rules(first)
+    caught = any(rule in failed for rule in breaks) and all(_fails_one_of(breaks, each) for each in others)
+    # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
+    exact = set(failed) == set(breaks) or not protocol.vocabulary.knock_ons
+    return DefectOutcome(name, caught, exact, failed)
 
 
 def try_devices(
@@ -78,6 +78,14 @@ def _failed_rules(trial: Trial) -> list[str]:
     for result in trial.results():
         tally.add(start, result)
     return [each.rule for each in tally.result().rules if each.verdict is Verdict.FAIL]
+
+
+def _fails_one_of(rules: tuple[str, ...], trial: Trial) -> bool:
+    """The rules' own scenarios come first, since they nearly always suffice."""
+    results = chain(trial._replace(selectors=rules).results(), trial.results())
+    return any(
+        check.rule in rules and check.verdict is Verdict.FAIL for result in results for check in result.checks
+    )
 
 
 def _complaints(trial: Trial) -> list[str]:

@@ -94,7 +94,7 @@ _JUDGED_BY_ACKS = ("ack", "sizes", "repeat", "recover")
 KNOCK_ONS = (
     # An ack with a wrong field may be credited to another packet, which leaves its own unanswered.
     KnockOn(("ack-format",), _JUDGED_BY_ACKS),
-    KnockOn(("ack-format",), ("no-ack",), "qos_ng & ack"),
+    KnockOn(("ack-format",), ("no-ack", "discard", "foreign"), "snd & ack"),
     KnockOn(("ack-format",), ("priority",), "bad_ack"),
     # An ack that should not have come looks like a stray one, or like another packet's second.
     KnockOn(("no-ack",), packets="unexpected & bad_ack"),
