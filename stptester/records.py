@@ -14,6 +14,7 @@ NO_PACKET = -1
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset(
     {"stall", "delay", "disturbance", "omitted", "skip", "unplayable", "error", "stopped", "interrupted"}
+    | {"design_error", "warning"}
 )
 
 View = Literal["link", "console", "inside"]
@@ -144,7 +145,8 @@ class Record(Struct, omit_defaults=True, gc=False):
 
     event        meaning
     state        a Kripke state; with `dir` it is also the traffic that the state was made from
-    log          traffic that makes no state, such as a debug print
+    log          traffic that makes no state, such as a debug print; with `ns`, flow control
+                 held the tester's bytes back for so long
     stall        the tester's host stood still for `ns`, ending at `t`
     delay        from here on, bytes may have taken `ns` on the link and `console_ns` on the console
     disturbance  the link lost or damaged something (`note`)
@@ -153,6 +155,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     unplayable   the scenario should have run, but could not (`note`)
     error        the bench failed (`note`)
     stopped      a simulated device stopped its simulator (`note`)
+    design_error the simulator reported an error in the design, and went on (`note`)
+    warning      the simulator, or its build, printed a warning (`note`)
     interrupted  the user stopped the run
     end          the observation is complete
     """

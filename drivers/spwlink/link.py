@@ -2,9 +2,9 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from spwlink.items import MAX_PACKET_BYTES, ControlCode, Item, Outgoing, Packet
 
@@ -46,6 +46,16 @@ class Capability(StrEnum):
     INSIGHT = "insight"
 
 
+class Message(NamedTuple):
+    """An error or a warning that the far end's simulator, or its build, has printed."""
+
+    text: str
+    error: bool
+
+    def __str__(self) -> str:
+        return f"The simulator {'reported an error' if self.error else 'warned'}: {self.text}"
+
+
 def byte_time_ns(mbit_s: float) -> int:
     """A byte is ten bits, on SpaceWire as on a UART."""
     return round(10_000 / mbit_s)
@@ -63,6 +73,12 @@ class Link(ABC):
     byte_ns: int = 0
     #: What a packet takes beyond its own bytes, one way: framing and known latency.
     latency_ns: int = 0
+    #: Whether the far end is a served simulation, which answers `far_end_stalls`.
+    reports_stalls: bool = False
+    #: For how long, in all, the far end's flow control has held our bytes back beyond `byte_ns`.
+    held_back_ns: int = 0
+    #: Called at intervals while a simulator keeps `receive` waiting. It may raise, which ends the simulator.
+    on_long_wait: Callable[[], None] | None = None
 
     @property
     def simulated(self) -> bool:
@@ -94,6 +110,14 @@ class Link(ABC):
     def cut_open_packet(self) -> Packet | None:
         """What has come of a packet that has no end yet, ended by EEP. Most adapters cannot tell."""
         return None
+
+    def far_end_stalls(self, timeout_ns: int) -> list[int] | None:
+        """The lengths of its host's stalls since the last call. None while the host still stands still."""
+        return []
+
+    def simulator_messages(self) -> list[Message]:
+        """All since the link was opened; they can still be read once it is lost."""
+        return []
 
     def restart(self) -> None:
         """Drop the link and let it start again; `receive` reports both as `LinkState`."""

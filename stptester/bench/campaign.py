@@ -82,6 +82,7 @@ class Campaign:
     ) -> tuple[RunResult, BenchError | InputError | None]:
         """The result, and the trouble that ended the run, if any."""
         runner, tally = self._runner, Tally(self._runner.protocol.name)
+        tally.warn(runner.abilities.warnings)
         reported, enough = time.monotonic(), Event()
         trouble: BenchError | InputError | None = None
         try:

@@ -12,7 +12,8 @@ from stptester.errors import BenchError, BenchLostError, DeviceStopped, Disturbe
 class ProbingConductor(ABC):
     def __init__(self, session: Session[Any]) -> None:
         self._note = session.note
-        self._note_open_packet = session.note_open_packet
+        self._read_backlog = session.read_backlog
+        self._note_end = session.note_end
 
     @contextmanager
     def scenario(self, *, greet: bool) -> Iterator[bool]:
@@ -22,6 +23,7 @@ class ProbingConductor(ABC):
         recording them.
         """
         try:
+            self._read_backlog()
             alive, cut_short = self._open(greet), False
             try:
                 yield alive
@@ -34,8 +36,7 @@ class ProbingConductor(ABC):
                 )
                 cut_short = True
             self._close(alive, cut_short)
-            self._note_open_packet()
-            self._note("end")
+            self._note_end()
         except BaseException as trouble:
             self._abandon()
             if isinstance(trouble, Interrupted | KeyboardInterrupt):

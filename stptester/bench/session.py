@@ -8,14 +8,12 @@ from threading import Event
 from typing import Generic, TypeVar
 
 import spwlink
+from stptester.bench.traffic_limits import MAX_ARRIVALS, MAX_ARRIVED_BYTES, TrafficLimits
 from stptester.errors import BenchLostError, Interrupted
 from stptester.protocol import Observer, Recording
 from stptester.records import Record, Role
 from stptester.station.station import Line, Stall, Station
 from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
-
-MAX_ARRIVALS = 100_000
-MAX_ARRIVED_BYTES = 64 << 20
 
 _COARSE_TICK_NS = 16 * MILLISECOND
 # How long past a deadline a stream that never pauses is still read.
@@ -23,10 +21,16 @@ _DRAIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_NS = 50 * MILLISECOND
 _STOP_NOTICED_WITHIN_HDL_NS = 20_000
 _LINK_START_NS = 2 * SECOND
+_BACKLOG_NS = 2 * SECOND
+_THAW_NS = 30 * SECOND
 _SHOWN_BYTES = 32
+# After so many unjudged records, the tester makes sure at short intervals that it keeps up with the link.
+_BUSY_LINK_RECORDS = 200
+_EMPTIED_EVERY_NS = 2 * MILLISECOND
 # After this much silence, the next packet is unlikely to be right behind the last.
 _IDLE_NS = 300_000
 _LABELLED_BETWEEN_LOOKS = 4
+_MOST_BETWEEN_LOOKS = 64
 
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
@@ -37,22 +41,30 @@ class Session(ABC, Generic[AnyObserver]):
     def __init__(self, station: Station, observer: AnyObserver, recording: Recording, stop: Event) -> None:
         self.station = station
         self.observer = observer
-        self._write, self._spool = recording.write, recording.spool
+        self._limits = TrafficLimits(recording.write, self._is_unjudged)
+        self._write, self._spool = self._limits.write, recording.spool
         self._stop = stop
         self._labels_later = False
         self._unlabelled = 0
         #: On the station's clock, when the link will count as idle.
         self._idle_ns = 0
         self._restarting = False
-        self._stalled_ns = self._stall_ended_ns = self._arrivals = self._arrived_bytes = 0
+        self._stalled_ns = self._stall_ended_ns = 0
         self._slice_ns = _slice_ns(station.link)
+        self._held_back_ns = station.link.held_back_ns
+        self._messages_noted = 0
+        station.link.on_long_wait = self._require_running
+        # Stalls between two scenarios do not count.
+        station.link.far_end_stalls(_STOP_NOTICED_WITHIN_NS)
         station.start_watching()
-        self._began_ns = station.now_ns()
+        self._began_ns = self._emptied_ns = station.now_ns()
 
     def now_ns(self) -> int:
         return self.station.now_ns() - self._began_ns
 
     def note(self, event: str, text: str = "") -> None:
+        # So that no way of ending a scenario loses a simulator's last messages.
+        self._note_messages()
         self.observe(Record(event, self.now_ns(), note=text))
 
     def observe(self, record: Record) -> None:
@@ -69,9 +81,11 @@ class Session(ABC, Generic[AnyObserver]):
         self._labels_later = True
         try:
             yield
-            while self._unlabelled:
+            # If a stream outruns the labelling, the rest is labelled with no look at the link: a stall.
+            most = 2 * self._unlabelled + _MOST_BETWEEN_LOOKS**2
+            while 0 < (before := self._unlabelled) <= most:
                 self.wait(0)
-                self._label_some()
+                self._label_some(min(2 * max(self._unlabelled - before, 0), _MOST_BETWEEN_LOOKS))
         finally:
             self._labels_later = False
             while self._unlabelled:
@@ -94,31 +108,31 @@ class Session(ABC, Generic[AnyObserver]):
         """Serves the link until `done` or for the timeout, in which the host's stalls do not count."""
         station = self.station
         unstalled_deadline_ns = station.now_ns() - self._stalled_ns + timeout_ns
-        while not done():
-            if self._stop.is_set():
-                raise Interrupted
-            now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
-            until_ns = now_ns + self._slice_ns
-            if self._unlabelled and self._idle_ns < until_ns:
-                until_ns = self._idle_ns if self._idle_ns > now_ns else now_ns
-            if deadline_ns < until_ns:  # Not min(), which takes as long as the rest of this loop.
-                until_ns = deadline_ns
-            arrival = station.receive(until_ns)
-            if arrival is None:
-                if until_ns == deadline_ns:
-                    return False
-                self._label_some()
-                continue
-            self._serve(arrival)
-            if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
-                return bool(done())
+        while not self._serve_until(unstalled_deadline_ns, done):
+            if not (timeout_ns and station.link.reports_stalls and self._note_far_stalls()):
+                return False
+            if station.now_ns() >= unstalled_deadline_ns + self._stalled_ns:
+                return self._serve_until(unstalled_deadline_ns, done)
         return True
 
-    def note_open_packet(self) -> None:
-        """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
-        if packet := self.station.link.cut_open_packet():
-            size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
-            self.note("omitted", f"a packet from the device still had no end after {size}; it began {shown}")
+    def read_backlog(self) -> None:
+        """What a streaming device has sent since the last scenario must not delay the first answer."""
+        while (began_ns := self.now_ns()) < _BACKLOG_NS:
+            self.wait(0)
+            if self.now_ns() - began_ns < _DRAIN_NS:
+                return
+
+    def note_end(self) -> None:
+        self._note_far_stalls()
+        if self._is_link_busy():
+            self._note_lag(awaiting=True)
+        self._note_open_packet()
+        if self._limits.left_out:
+            # The summary lists the first note once for all scenarios, so the counts stand apart.
+            self.note("omitted", "left out of the trace some of the traffic that is not judged")
+            unjudged, left_out = self._limits.unjudged, self._limits.left_out
+            self.note("omitted", f"of {unjudged:,} unjudged packets and lines, {left_out:,} were not kept")
+        self.note("end")
 
     def settle(self) -> None:
         """Waits until every open packet's deadlines have passed."""
@@ -126,12 +140,51 @@ class Session(ABC, Generic[AnyObserver]):
             # On real time it pays to look again soon: a status brings the deadline forward.
             self.wait(left_ns + 1 if self.station.link.virtual else min(left_ns + 1, 20 * MILLISECOND))
 
+    def _serve_until(self, unstalled_deadline_ns: int, done: Callable[[], object]) -> bool:
+        station = self.station
+        while not done():
+            self._require_running()
+            now_ns, deadline_ns = station.now_ns(), unstalled_deadline_ns + self._stalled_ns
+            until_ns = now_ns + self._slice_ns
+            if self._unlabelled and self._idle_ns < until_ns:
+                until_ns = self._idle_ns if self._idle_ns > now_ns else now_ns
+            if deadline_ns < until_ns:  # Not min(), which takes as long as the rest of this loop.
+                until_ns = deadline_ns
+            if busy := self._is_link_busy():
+                until_ns = min(until_ns, self._emptied_ns + _EMPTIED_EVERY_NS)
+            else:
+                self._emptied_ns = now_ns
+            arrival = station.receive(until_ns)
+            if station.link.simulator:
+                self._note_messages()
+                if self._note_held_back() and arrival is None:
+                    continue
+            if arrival is None:
+                if busy:
+                    self._note_lag(awaiting=done is not bool)
+                if until_ns == deadline_ns:
+                    return False
+                self._label_some()
+                continue
+            self._serve(arrival)
+            if now_ns > unstalled_deadline_ns + self._stalled_ns + _DRAIN_NS:
+                if busy and done is bool and self._nothing_was_due():
+                    self._emptied_ns = now_ns
+                return bool(done())
+        return True
+
+    def _note_open_packet(self) -> None:
+        """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
+        if packet := self.station.link.cut_open_packet():
+            size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
+            self.note("omitted", f"a packet from the device still had no end after {size}; it began {shown}")
+
     def _label(self, record: Record) -> None:
         for labelled in self.observer.observe(record) if record.dir else [record]:
             self._write(labelled)
 
-    def _label_some(self) -> None:
-        for _ in range(min(self._unlabelled, _LABELLED_BETWEEN_LOOKS)):
+    def _label_some(self, further: int = 0) -> None:
+        for _ in range(min(self._unlabelled, _LABELLED_BETWEEN_LOOKS + further)):
             self._unlabelled -= 1
             self._label(self._spool.popleft())
 
@@ -140,7 +193,6 @@ class Session(ABC, Generic[AnyObserver]):
 
     def _serve_line(self, t: int, text: str) -> None:
         self.observe(Record("log", t, dir="in", line=text))
-        self._count(len(text))
 
     def _serve(self, arrival: spwlink.Item | Line | Stall) -> None:
         t = self.now_ns()
@@ -155,10 +207,8 @@ class Session(ABC, Generic[AnyObserver]):
             case Stall():
                 self._note_stall(t, arrival.ns)
             case spwlink.ControlCode():
-                self._count(1)
                 self.observe(Record("log", t, dir="in", code=arrival.value))
             case spwlink.LinkState():
-                self._count(1)
                 self._restarting &= not arrival.running
                 self.observe(Record("log", t, dir="in", link="up" if arrival.running else "down"))
                 if not (arrival.running or self._restarting):
@@ -174,12 +224,65 @@ class Session(ABC, Generic[AnyObserver]):
         self._stall_ended_ns = t
         self.observe(Record("stall", t, ns=stall_ns))
 
-    def _count(self, size: int) -> None:
-        self._arrivals += 1
-        self._arrived_bytes += size
-        if self._arrivals > MAX_ARRIVALS or self._arrived_bytes > MAX_ARRIVED_BYTES:
+    def _note_far_stalls(self) -> bool:
+        """Waits until a served simulation runs, and gives whether its host had stood still."""
+        link, began_ns = self.station.link, self.now_ns()
+        while (stalls_ns := link.far_end_stalls(_STOP_NOTICED_WITHIN_NS)) is None:
+            self._require_running()
+            if self.now_ns() - began_ns > _THAW_NS:
+                raise BenchLostError(f"`stptester simulate` has stood still for {_THAW_NS // SECOND} s")
+        t = self.now_ns()
+        if not stalls_ns and t - began_ns > _STOP_NOTICED_WITHIN_NS:
+            stalls_ns = [t - began_ns]  # It has stood still since before the link was opened.
+        for stall_ns in stalls_ns:
+            self._note_stall(t, min(stall_ns, t))
+        return bool(stalls_ns)
+
+    def _note_messages(self) -> None:
+        messages = self.station.link.simulator_messages()
+        for message in messages[self._messages_noted :]:
+            self.observe(
+                Record("design_error" if message.error else "warning", self.now_ns(), note=str(message))
+            )
+        self._messages_noted = len(messages)
+
+    def _note_held_back(self) -> bool:
+        """Gives whether the deadlines have moved: the device's time counts from our last byte."""
+        if new_ns := self.station.link.held_back_ns - self._held_back_ns:
+            self._held_back_ns += new_ns
+            self._stalled_ns += new_ns
+            self.observe(Record("log", self.now_ns(), dir="out", ns=new_ns))
+        return bool(new_ns)
+
+    def _is_link_busy(self) -> bool:
+        return self._limits.unjudged > _BUSY_LINK_RECORDS and not self.station.link.virtual
+
+    def _note_lag(self, *, awaiting: bool) -> None:
+        """An answer may have waited behind unjudged traffic for as long as the link was never empty."""
+        now_ns = self.station.now_ns()
+        if now_ns - self._emptied_ns > 2 * _EMPTIED_EVERY_NS and (awaiting or not self._nothing_was_due()):
+            self.observe(Record("stall", now_ns - self._began_ns, ns=now_ns - self._emptied_ns))
+        self._emptied_ns = now_ns
+
+    def _nothing_was_due(self) -> bool:
+        """Since the link was last empty."""
+        return self.observer.deadline_ns() <= self._emptied_ns - self._began_ns
+
+    def _require_running(self) -> None:
+        if self._stop.is_set():
+            raise Interrupted
+        if self._limits.exceeded:
             limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
-            raise BenchLostError(f"the device babbles: one scenario passed the limit of {limits}")
+            raise BenchLostError(f"the device sent more than one scenario can judge; the limit is {limits}")
+
+    def _is_unjudged(self, record: Record) -> bool:
+        if record.event == "log":
+            return record.dir == "in" and not (record.line and self._is_understood(record.line))
+        return "background" in record.atoms
+
+    def _is_understood(self, line: str) -> bool:
+        """Whether a console line that makes no state still tells the observer something."""
+        return False
 
 
 def _slice_ns(link: spwlink.Link) -> int:

@@ -30,6 +30,9 @@ def command(
     """Serve the simulated device on real time, until Ctrl-C."""
     from contextlib import suppress
 
+    from msgspec import UNSET
+    from msgspec.structs import replace
+
     from spwlink import LinkError
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
@@ -39,6 +42,8 @@ def command(
     from stptester.protocol import protocol_named
 
     settings = load_bench(bench, None, protocol)
+    # The served device takes the place of the bench's own link, and so of an HDL simulator.
+    settings = replace(settings, link=replace(settings.link, simulator=UNSET))
     simulator = protocol_named(settings.protocol).simulator
     console = console and "console" in simulator.views
     far_end = simulator.served(build_device(settings, device, defect, "console" if console else "link"))

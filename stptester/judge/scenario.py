@@ -27,6 +27,7 @@ _STILL_ALIVE = Check(
     "AG(probe & closing & snd -> AF alive)",
     "timeline",
 )
+_NO_DESIGN_ERROR = replace(_STILL_ALIVE, says="The simulator reports no error in the design.")
 _ALIVE_AT_FIRST = replace(
     _STILL_ALIVE,
     says="The device still answers when the scenario begins.",
@@ -62,6 +63,10 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         verdict, reason, code = Verdict.SKIPPED, skip, ReasonCode.NONE
     else:
         results, verdict, reason, code = _judge_checks(trace, scenario, checks)
+    if design_error := _note(trace, "design_error"):
+        results.insert(0, _unjudged(_NO_DESIGN_ERROR, Verdict.FAIL, design_error))
+        if verdict is not Verdict.FAIL:
+            verdict, reason, code = Verdict.FAIL, design_error, ReasonCode.NONE
     unjudged = _left_unjudged(trace)
     return ScenarioResult(
         scenario.id,
@@ -76,7 +81,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         trace.start.seed,
         trace.table.end_ns,
         notes=(
-            *(event.note for event in trace.events if event.event == "omitted"),
+            *(event.note for event in trace.events if event.event in ("omitted", "design_error")),
             *(f"not judged: {reason} ({count:,})" for reason, count in unjudged.items()),
             *trace.flaws(),
         ),
@@ -172,7 +177,8 @@ def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResul
 
 def _warnings(trace: Trace) -> tuple[str, ...]:
     known = protocol_named(trace.start.protocol).vocabulary.warnings if trace.start.bench else {}
-    return tuple(text for atom, text in known.items() if _occurs(trace, atom))
+    printed = (event.note for event in trace.events if event.event == "warning")
+    return (*(text for atom, text in known.items() if _occurs(trace, atom)), *printed)
 
 
 def _bench_override(trace: Trace, examiner: Examiner) -> _Override | None:

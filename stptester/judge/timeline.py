@@ -23,6 +23,8 @@ _EVENT_WORDS = {
     "skip": "scenario skipped",
     "unplayable": "scenario not run",
     "error": "bench error",
+    "design_error": "",
+    "warning": "",
     "interrupted": "interrupted by the user",
 }
 
@@ -92,6 +94,8 @@ def _traffic_words(record: Record) -> str:
         return _shortened(record.line) or "empty line"
     if record.code is not None:
         return f"control code 0x{record.code:02x}"
+    if record.ns:
+        return f"flow control held the tester's bytes back for {format_ms(record.ns)}"
     return " ".join(record.labels)
 
 

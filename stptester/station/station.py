@@ -46,11 +46,14 @@ class Abilities:
     simulator: str = ""
     #: Whether time is simulated, so that any number of such links can be open at once.
     virtual: bool = False
+    #: Those of the simulator's build, which only the first opening of the link runs.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of_link(cls, bench: Bench, link: spwlink.Link) -> Self:
         abilities = cls.of(bench, link.capabilities, link.simulated)
-        return replace(abilities, simulator=link.simulator, virtual=link.virtual)
+        warnings = tuple(str(each) for each in link.simulator_messages() if not each.error)
+        return replace(abilities, simulator=link.simulator, virtual=link.virtual, warnings=warnings)
 
     @classmethod
     def of(

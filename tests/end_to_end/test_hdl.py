@@ -3,10 +3,15 @@
 import re
 import shlex
 import shutil
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from spwlink.server import Server
 from stptester.bench.bench_file import load_bench
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "hdl"
@@ -46,6 +51,94 @@ def test_an_assertion_fails_one_scenario_in_the_simulators_words_also_on_replay(
     assert "key check overflow" in replayed.out
 
 
+def test_an_error_that_does_not_stop_ghdl_fails_its_scenario_also_on_replay(run, cli):
+    on_a_wrong_key('report "key check overflow" severity error;')
+    done = run(*THREE, *BENCH)
+    assert (done.code, verdicts(done)) == (1, ["fail", "pass", "pass"])
+    assert "key check overflow" in done.report["scenarios"][0]["reason"]
+    replayed = cli("replay", done.folder)
+    assert (replayed.code, "key check overflow" in replayed.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("statement", "code", "said"),
+    [
+        ('always @(posedge clk) if (deliver) $error("queue pointer out of range");', 1, "queue pointer"),
+        ('initial $readmemh("missing.hex", payload);', 1, "Unable to open missing.hex"),
+        ('always @(posedge clk) if (deliver) $warning("nearly full");', 0, "nearly full"),
+        ('always @(posedge clk) if (deliver) $display("ERROR: bad CRC");', 0, "PASS"),
+    ],
+)
+def test_an_error_in_icarus_fails_the_scenario_and_a_warning_is_shown(run, statement, code, said):
+    copy_example("stp-iss")
+    edit("design/tb.v", "endmodule", f"{statement}\nendmodule")
+    done = run("receive/deliver/general", *BENCH)
+    assert (done.code, said in done.out) == (code, True)
+
+
+@pytest.mark.parametrize("options", [(), ("--jobs", 2), ("--wave",)], ids=["plain", "jobs", "wave"])
+def test_a_warning_of_the_build_reaches_the_report_once(run, options):
+    copy_example("stp-iss")
+    edit("design/tb.v", ".rst(1'b0)", ".rst(2'b0)")
+    done = run("receive/ack/general", "receive/ack/urgent", *BENCH, *options)
+    assert done.code == 0
+    assert sum("expects 1 bits, got 2" in each for each in done.report["warnings"]) == 1
+
+
+def test_a_file_that_is_left_out_of_the_build_is_named_as_the_cause(run):
+    shutil.copytree(Path(__file__).with_name("hdl_cases") / "ghdl-file-left-out-of-build", "design")
+    done = run(THREE[0], *BENCH)
+    assert (done.code, '"remote_memory" is not bound' in done.err) == (3, True)
+    assert "no first value" not in done.err
+
+
+def with_eight_credits():
+    copy_example()
+    empty = "stored + granted = 0"
+    edit("design/codec.vhd", "stored + granted <= 48", f"{empty} after 2 us * boolean'pos({empty})")
+    edit("design/pins.toml", "rate=25", "rate=10")
+
+
+def test_a_codec_that_grants_eight_credits_passes_long_writes_also_on_replay(run, cli):
+    with_eight_credits()
+    done = run("rmap/write/lengths", "--bench", "design/pins.toml")
+    assert done.code == 0
+    assert "flow control held" in cli("show", next(done.folder.glob("*.jsonl"))).out
+    assert cli("replay", done.folder, "--bench", "design/pins.toml").code == 0
+
+
+def test_a_late_reply_still_fails_behind_eight_credits(run):
+    with_eight_credits()
+    edit("design/rmap_target.vhd", "then reply;", "then if size > 64 then wait for 40 us; end if; reply;")
+    done = run("rmap/write/lengths", "--bench", "design/pins.toml")
+    assert (done.code, done.rules["reply-once"]) == (1, "fail")
+
+
+def test_ctrl_c_does_not_wait_for_a_hung_simulator(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    on_a_wrong_key('file_open(marker, "hung", write_mode); loop end loop;')
+    edit("design/rmap_target.vhd", "library ieee;", "use std.textio.all; library ieee;")
+    edit("design/rmap_target.vhd", "\nbegin", "\n  file marker : text;\nbegin")
+    edit("design/bench.toml", "hdl://?", "hdl://?timeout=600s&")
+    command = [sys.executable, "-m", "stptester", "run", THREE[0], *BENCH, "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None and not Path("design/hung").exists():
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert '"interrupted"' in next(Path("out").glob("*.jsonl")).read_text()
+
+
+@pytest.mark.parametrize("example", ["rmap", "stp-iss"])
+def test_simulate_serves_the_device_of_an_hdl_bench_file(cli, monkeypatch, example):
+    monkeypatch.setattr(Server, "serve_forever", lambda _: None)
+    done = cli("simulate", "--port", 0, "--bench", EXAMPLES / example / "bench.toml")
+    assert (done.code, "ssdtp://" in done.out, "simulator" in done.out) == (0, True, False)
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_hang_costs_one_scenario(run, jobs):
     on_a_wrong_key("wait;")
@@ -68,7 +161,7 @@ def test_unknown_levels_cost_only_the_scenarios_that_meet_them(run):
     assert "unknown level" in done.report["scenarios"][0]["reason"]
 
 
-@pytest.mark.parametrize("command", ["run", "list", "doctor"])
+@pytest.mark.parametrize("command", ["run", "doctor"])
 def test_a_design_that_does_not_compile_is_a_bench_error(cli, command):
     on_a_wrong_key("oops")
     done = cli(command, *BENCH)

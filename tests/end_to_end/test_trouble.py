@@ -129,7 +129,8 @@ def test_a_babbling_device_cannot_hang_a_run(lab):
         threading.Thread(target=babble, daemon=True).start()
         lab.write_bench(SimpleNamespace(url=f"ssdtp://127.0.0.1:{server.getsockname()[1]}", console=None))
         code, output = lab.finish(lab.run("receive/ack/general"))
-    assert code in (1, 3), output
+    # No sign of life or, if the tester could not keep up with the link, inconclusive.
+    assert code in (3, 4), output
 
 
 def test_a_link_that_cannot_be_opened_is_a_bench_error(lab):

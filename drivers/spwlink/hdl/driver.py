@@ -2,6 +2,7 @@
 
 import os
 
+from spwlink.hdl.messages import Messages, quoted
 from spwlink.hdl.model import BusModel, build
 from spwlink.hdl.pins import PinLink
 from spwlink.hdl.settings import Commands, HdlSettings
@@ -15,15 +16,17 @@ def open_hdl(url: LinkUrl, context: object) -> Link:
     commands = Commands.of(url, getattr(context, "simulator", None))
     if os.name != "posix":
         raise OpenError("hdl:// needs Linux or macOS; on Windows, use WSL")
+    messages = Messages()
     for command in commands.build:
-        build(command, commands.folder, settings.build_timeout_s)
-    model = BusModel(commands.run, commands.folder, settings.timeout_s)
+        build(command, commands.folder, settings.build_timeout_s, messages)
+    model = BusModel(commands.run, commands.folder, settings.timeout_s, messages)
     link = (PinLink if model.attachment == "pins" else StreamLink)(model, settings, commands.name)
     try:
         link.start()
     except BaseException as error:
         link.close()
         if isinstance(error, LinkLostError):
-            raise OpenError(str(error)) from error
+            untold = (each.text for each in messages.all() if each.text not in str(error))
+            raise OpenError(f"{error}{quoted(untold)}") from error
         raise
     return link

@@ -6,7 +6,7 @@ from collections import deque
 from spwlink.hdl.model import QUEUE_SIZE, BusModel, Symbol, format_us
 from spwlink.hdl.settings import HdlSettings
 from spwlink.items import MAX_PACKET_BYTES, Item, Outgoing, Packet, Text
-from spwlink.link import Capability, Link, LinkLostError, UnsupportedError
+from spwlink.link import Capability, Link, LinkLostError, Message, UnsupportedError
 
 #: Short enough that a slow simulator is not taken for one that stands still.
 _LONGEST_STEP_NS = 20_000
@@ -67,6 +67,9 @@ class HdlLink(Link):
         data, self._open_packet = bytes(self._open_packet), bytearray()
         return Packet(data, eep=True) if data else None
 
+    def simulator_messages(self) -> list[Message]:
+        return self._model.messages.all()
+
     def close(self) -> None:
         self._lost = "the link is closed"
         self._arrived.clear()
@@ -85,7 +88,7 @@ class HdlLink(Link):
             line = self._lines.popleft()
             model.tell("L", len(line), *line)
         longest_ns = _CONSOLE_STEP_NS if model.console_chars else _LONGEST_STEP_NS
-        symbols = model.run(min(deadline_ns - model.now_ns, longest_ns))
+        symbols = model.run(min(deadline_ns - model.now_ns, longest_ns), self.on_long_wait)
         if model.console_chars:
             self._arrived += (Text(line + b"\n") for line in model.console)
         model.console.clear()
@@ -109,9 +112,11 @@ class HdlLink(Link):
         elif symbol == Symbol.UNKNOWN_LEVEL:
             # On a board it would be a 0 or a 1, and either might be right.
             came = f", after the bytes {self._open_packet[-16:].hex(' ')}" if self._open_packet else ""
+            advice = "look for a register or a memory with no first value"
+            if self.simulator_messages():
+                advice = "the simulator's messages may tell why"
             raise LinkLostError(
-                f"the design drove an unknown level (X, U or Z) at {format_us(self.now_ns())}{came};"
-                " look for a register or a memory with no first value"
+                f"the design drove an unknown level (X, U or Z) at {format_us(self.now_ns())}{came}; {advice}"
             )
 
     def _end_packet(self, *, eep: bool) -> None:

@@ -17,11 +17,12 @@ import shlex
 import signal
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from spwlink.hdl.messages import LONGEST_MESSAGE, Messages, quoted
 from spwlink.hdl.process import Process
 from spwlink.link import DesignStoppedError, LinkLostError, OpenError
 
@@ -35,8 +36,8 @@ _ANSWER = re.compile(rb"@spw (\d{1,12}) (\d{1,3}) (\d{1,4}) (\d{1,15})((?: \d{1,
 _CONSOLE = b"@console "
 #: The Verilog models' timer goes in ticks of 100 ns.
 _LONGEST_OVERRUN_NS = 101
-_MESSAGES_KEPT = 8
-_LONGEST_MESSAGE = 300
+_LINES_KEPT = 8
+_LONG_WAIT_S = 0.5
 
 
 class Symbol(IntEnum):
@@ -71,15 +72,16 @@ def format_us(nanoseconds: int) -> str:
     return f"{nanoseconds / 1000:.3f} us"
 
 
-def build(command: Sequence[str], folder: Path, timeout_s: float) -> None:
-    """Raises OpenError, with a compiler's first messages: the later ones follow from them."""
+def build(command: Sequence[str], folder: Path, timeout_s: float, messages: Messages) -> None:
+    """Raises OpenError, with a compiler's first lines: the later ones follow from them."""
     process, deadline_s = Process(command, folder), time.monotonic() + timeout_s
-    messages: list[bytes] = []
+    first_lines: list[bytes] = []
     try:
         while (line := process.read_line(deadline_s)) is not None:
-            messages = [*messages, line][: 2 * _MESSAGES_KEPT]
+            first_lines = [*first_lines, line][: 2 * _LINES_KEPT]
+            messages.read(line)
         if process.finish():
-            raise OpenError(f"`{shlex.join(command)}` failed{_quoted(messages)}")
+            raise OpenError(f"`{shlex.join(command)}` failed{_quoted(first_lines)}")
     except TimeoutError:
         raise OpenError(f"`{shlex.join(command)}` had not finished after {timeout_s:g} s") from None
     finally:
@@ -87,13 +89,14 @@ def build(command: Sequence[str], folder: Path, timeout_s: float) -> None:
 
 
 class BusModel:
-    def __init__(self, command: Sequence[str], folder: Path, timeout_s: float) -> None:
+    def __init__(self, command: Sequence[str], folder: Path, timeout_s: float, messages: Messages) -> None:
         self.now_ns = self.queued = self.pace_ps = 0
+        self.messages = messages
         #: Lines of the design's console, until they are taken.
         self.console: list[bytes] = []
         self._timeout_s = timeout_s
         self._unsent: list[str] = []
-        self._messages: deque[bytes] = deque(maxlen=_MESSAGES_KEPT)
+        self._last_lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         self._process = Process(command, folder)
         try:
             self.attachment, self.console_chars = self._greeting()
@@ -104,14 +107,14 @@ class BusModel:
     def tell(self, letter: str, *numbers: int) -> None:
         self._unsent.append(f"{letter} {' '.join(map(str, numbers))}\n")
 
-    def run(self, ns: int) -> list[int]:
+    def run(self, ns: int, on_long_wait: Callable[[], None] | None = None) -> list[int]:
         """Gives the symbols. Raises LinkLostError."""
         self.tell("R", ns)
         commands, self._unsent = "".join(self._unsent), []
         deadline_s = time.monotonic() + self._timeout_s
         try:
             self._process.write(commands.encode(), deadline_s)
-            while (line := self._process.read_line(deadline_s)) is not None:
+            for line in self._lines(deadline_s, on_long_wait):
                 if answer := parse_answer(line):
                     self._check_time(answer.now_ns, self.now_ns + ns)
                     self.now_ns, self.queued, self.pace_ps, symbols = answer
@@ -120,11 +123,28 @@ class BusModel:
         except TimeoutError:
             self._process.kill()
             still = f"the simulation stood still for {self._timeout_s:g} s after {format_us(self.now_ns)}"
-            raise LinkLostError(still + _quoted(self._messages)) from None
+            raise LinkLostError(still + _quoted(self._last_lines)) from None
+        except BaseException:
+            # In mid-step it would not notice the end of its input.
+            self._process.kill()
+            raise
         raise self._why_ended()
 
     def close(self) -> None:
         self._process.finish()
+
+    def _lines(self, deadline_s: float, on_long_wait: Callable[[], None] | None) -> Iterator[bytes]:
+        while True:
+            pause_s = min(deadline_s, time.monotonic() + _LONG_WAIT_S)
+            try:
+                while (line := self._process.read_line(pause_s)) is not None:
+                    yield line
+                return
+            except TimeoutError:
+                if pause_s == deadline_s:
+                    raise
+            if on_long_wait:
+                on_long_wait()
 
     def _greeting(self) -> tuple[str, int]:
         deadline_s = time.monotonic() + self._timeout_s
@@ -137,8 +157,8 @@ class BusModel:
                 self._keep(line)
         except TimeoutError:
             silent = f"no bus model spoke within {self._timeout_s:g} s; GHDL needs --unbuffered"
-            raise OpenError(silent + _quoted(self._messages)) from None
-        raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._messages)}")
+            raise OpenError(silent + _quoted(self._last_lines)) from None
+        raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._last_lines)}")
 
     def _check_time(self, reached_ns: int, asked_ns: int) -> None:
         """A model that overruns would make the design look late."""
@@ -150,18 +170,21 @@ class BusModel:
 
     def _keep(self, line: bytes) -> None:
         _, marked, text = line.partition(_CONSOLE)
-        (self.console if marked else self._messages).append(text if marked else line)
+        if marked:
+            self.console.append(text)
+        else:
+            self._last_lines.append(line)
+            self.messages.read(line)
 
     def _why_ended(self) -> LinkLostError:
         """A failed assertion gives an exit status, or under Verilator an abort."""
         status = self._process.finish()
-        when = f"after {format_us(self.now_ns)}{_quoted(self._messages)}"
+        when = f"after {format_us(self.now_ns)}{_quoted(self._last_lines)}"
         if status > 0 or status == -signal.SIGABRT:
             return DesignStoppedError(f"The simulator stopped {when}")
         how = f"was ended by signal {-status}" if status else "ended with no error"
         return LinkLostError(f"the simulator {how} {when}")
 
 
-def _quoted(messages: Sequence[bytes]) -> str:
-    lines = [each[:_LONGEST_MESSAGE].decode(errors="replace").strip() for each in messages if each.strip()]
-    return f". It said: {' | '.join(lines)}" if lines else ""
+def _quoted(lines: Sequence[bytes]) -> str:
+    return quoted(each[:LONGEST_MESSAGE].decode(errors="replace") for each in lines)

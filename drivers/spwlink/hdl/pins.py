@@ -6,7 +6,7 @@ from enum import IntEnum
 from spwlink.hdl.link import HdlLink
 from spwlink.hdl.model import CODE, BusModel, Symbol, format_us
 from spwlink.hdl.settings import HdlSettings
-from spwlink.items import ControlCode, Disturbance, LinkState, Outgoing
+from spwlink.items import ControlCode, Disturbance, LinkState, Outgoing, Packet
 from spwlink.link import Capability, LinkLostError, byte_time_ns
 from spwlink.settings import START_RATE_MBIT_S
 
@@ -48,6 +48,8 @@ class PinLink(HdlLink):
         self.byte_ns = byte_time_ns(settings.rate_mbit_s)
         self._state = State.ERROR_RESET
         self._entered_ns = self._down_since_ns = self._next_code_ns = 0
+        #: When the last queued character will have left, if flow control holds none back.
+        self._sent_by_ns = 0
         self._got_null = False
         self._codes: deque[int] = deque()
         self._obstacle = "no NULL came"
@@ -65,6 +67,8 @@ class PinLink(HdlLink):
         super().send(item)
         if isinstance(item, ControlCode):
             self._codes.append(item.value)
+        elif isinstance(item, Packet):
+            self._sent_by_ns = max(self._sent_by_ns, self.now_ns()) + (len(item.data) + 1) * self.byte_ns
 
     def restart(self) -> None:
         self._require_open()
@@ -75,7 +79,7 @@ class PinLink(HdlLink):
 
     def _step(self, deadline_ns: int) -> None:
         if self._state is State.RUN:
-            super()._step(self._pass_code(deadline_ns))
+            self._step_while_running(self._pass_code(deadline_ns))
             return
         if self.now_ns() - self._down_since_ns > self._settings.start_within_ns:
             raise LinkLostError(f"the link had not started by {format_us(self.now_ns())}: {self._obstacle}")
@@ -83,6 +87,21 @@ class PinLink(HdlLink):
         super()._step(min(deadline_ns, self._entered_ns + lasts_ns))
         if self._state is state and self.now_ns() >= self._entered_ns + lasts_ns:
             self._enter(following)
+
+    def _step_while_running(self, deadline_ns: int) -> None:
+        """A receiver may grant as few as 8 credits, so only the model knows when the last byte has left."""
+        if waiting := self._waiting_characters():
+            deadline_ns = min(deadline_ns, self.now_ns() + waiting * byte_time_ns(self._settings.rate_mbit_s))
+        super()._step(deadline_ns)
+        left = self._waiting_characters()
+        late_ns = self.now_ns() + left * self.byte_ns - self._sent_by_ns
+        # A design that takes nothing earns no time.
+        if left < waiting and late_ns > 0 and self._state is State.RUN:
+            self._sent_by_ns += late_ns
+            self.held_back_ns += late_ns
+
+    def _waiting_characters(self) -> int:
+        return len(self._unsent) + self._model.queued
 
     def _pass_code(self, deadline_ns: int) -> int:
         """The model holds one code at a time. Gives when this step must end."""

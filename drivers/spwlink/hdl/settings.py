@@ -48,10 +48,18 @@ class Commands:
                 "name the simulator's command, under [link.simulator] or as in 'hdl://vvp -N tb.vvp';"
                 " one in a run folder's copy of the bench file does not count"
             )
-        build = [[each.replace("{models}", str(MODELS)) for each in command] for command in simulator.build]
+        build = [_completed(command) for command in simulator.build]
         return cls(
             simulator.name or Path(simulator.run[0]).name, build, simulator.run, Path(simulator.folder)
         )
+
+
+def _completed(command: Sequence[str]) -> list[str]:
+    arguments = [each.replace("{models}", str(MODELS)) for each in command]
+    if Path(arguments[0]).name == "verilator" and {"--assert", "--no-assert"}.isdisjoint(arguments):
+        # Older releases would drop the design's assertions without a word.
+        arguments.append("--assert")
+    return arguments
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Self
 from spwlink.items import ControlCode, Packet, Text
 from spwlink.link import FarEnd
 from spwlink.server.ports import Port, PtyPort, TcpPort
+from spwlink.server.stall_port import HEARTBEAT_NS, StallPort
 from spwlink.ssdtp.frames import CODE_FROM_BRIDGE, SERIAL_GAP_NS, Decoder, FramingError, encode
 from spwlink.windows import sharpen_timer
 
@@ -56,6 +57,9 @@ class Server:
             self._bell, self._bell_push = map(opened.enter_context, socket.socketpair())
             self._link = opened.enter_context(closing(link(self._selector)))
             self._console = opened.enter_context(closing(console(self._selector))) if console else None
+            self._stalls = StallPort.beside(self._link.address, self._selector)
+            if self._stalls:
+                opened.callback(self._stalls.close)
             self._opened = opened.pop_all()
         self._ports = [port for port in (self._link, self._console) if port]
         self._selector.register(self._bell, EVENT_READ, lambda: self._bell.recv(1))
@@ -76,6 +80,8 @@ class Server:
             now_ns = self._read_the_rest()
             self._give_up_broken_frame(now_ns)
             self._let_far_end_act(now_ns)
+            if self._stalls:
+                self._stalls.note_awake(self._now_ns())
 
     def stop(self) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -103,6 +109,8 @@ class Server:
 
     def _sleep_ns(self) -> int:
         longest_ns = _LOOK_FOR_CLIENT_NS if self._unwatched_ports() else _LONGEST_SLEEP_NS
+        if self._stalls and self._stalls.connected:
+            longest_ns = HEARTBEAT_NS
         deadline_ns = self._far_end.next_deadline_ns()
         return longest_ns if deadline_ns is None else min(longest_ns, deadline_ns - self._now_ns())
 

@@ -24,6 +24,8 @@ class Port(ABC):
 
     def __init__(self, selector: BaseSelector, name: str) -> None:
         self.name = name
+        #: As a client on this computer knows the port.
+        self.address = name
         self.on_data: Callable[[bytes], None] = lambda data: None
         self.on_drop: Callable[[], None] = lambda: None
         self._selector = selector
@@ -88,22 +90,14 @@ class Port(ABC):
     def _write(self, data: bytearray) -> int: ...
 
 
-class TcpPort(Port):
+class SocketPort(Port):
     _socket: socket.socket
 
-    def __init__(self, selector: BaseSelector, host: str, port: int) -> None:
-        family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-        if not 0 <= port <= 0xFFFF:
-            raise OpenError(f"cannot listen on {shown}:{port}: a port is a number from 0 to 65535")
-        try:
-            # This sets SO_REUSEADDR, except on Windows, where that would let two servers share a port.
-            self._listener = socket.create_server((host, port), family=family)
-        except (OSError, TypeError) as error:
-            cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-            raise OpenError(f"cannot listen on {shown}:{port}: {cause}") from error
-        super().__init__(selector, f"{shown}:{self._listener.getsockname()[1]}")
-        self._listener.setblocking(False)
-        selector.register(self._listener, EVENT_READ, self.look_for_client)
+    def __init__(self, selector: BaseSelector, name: str, listener: socket.socket) -> None:
+        super().__init__(selector, name)
+        self._listener = listener
+        listener.setblocking(False)
+        selector.register(listener, EVENT_READ, self.look_for_client)
 
     def look_for_client(self) -> None:
         with suppress(OSError):  # It may have gone again already.
@@ -114,7 +108,7 @@ class TcpPort(Port):
             self._socket = client
             client.setblocking(False)
             self._adopt(client.fileno())
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # A local socket refuses this.
 
     def drop_client(self) -> None:
         if self.connected:
@@ -130,6 +124,22 @@ class TcpPort(Port):
 
     def _write(self, data: bytearray) -> int:
         return self._socket.send(data)
+
+
+class TcpPort(SocketPort):
+    def __init__(self, selector: BaseSelector, host: str, port: int) -> None:
+        family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+        if not 0 <= port <= 0xFFFF:
+            raise OpenError(f"cannot listen on {shown}:{port}: a port is a number from 0 to 65535")
+        try:
+            # This sets SO_REUSEADDR, except on Windows, where that would let two servers share a port.
+            listener = socket.create_server((host, port), family=family)
+        except (OSError, TypeError) as error:
+            cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+            raise OpenError(f"cannot listen on {shown}:{port}: {cause}") from error
+        host, port = listener.getsockname()[:2]
+        super().__init__(selector, f"{shown}:{port}", listener)
+        self.address = f"{host} {port}"
 
 
 class PtyPort(Port):

@@ -8,6 +8,7 @@ from spwlink.items import Item, Outgoing, Text
 from spwlink.link import Link, LinkLostError, OpenError, byte_time_ns
 from spwlink.settings import BridgeSettings
 from spwlink.ssdtp.frames import HEADER_BYTES, Decoder, FramingError, encode, encode_divider
+from spwlink.stalls import StallClient
 
 #: Past its deadline, `receive` stops looking for a waiting item after this many frames that gave none.
 MAX_LATE_FRAMES = 1024
@@ -33,7 +34,8 @@ class Stream(Protocol):
 
 
 class SsdtpLink(Link):
-    def __init__(self, stream: Stream, bridge: BridgeSettings) -> None:
+    def __init__(self, stream: Stream, bridge: BridgeSettings, local_addresses: Iterable[str] = ()) -> None:
+        """A server on this computer is the far end if it has one of `local_addresses`."""
         self.capabilities = bridge.capabilities
         self.byte_ns = max(stream.byte_ns, byte_time_ns(bridge.rate_mbit_s))
         self.latency_ns = HEADER_BYTES * stream.byte_ns
@@ -43,6 +45,8 @@ class SsdtpLink(Link):
         self._lost: str | None = None
         if bridge.divider is not None:
             self._set_divider(bridge.divider)
+        self._stalls = StallClient.of_server_at(local_addresses)
+        self.reports_stalls = self._stalls is not None
 
     def send(self, item: Outgoing) -> None:
         self._write(self._frame(item))
@@ -60,8 +64,13 @@ class SsdtpLink(Link):
         except FramingError as error:
             raise self._lose(f"lost the framing: {error}") from error
 
+    def far_end_stalls(self, timeout_ns: int) -> list[int] | None:
+        return self._stalls.ask(timeout_ns / 1e9) if self._stalls else []
+
     def close(self) -> None:
         self._lost = self._lost or "the link is closed"
+        if self._stalls:
+            self._stalls.close()
         self._stream.close()
 
     def _frame(self, item: Outgoing) -> bytes:

@@ -26,7 +26,8 @@ _QUICK_ACK: int | None = getattr(socket, "TCP_QUICKACK", None)
 
 def open_tcp(url: LinkUrl, context: object) -> Link:
     settings = TcpSettings.from_url(url)
-    return SsdtpLink(_TcpStream(settings.host, settings.port), settings.bridge)
+    stream = _TcpStream(settings.host, settings.port)
+    return SsdtpLink(stream, settings.bridge, stream.local_addresses())
 
 
 class _TcpStream:
@@ -45,6 +46,15 @@ class _TcpStream:
             with suppress(AttributeError, OSError):  # Each system has only some of them.
                 self._socket.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
         self._owes_ack = False
+
+    def local_addresses(self) -> list[str]:
+        try:
+            (host, port), own_host = self._socket.getpeername()[:2], self._socket.getsockname()[0]
+        except OSError:
+            return []
+        if host != own_host and not host.startswith("127."):
+            return []
+        return [f"{host} {port}", f"{'::' if ':' in host else '0.0.0.0'} {port}"]
 
     def read(self, timeout_s: float) -> bytes:
         if self._owes_ack and _QUICK_ACK is not None:

@@ -21,7 +21,8 @@ _POLL_S = 0.0005
 
 def open_serial(url: LinkUrl, context: object) -> Link:
     settings = SerialSettings.from_url(url)
-    return SsdtpLink(_SerialStream(settings.device, settings.baud), settings.bridge)
+    stream = _SerialStream(settings.device, settings.baud)
+    return SsdtpLink(stream, settings.bridge, [os.path.realpath(settings.device)])
 
 
 def _cause(error: Exception) -> str:

@@ -36,7 +36,7 @@ class Observer:
         self._last_fault, self._recovering = "", 0
 
     def observe(self, record: Record, /) -> list[Record]:
-        output = [record]
+        output = [record, *self._held_back(record)] if record.ns else [record]
         self._expire(record.t)
         if record.bytes is not None and record.dir == "out":
             output += self._sent(record, bytes.fromhex(record.bytes))
@@ -51,6 +51,14 @@ class Observer:
     def deadline_ns(self) -> int:
         """A second reply has as long to come as the first."""
         return max((each.deadline_ns for each in self.recent if "probe" not in each.atoms), default=0)
+
+    def _held_back(self, record: Record) -> list[Record]:
+        """The target's flow control has delayed the bytes that are under way."""
+        for each in self._waiting or list(self.recent)[-1:]:
+            each.deadline_ns += record.ns
+            each.transit_ns += record.ns
+            self._longest_transit_ns = max(self._longest_transit_ns, each.transit_ns)
+        return [Record("delay", record.t, ns=self._longest_transit_ns)]
 
     def _expire(self, t: int) -> None:
         for each in [each for each in self._waiting if each.deadline_ns < t]:
@@ -80,6 +88,7 @@ class Observer:
             if len(record.labels) == 2
             else None,
         )
+        transaction.transit_ns = transit_ns
         self._begin(transaction)
         transaction.label(record, "tester", "snd", note=note)
         if transit_ns <= self._longest_transit_ns:

@@ -20,6 +20,8 @@ class Transaction:
     span: range | None
     #: The data that a scenario expects of a read, and the mask to compare it under.
     expected: tuple[bytes, bytes] | None = None
+    #: What its bytes and its reply's take on the link.
+    transit_ns: int = 0
     answered: bool = False
     #: Whether a read had shown its place before it wrote there.
     overwrote_known: bool = False

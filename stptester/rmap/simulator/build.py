@@ -70,7 +70,7 @@ def served_settings(bench: Bench, device: str, defect: str | None) -> dict[str, 
         "tester": _stated(bench.tester),
         "device": msgspec.to_builtins(_stated(bench.device)) | {"allow": ["foreign", "forbidden-write"]},
         "rmap": msgspec.to_builtins(_stated(bench.rmap)),
-        # With no console, the served target cannot tell the tester when its own host stood still.
+        # Only on Linux, and on one computer, can the served target tell the tester that it stood still.
         "timing": {
             "reply_within": encode_custom(Duration(max(bench.timing.reply_within, 100 * MILLISECOND)))
         },

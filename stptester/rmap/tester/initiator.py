@@ -131,7 +131,6 @@ class Initiator(Session[Observer]):
     def _serve_packet(self, t: int, arrived: Packet) -> None:
         self._newest_arrival = arrived.data
         self.observe(Record("log", t, dir="in", bytes=arrived.data.hex(), eep=arrived.eep))
-        self._count(len(arrived.data))
 
 
 def _pieces(span: range, sizes: list[int]) -> Iterator[range]:

@@ -18,7 +18,7 @@ class Delays:
         self._console_byte_ns = UART_BITS_PER_BYTE * SECOND // device.console_baud if device.console else 0
         self._overhead = message.header_size + message.crc_size
         self._longest_backlog_ns = device.room.total * self._transit_ns(self._overhead + message.largest)
-        self._out_ns = self._out_free_ns = 0
+        self._out_ns = self._out_free_ns = self._newest_out_ns = 0
         self._in_ns = self._backlog_ns = self._arrived_ns = 0
         self._console_free_ns = 0
         self.link_ns = self.console_ns = 0
@@ -27,8 +27,12 @@ class Delays:
 
     def sent(self, t: int, size: int) -> None:
         self._out_free_ns = max(t, self._out_free_ns) + size * self._byte_ns
-        self._out_ns = max(self._out_ns, self._out_free_ns - t + self._latency_ns)
-        self.link_ns = self._out_ns + self._in_ns
+        self._allow_outbound(self._out_free_ns - t + self._latency_ns)
+
+    def held_back(self, ns: int) -> None:
+        """The device's flow control has delayed the bytes that are under way."""
+        self._out_free_ns += ns
+        self._allow_outbound(self._newest_out_ns + ns)
 
     def expect(self, payload_size: int) -> None:
         self._allow_inbound(self._transit_ns(self._overhead + payload_size))
@@ -48,6 +52,10 @@ class Delays:
         """A line with this payload starts on the console, in either direction."""
         self._console_free_ns = max(t, self._console_free_ns) + self.line_ns(payload_size)
         self.console_ns = max(self.console_ns, self._console_free_ns - t)
+
+    def _allow_outbound(self, delay_ns: int) -> None:
+        self._newest_out_ns, self._out_ns = delay_ns, max(self._out_ns, delay_ns)
+        self.link_ns = self._out_ns + self._in_ns
 
     def _allow_inbound(self, delay_ns: int) -> None:
         self._in_ns = max(self._in_ns, delay_ns)

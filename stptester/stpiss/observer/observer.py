@@ -65,6 +65,8 @@ class Observer:
             )
         elif record.link is not None:
             self._link_changed(record, record.link)
+        elif record.ns:
+            self.delays.held_back(record.ns)
         delays_ns = self.delays.link_ns, self.delays.console_ns
         if delays_ns != self._delays_ns:
             self._delays_ns = delays_ns

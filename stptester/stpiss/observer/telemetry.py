@@ -1,12 +1,16 @@
 """The device's own packets, where the tester judges by them: which are new, and which wait for an ack."""
 
+from collections import deque
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.observer.history import NEVER_NS
 from stptester.stpiss.observer.pending_request import PendingRequest
 from stptester.stpiss.observer.setup import Setup
 from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.timing import LIFETIME_OF
 from stptester.stpiss.wire.packet import Packet
 
 
@@ -26,8 +30,10 @@ class Telemetry:
         self._windows = windows
         self._id_count = 1 << id_bits(setup.codec)
         self._by_bytes: dict[bytes, _Sighting] = {}
-        #: The guaranteed ones in order, and the last of them for each id.
-        self._guaranteed: list[_Sighting] = []
+        #: In order, each with its key above, until it is too old to be sent again.
+        self._recent: deque[tuple[bytes, _Sighting]] = deque()
+        self._longest_life_ns = max(getattr(setup.bench.timing, name) for name in LIFETIME_OF.values())
+        #: The last guaranteed packet for each id.
         self._by_id: dict[int, _Sighting] = {}
         self._reuses_ids = False
 
@@ -42,9 +48,11 @@ class Telemetry:
         if not self.is_new(t, data):
             return
         seen = _Sighting(packet, t, NEVER_NS if packet.guaranteed else t)
-        self._by_bytes[self._setup.steady(data)] = seen
+        key = self._setup.steady(data)
+        self._by_bytes[key] = seen
+        self._recent.append((key, seen))
+        self._forget_before(t - 2 * self._longest_life_ns - self._windows.quiet_ns)
         if packet.guaranteed:
-            self._guaranteed.append(seen)
             self._reuses_ids |= self._id_of(packet) in self._by_id
             self._by_id[self._id_of(packet)] = seen
 
@@ -56,10 +64,11 @@ class Telemetry:
     def beside(self, pending: PendingRequest) -> list[Packet]:
         """The other guaranteed packets that have come since this one first did."""
         others = []
-        for seen in reversed(self._guaranteed):
+        for _, seen in reversed(self._recent):
             if seen.packet == pending.packet:
                 break
-            others.append(seen.packet)
+            if seen.packet.guaranteed:
+                others.append(seen.packet)
         return others
 
     def have_one_id(self, one: Packet, other: Packet) -> bool:
@@ -75,6 +84,13 @@ class Telemetry:
         # A counter, whichever way it runs, is never further on than the buffers hold.
         ahead = (self._id_of(false_ack) - self._id_of(packet)) % self._id_count
         return seen is None and min(ahead, self._id_count - ahead) <= self._setup.profile.room.total
+
+    def _forget_before(self, t: int) -> None:
+        while self._recent[0][1].first_ns < t:
+            key, seen = self._recent.popleft()
+            seen.packet = replace(seen.packet, payload=b"")  # Its id may still be looked up.
+            if self._by_bytes.get(key) is seen:
+                del self._by_bytes[key]
 
     def _id_of(self, packet: Packet) -> int:
         return (packet.packet_id or 0) % self._id_count

@@ -83,7 +83,6 @@ class Conductor(ProbingConductor):
             tester.carryover.held |= by_console
             self._undo()
             tester.wait(self._observer.windows.quiet_ns)
-        tester.wait(0)
         alive = bool(self._to_device.probe("opening"))
         if (
             not alive

@@ -32,7 +32,7 @@ from stptester.stpiss.tester.ack_plan import AckPlan
 from stptester.stpiss.tester.carryover import Carryover
 from stptester.stpiss.tester.chooser import TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
-from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
+from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from stptester.text import format_ms
 
 _THAW_IN_CONSOLE_DELAYS = 20
@@ -127,7 +127,6 @@ class LowerTester(Session[Observer]):
             self._record(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep), data)
         else:
             self._answer(t, arrived)
-        self._count(len(data))
 
     def _answer(self, t: int, arrived: spwlink.Packet) -> None:
         """Answers first and records afterwards: the device is waiting."""
@@ -214,23 +213,28 @@ class LowerTester(Session[Observer]):
     def _serve_line(self, t: int, text: str) -> None:
         line, earlier = parse_device_line(text), self.carryover.earlier
         self.last_line_ns = t
-        self.carryover.reports_stalls |= text == SIMULATED_BANNER and not self.station.link.virtual
+        link = self.station.link
+        self.carryover.reports_stalls |= text == SIMULATED_BANNER and not (
+            link.virtual or link.reports_stalls
+        )
         if isinstance(line, HostStall):
-            self._reported_stalls += 1
-            self._count(len(text))
-            self._note_stall(t, min(line.microseconds * 1000, t))
+            if not link.reports_stalls:
+                self._reported_stalls += 1
+                self._note_stall(t, min(line.microseconds * 1000, t))
             return
         stale = (isinstance(line, Indication) and line.payload in earlier) or (
             isinstance(line, StatusIndication) and ("tag", line.tag) in earlier
         )
         self.observe(Record("log", t, dir="in", line=text, role="stale" if stale else None))
-        self._count(len(text))
         if isinstance(line, Reply) and self._unanswered:
             request = format_line(self._unanswered.popleft())[:60]
             if self.strict and line.word == "unsupported":
                 raise Unsupported(f"the console answered '{request}' with unsupported")
             if self.strict and line.word == "error":
                 raise BenchError(f"the console answered '{request}' with error {line.text[:200]}")
+
+    def _is_understood(self, line: str) -> bool:
+        return parse_device_line(line) is not None
 
     def _require_harmless(self, wire: Wire) -> Decoded:
         decoded = self._codec.decode(wire.data, wire.eep, self.bench.device.address)
@@ -250,8 +254,12 @@ class LowerTester(Session[Observer]):
         self._record(record, wire.data, decoded)
 
     def _record(self, record: Record, data: bytes, decoded: Decoded | None = None) -> None:
-        if self._labels_later:
+        # Another protocol's packets wait for no ack, so a stream of them is not put off to pile up.
+        other = record.dir == "in" and decoded is not None and Fault.PROTOCOL in decoded.faults
+        if self._labels_later and (self._unlabelled or not other):
             self.observe(record)
+            if other:
+                self._label_some()
         else:
             self._label_packet(record, data, decoded)
 
