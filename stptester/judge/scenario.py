@@ -10,6 +10,7 @@ from stptester.judge.blame.suspects import SuspectFinder
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.hangs import explain_hang, last_answer, while_alive
 from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
+from stptester.judge.timeline import entry_of
 from stptester.judge.verdicts import Examiner
 from stptester.judge.waivers import excuse
 from stptester.protocol import protocol_named
@@ -63,10 +64,11 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         verdict, reason, code = Verdict.SKIPPED, skip, ReasonCode.NONE
     else:
         results, verdict, reason, code = _judge_checks(trace, scenario, checks)
-    if design_error := _note(trace, "design_error"):
-        results.insert(0, _unjudged(_NO_DESIGN_ERROR, Verdict.FAIL, design_error))
+    if error := next((event for event in trace.events if event.event == "design_error"), None):
+        failure = _unjudged(_NO_DESIGN_ERROR, Verdict.FAIL, error.note)
+        results.insert(0, replace(failure, counterexample=(entry_of(error, None, marked=True),)))
         if verdict is not Verdict.FAIL:
-            verdict, reason, code = Verdict.FAIL, design_error, ReasonCode.NONE
+            verdict, reason, code = Verdict.FAIL, error.note, ReasonCode.NONE
     unjudged = _left_unjudged(trace)
     return ScenarioResult(
         scenario.id,
