@@ -12,9 +12,10 @@ from mutants.trial import CrashError, runner_for
 from stptester.bench.bench_file import load_bench
 from stptester.bench.runner import Runner
 from stptester.bench.suite import select
-from stptester.judge.causes.grouping import causes_of
 from stptester.judge.results import ScenarioResult
+from stptester.judge.tally import Tally
 from stptester.protocol import protocol_named
+from stptester.records import FORMAT, Start
 from stptester.workers import workers
 
 MOST_CAUSES = 3
@@ -35,7 +36,10 @@ class Device(NamedTuple):
             return []
 
     def causes(self) -> list[str]:
-        return [cause.rule for cause in causes_of(self.results(), protocol_named(self.protocol).vocabulary)]
+        tally, start = Tally(), Start(FORMAT, protocol=self.protocol)
+        for result in self.results():
+            tally.add(start, result)
+        return [cause.rule for cause in tally.result().causes]
 
     def _runner(self) -> Runner:
         if not self.is_mutant:

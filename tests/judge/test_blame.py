@@ -63,6 +63,7 @@ def test_a_rule_that_a_broken_one_drags_down_names_it_in_a_run_and_in_its_replay
     [
         ("flush-resets", ["control/settings", "send/resend/urgent"], "flush"),
         ("rejects-largest", ["receive/sizes/urgent", "receive/contents"], "sizes"),
+        ("ignores-acks", ["send/stop", "send/resend-several"], "stop"),
         ("no-ack", ["receive/sizes/general", "receive/ack/general"], "ack"),
         ("sends-with-eep", ["send/ids-wrap"], "send"),
     ],

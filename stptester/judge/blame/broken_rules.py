@@ -1,6 +1,6 @@
 """Which of the rules with a failed check the device broke, by the evidence of a whole run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Set
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ class Blame:
     """In constant memory. The order of the scenarios makes no difference."""
 
     def __init__(self) -> None:
-        self._failures: dict[str, set[Suspects]] = defaultdict(set)
+        self._failures: dict[str, Counter[Suspects]] = defaultdict(Counter)
 
     def add(self, result: ScenarioResult) -> None:
         for check in result.checks:
@@ -49,9 +49,9 @@ class Blame:
         if certain := undecided - self._explained_by(suspects):
             return set(certain)
 
-        def likelihood(rule: str) -> tuple[bool, int]:
+        def likelihood(rule: str) -> tuple[bool, int, int]:
             on_own_packets = any(suspects.isdisjoint(each.tested) for each in self._failures[rule])
-            return on_own_packets, len(self._explained_by(broken | {rule}))
+            return on_own_packets, len(self._explained_by(broken | {rule})), self._failures[rule].total()
 
         return {max(sorted(undecided), key=likelihood)}
 
