@@ -1,6 +1,6 @@
 """The rules that an RMAP target is judged by. Clause numbers come from an implementation's documents."""
 
-from stptester.protocol import Rule
+from stptester.protocol import KnockOn, Rule
 
 RULES = {
     rule.name: rule
@@ -154,3 +154,47 @@ RULES = {
         Rule("recover", "serve the next good command, and rightly, after any fault", "assumed"),
     )
 }
+
+_RULE_OF_ERROR = {
+    "wrong_key": "key",
+    "wrong_address": "logical-address",
+    "forbidden": "authorise",
+    "overrun": "verify-buffer",
+    "rmw_length": "rmw-length",
+    "data_crc": "data-crc",
+    "early_eop": "early-eop",
+    "too_much": "too-much",
+    "eep": "eep",
+    "read_extra": "read-extra",
+}
+
+KNOCK_ONS = (
+    # A target that mishandles an error on its own does so beside another too.
+    *(KnockOn((rule,), ("several-errors",), atom) for atom, rule in _RULE_OF_ERROR.items()),
+    # Every other rule's memory is set up with plain writes, and compared with what they should have stored.
+    KnockOn(
+        ("write",), tuple(rule for rule in RULES if rule != "write-verified"), "read_back & !as_expected"
+    ),
+    KnockOn(
+        ("write",), ("verify-buffer", "unsupported", "several-errors"), "read_back & fitting_status & !leaks"
+    ),
+    KnockOn(("write",), ("verify-buffer",), "read_back & !rcv"),
+    # A write that goes wrong does so whether or not it asks for a reply.
+    KnockOn(("write-verified",), ("no-reply",), "verified_write & correct & !rcv"),
+    KnockOn(("single-address",), ("no-reply",), "single_address & correct & !rcv"),
+    KnockOn(("zero-length",), ("data-crc",), "zero_length"),
+    # A target that is always late is late after a fault too.
+    KnockOn(("reply-once",), ("recover",), "status_0 & !read_back & !probe"),
+    KnockOn(("reply-once",), ("recover",), "status_0 & as_expected"),
+    # A reply that has no end comes late, and takes the next one for its data.
+    KnockOn(("reply-format",), packets="malformed & fitting_status"),
+    KnockOn(("reply-format",), packets="reply_due & !answer & !probe"),
+    # A target that cannot send along a reply path cannot send a refusal there either.
+    KnockOn(("reply-once",), packets="reply_address & reply_due & !answer & !probe"),
+    # A reply with a wrong id may be credited to another command, which leaves its own unanswered.
+    KnockOn(("reply-echo",), ("reply-once",), "surplus"),
+    KnockOn(("reply-echo",), ("reply-once",), "correct & !answer & !reply_address"),
+    KnockOn(("reply-echo",), ("write", "read"), "wrong_echo & read_back"),
+    # A command that is taken for another is answered as that one.
+    KnockOn(("command-code",), ("reply-echo",), "invalid_code & status_0"),
+)

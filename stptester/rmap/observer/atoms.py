@@ -1,6 +1,7 @@
 """The atoms that label a state of an RMAP trace. All of them show on the link."""
 
 from stptester.protocol import Atom, Vocabulary
+from stptester.rmap.rules import KNOCK_ONS
 from stptester.rmap.wire.packet import STATUS_WORDS
 
 _STEPS = {
@@ -115,6 +116,7 @@ VOCABULARY = Vocabulary(
         "behind": "behind another command",
         "recovering": "straight after a fault or a restart",
     },
+    knock_ons=KNOCK_ONS,
     warnings={
         "unspecific": "The target answered an error with status 1, general error, not the error's own.",
         "refusal_length": "The target refused a read or an RMW with a length field that is not 0.",

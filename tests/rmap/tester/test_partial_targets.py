@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rmap.rigs import Witness, bench_text, plug_in
+from tests.rmap.rigs import Moody, Witness, bench_text, plug_in
 
 WORDS_ONLY = "word = 4\nmax_read = 4"
 
@@ -64,3 +64,11 @@ def test_a_read_only_target_passes_with_the_scratch_that_is_asked_for(tried):
 )
 def test_an_rmw_passes_only_if_it_is_seen_to_store(tried, limit, formula, kind, verdict):
     assert tried(f"{limit}\n{formula}", "rmw", **kind).rules["rmw"] == verdict
+
+
+@pytest.mark.parametrize(("mood", "rule"), [("lose-reply", "key"), (30, "reply-once")])
+def test_a_missing_refusal_fails_its_own_rule_and_a_late_one_the_deadline(run, monkeypatch, mood, rule):
+    text = bench_text("wrong_key = 1")
+    plug_in(monkeypatch, Moody(text, lambda command: mood if command.key else 0))
+    finished = run("rmap/key/read", bench=text)
+    assert [each for each, verdict in finished.rules.items() if verdict == "fail"] == [rule]

@@ -15,14 +15,14 @@ from stptester.rmap.wire.packet import (
 )
 
 
-@defect("no-data-crc", "data-crc")
+@defect("no-data-crc", "data-crc", "verify-protects")
 class NoDataCrc(Overlooking):
     """Does not check the data CRC."""
 
     overlooked = Fault.DATA_CRC
 
 
-@defect("silent-on-data-errors", "data-crc", "early-eop", "too-much", "eep")
+@defect("silent-on-data-errors", "data-crc", "early-eop", "too-much", "eep", "read-extra")
 class SilentOnDataErrors(Firmware):
     """As SpaceWireRMAPLibrary: is silent on every error in the data."""
 
@@ -45,7 +45,7 @@ class SilentAfterHeader(Firmware):
         return super().drops(decoded, command) or (command.carries_data and not decoded.body_size)
 
 
-@defect("ignores-surplus", "too-much")
+@defect("ignores-surplus", "too-much", "verify-end")
 class IgnoresSurplus(Firmware):
     """Ignores bytes after the data CRC."""
 
@@ -65,7 +65,7 @@ class StoresSurplus(Firmware):
         return status
 
 
-@defect("ignores-final-eep", "eep", subtle=True)
+@defect("ignores-final-eep", "eep", "verify-end", subtle=True)
 class IgnoresFinalEep(Firmware):
     """As librmap: ignores an EEP after a right data CRC."""
 

@@ -129,7 +129,7 @@ class HangsOnPacketType(Hanging):
         return Status.UNUSED_TYPE_OR_CODE
 
 
-@defect("hangs-on-zero-read", "zero-length", "recover", "reply-format", subtle=True)
+@defect("hangs-on-zero-read", "recover", "reply-format", subtle=True)
 class HangsOnZeroRead(Hanging):
     """As the Shimafuji core: a read of length 0 returns a byte too many, and hangs it."""
 

@@ -50,7 +50,7 @@ class StopsAtZeros(Firmware):
         super().store(command, data.partition(bytes(4))[0])
 
 
-@defect("stuck-address-bit", "write", "read", subtle=True)
+@defect("stuck-address-bit", "write", "write-verified", subtle=True)
 class StuckAddressBit(Firmware):
     """Ignores bit 9 of the address."""
 
@@ -58,7 +58,9 @@ class StuckAddressBit(Firmware):
         return super().execute(replace(command, address=command.address & ~0x200))
 
 
-@defect("verified-as-rmw", "write-verified", subtle=True)
+@defect(
+    "verified-as-rmw", "write-verified", "key", "logical-address", "authorise", "verify-buffer", subtle=True
+)
 class VerifiedAsRmw(Firmware):
     """As librmap: a verified write succeeds and stores nothing, unless its length would suit an RMW."""
 
@@ -181,7 +183,7 @@ class ZeroRmwRefused(Firmware):
         return Status.RMW_DATA_LENGTH if empty else super().refusal(command)
 
 
-@defect("rmw-too-much", "rmw", subtle=True)
+@defect("rmw-too-much", "rmw", "data-crc", "early-eop", "eep", subtle=True)
 class RmwTooMuch(Firmware):
     """As the SimuCam core: an RMW of 4 bytes is answered with 6."""
 

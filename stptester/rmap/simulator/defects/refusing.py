@@ -101,7 +101,21 @@ class NoAuthorisation(Firmware):
         return True
 
 
-@defect("refuses-in-silence", "key", "logical-address", "authorise", "data-crc")
+@defect(
+    "refuses-in-silence",
+    "command-code",
+    "key",
+    "logical-address",
+    "authorise",
+    "unsupported",
+    "verify-buffer",
+    "data-crc",
+    "early-eop",
+    "too-much",
+    "eep",
+    "read-extra",
+    "rmw-length",
+)
 class RefusesInSilence(Firmware):
     """As spw_rmap: cannot return a status, and is silent instead."""
 

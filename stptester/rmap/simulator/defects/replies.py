@@ -193,7 +193,7 @@ class DropsInnerZeros(Firmware):
         return command.reply_address.replace(b"\0", b"") or command.reply_path
 
 
-@defect("no-logical-paths", "reply-once", "reply-path", subtle=True)
+@defect("no-logical-paths", "reply-once", subtle=True)
 class NoLogicalPaths(Firmware):
     """As spw_rmap: is silent if a byte of the reply path is 0x20 or more."""
 
