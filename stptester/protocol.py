@@ -188,7 +188,7 @@ class Recording(NamedTuple):
 class Conductor(typing.Protocol):
     """The tester during one scenario, or during `doctor`."""
 
-    def scenario(self, *, greet: bool) -> AbstractContextManager[bool]:
+    def scenario(self, *, greet: bool, revive: bool) -> AbstractContextManager[bool]:
         """Frames the steps with signs of life, and gives whether the device is alive."""
 
     def perform(self, planned: Iterable[Any]) -> None: ...

@@ -16,15 +16,16 @@ class ProbingConductor(ABC):
         self._note_end = session.note_end
 
     @contextmanager
-    def scenario(self, *, greet: bool) -> Iterator[bool]:
+    def scenario(self, *, greet: bool, revive: bool) -> Iterator[bool]:
         """Gives whether the device is alive. Whatever ends the steps early is recorded in the trace.
 
-        `greet` marks the first scenario on a newly opened link. Raises BenchLostError and Interrupted, after
+        `greet` marks the first scenario on a newly opened link. `revive` says that the device has already
+        been failed for a hang, so reviving it hides nothing. Raises BenchLostError and Interrupted, after
         recording them.
         """
         try:
             self._read_backlog()
-            alive, cut_short = self._open(greet), False
+            alive, cut_short = self._open(greet, revive), False
             try:
                 yield alive
                 self._finish_steps()
@@ -46,7 +47,7 @@ class ProbingConductor(ABC):
             raise
 
     @abstractmethod
-    def _open(self, greet: bool) -> bool:
+    def _open(self, greet: bool, revive: bool) -> bool:
         """Looks for a sign of life."""
 
     @abstractmethod

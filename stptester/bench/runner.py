@@ -197,9 +197,9 @@ class Runner:
         station = self.connect()
         conductor = self._tester_for(recording.start).conductor(station, recording)
         greet, self._greeted = self._greeted is not station, station
-        alive = False
+        alive, revive = False, bool(recording.start.run and recording.start.run.hung_in)
         try:
-            with conductor.scenario(greet=greet) as alive:
+            with conductor.scenario(greet=greet, revive=revive) as alive:
                 yield conductor, alive
         except BenchLostError:
             # A new simulation is as good as this one was, unless it never got past the opening probe.

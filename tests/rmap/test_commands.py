@@ -76,7 +76,11 @@ def test_a_hang_costs_one_scenario_if_a_restart_revives_the_target(run):
 def test_a_hang_for_good_is_blamed_on_no_other_scenario(run):
     finished = run(*RMAP, "rmap/packet-type/write", "write", "--link", "sim://?defect=hangs-on-packet-type")
     first, *rest = finished.report["scenarios"]
-    assert (finished.code, first["verdict"], {each["verdict"] for each in rest}) == (1, "fail", {"skipped"})
+    assert (finished.code, first["verdict"], {each["verdict"] for each in rest}) == (
+        1,
+        "fail",
+        {"inconclusive"},
+    )
     assert "since rmap/packet-type/write" in rest[0]["reason"]
     assert [rule for rule, verdict in finished.rules.items() if verdict == "fail"] == ["recover"]
 

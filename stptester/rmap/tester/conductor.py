@@ -36,18 +36,15 @@ class Carryover:
 
     backup: Backup
     random: Random
-    #: The scenario after which the target answered no probe, until it answers one again.
-    hung_in: str = ""
 
 
 class Conductor(ProbingConductor):
-    def __init__(self, initiator: Initiator, carryover: Carryover, scenario_id: str) -> None:
+    def __init__(self, initiator: Initiator, carryover: Carryover) -> None:
         super().__init__(initiator)
         self._initiator = initiator
         self._commands = initiator.commands
         self._carryover = carryover
         self._random = carryover.random
-        self._scenario_id = scenario_id
         self._given_up = self._left_out = False
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
@@ -170,18 +167,12 @@ class Conductor(ProbingConductor):
             self._note("omitted", _UNCONFIRMED)
         return within
 
-    def _open(self, greet: bool) -> bool:
+    def _open(self, greet: bool, revive: bool) -> bool:
         initiator, carryover = self._initiator, self._carryover
         if greet:
             # An earlier run may have been killed with a reply on its way.
             initiator.wait(self._commands.bench.timing.reply_within)
-        alive = self._probe("opening") or (bool(carryover.hung_in) and self._revive())
-        if alive:
-            carryover.hung_in = ""
-        elif carryover.hung_in:
-            self._note(
-                "skip", f"the target has not answered since {carryover.hung_in}, and could not be revived"
-            )
+        alive = self._probe("opening") or (revive and self._revive())
         if alive and not carryover.backup.complete:
             with suppress(Unanswered):
                 carryover.backup.make(initiator)
@@ -195,8 +186,8 @@ class Conductor(ProbingConductor):
 
     def _close(self, alive: bool, cut_short: bool) -> None:
         self._initiator.settle()
-        if alive and not self._probe("closing"):
-            self._carryover.hung_in = self._scenario_id
+        if alive:
+            self._probe("closing")
 
     def _abandon(self) -> None:
         """Scratch is put back when the run ends."""

@@ -40,8 +40,7 @@ class Tester:
 
     def conductor(self, station: Station, recording: Recording) -> Conductor:
         initiator = Initiator(station, recording, self._context.stop, self._commands, self._guard, self._ids)
-        scenario = recording.start.scenario
-        return Conductor(initiator, self._carryover, scenario.id if scenario else "")
+        return Conductor(initiator, self._carryover)
 
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """A read of scratch. The longer ones follow a proven loop, and are marked as replies besides."""

@@ -20,7 +20,6 @@ class Carryover:
     earlier: Recent = field(default_factory=Recent)
     changed_timers: set[TimerName] = field(default_factory=set)
     held: bool = False
-    was_alive: bool = False
     #: Whether the device is `stptester simulate`, which says afterwards that its host stood still.
     reports_stalls: bool = False
 

@@ -75,7 +75,7 @@ class Conductor(ProbingConductor):
             case steps.Restart():
                 self._restart()
 
-    def _open(self, greet: bool) -> bool:
+    def _open(self, greet: bool, revive: bool) -> bool:
         tester = self._tester
         by_console = self._observer.setup.driven_by == "console"
         if greet:
@@ -84,17 +84,12 @@ class Conductor(ProbingConductor):
             self._undo()
             tester.wait(self._observer.windows.quiet_ns)
         alive = bool(self._to_device.probe("opening"))
-        if (
-            not alive
-            and by_console
-            and tester.carryover.was_alive
-            and not tester.bench.device.waives("reset")
-        ):
+        if not alive and revive and by_console and not tester.bench.device.waives("reset"):
             # The last scenario has failed the device for hanging; the others still deserve a verdict.
             self._from_device.tell(Control.RESET)
             tester.await_answers()
             alive = bool(self._to_device.probe("opening"))
-        tester.carryover.was_alive, tester.strict = alive, True
+        tester.strict = True
         return alive
 
     def _finish_steps(self) -> None:
