@@ -81,7 +81,7 @@ def test_a_hang_for_good_is_blamed_on_no_other_scenario(run):
         "fail",
         {"inconclusive"},
     )
-    assert "since rmap/packet-type/write" in rest[0]["reason"]
+    assert "since it hung in rmap/packet-type/write" in rest[0]["reason"]
     assert [rule for rule, verdict in finished.rules.items() if verdict == "fail"] == ["recover"]
 
 
