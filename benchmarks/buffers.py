@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.row import Row
 from stptester.bench.bench_file import load_bench
-from stptester.bench.runner import Runner, RunOptions
-from stptester.bench.suite import select
+from stptester.bench.selection import select
 from stptester.judge.results import Verdict
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 
 SCENARIOS = ("buffers/full-queued/general", "buffers/full-waiting/general")
 SMALL, LARGE = 400, 4000
@@ -23,10 +24,10 @@ def _cpu_seconds(scenario_id: str, buffer_packets: int) -> float:
     with TemporaryDirectory() as folder:
         path = Path(folder, "bench.toml")
         path.write_text(f"[device]\nbuffer_packets = {buffer_packets}\n", encoding="utf-8")
-        with Runner(load_bench(path, "sim://"), seed=1) as runner:
-            runner.begin(RunOptions(Path(folder)))
+        with Session(load_bench(path, "sim://"), seed=1) as session:
+            session.traces.folder = Path(folder)
             began = time.process_time()
-            _, result = runner.run(scenario)
+            result = run_scenario(session, scenario)
             seconds = time.process_time() - began
     if result.verdict is not Verdict.PASS:
         raise RuntimeError(f"{scenario_id} at {buffer_packets}: {result.verdict}, {result.reason}")

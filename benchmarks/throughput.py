@@ -14,7 +14,6 @@ from threading import Event
 
 import spwlink
 from benchmarks.row import Row
-from stptester.bench.sink import Sink
 from stptester.records import FORMAT, ScenarioHeader, Start
 from stptester.station.station import Station
 from stptester.stpiss.settings import Bench, DeviceSettings
@@ -24,6 +23,7 @@ from stptester.stpiss.tester.stimuli import Stimuli, Wire
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import SECOND
+from stptester.trace.recorder import Recorder
 
 MESSAGES = 10_000
 PAYLOAD_BYTES = 2048
@@ -94,17 +94,18 @@ def _sending() -> Work:
 def _seconds(work: Work) -> tuple[float, float]:
     """Until the last message is answered and recorded, and until it is labelled."""
     start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
-    link, carryover = _ReadyLink(), Carryover(Stimuli(_BENCH, Random(1), simulated=False))
+    link = _ReadyLink()
+    station = Station(_BENCH, link)
+    carryover = Carryover(Stimuli(_BENCH, Random(1), station.traits))
     with TemporaryDirectory() as folder:
-        sink, station = Sink(start, "trace.jsonl", Path(folder)), Station(_BENCH, link)
-        with sink.writing() as recording:
+        with Recorder(start, Path(folder, "trace.jsonl")) as recording:
             tester = LowerTester(station, carryover, recording, Event())
             began = time.perf_counter()
             with tester.keeping_up():
                 work(tester, link)
                 recorded = time.perf_counter()
             seconds = recorded - began, time.perf_counter() - began
-        table = sink.trace().table
+        table = recording.trace().table
     if sum("ack" in table.label_sets[label] for label in table.label_ids) != MESSAGES:
         raise AssertionError("the trace does not have an ack for each message")
     return seconds

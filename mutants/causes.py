@@ -8,14 +8,15 @@ from random import Random
 from typing import NamedTuple
 
 from mutants.subject import SUBJECTS, subject_of
-from mutants.trial import CrashError, runner_for
+from mutants.trial import CrashError, session_for
 from stptester.bench.bench_file import load_bench
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select
+from stptester.bench.selection import select
+from stptester.bench.simulation import simulator_of
 from stptester.judge.results import ScenarioResult
 from stptester.judge.tally import Tally
-from stptester.protocol import protocol_named
 from stptester.records import FORMAT, Start
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.workers import workers
 
 MOST_CAUSES = 3
@@ -30,8 +31,8 @@ class Device(NamedTuple):
     def results(self) -> list[ScenarioResult]:
         """Of the whole suite; none if the device's code crashes."""
         try:
-            runner = self._runner()
-            return [runner.run(scenario)[1] for scenario in select([], self.protocol)]
+            session = self._session()
+            return [run_scenario(session, scenario) for scenario in select([], self.protocol)]
         except CrashError:
             return []
 
@@ -41,17 +42,17 @@ class Device(NamedTuple):
             tally.add(start, result)
         return [cause.rule for cause in tally.result().causes]
 
-    def _runner(self) -> Runner:
+    def _session(self) -> Session:
         if not self.is_mutant:
-            return Runner(load_bench(None, f"sim://?defect={self.name}", self.protocol), 1)
+            return Session(load_bench(None, f"sim://?defect={self.name}", self.protocol), 1)
         subject = subject_of(self.protocol)
         mutant = next(each for each in subject.mutants() if each.change == self.name)
-        return runner_for(subject, mutant, subject.benches()[0])
+        return session_for(subject, mutant, subject.benches()[0])
 
 
 def defects(protocol: str, count: int | None = None) -> list[Device]:
     """In a seeded order, so that a smaller sample is the start of a larger one."""
-    known = protocol_named(protocol).simulator.defects
+    known = simulator_of(protocol).defects
     names = Random(1).sample(sorted(known), len(known))
     return [Device(protocol, name, known[name].breaks) for name in names[:count]]
 

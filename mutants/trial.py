@@ -8,10 +8,11 @@ from typing import NamedTuple
 from mutants.subject import Mutant, Subject, subject_of
 from spwlink import Capability, FarEnd, Item
 from spwlink.loopback import LoopbackLink, LoopbackOptions
-from stptester.bench.runner import Runner
 from stptester.bench.scenario import Scenario
-from stptester.bench.suite import select
+from stptester.bench.selection import select
 from stptester.judge.results import Verdict
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.settings import Bench
 from stptester.station.station import Station
 
@@ -71,24 +72,24 @@ def try_mutant(protocol: str, mutant: Mutant) -> Outcome:
     return outcome
 
 
-def runner_for(subject: Subject, mutant: Mutant | None, bench: Bench) -> Runner:
+def session_for(subject: Subject, mutant: Mutant | None, bench: Bench) -> Session:
     with _as_crash():
         device = _Watched(subject.device(mutant, bench))
     station = Station(bench, LoopbackLink(device, LoopbackOptions(), frozenset({Capability.CONSOLE})))
-    return Runner(bench, 1, lambda *_: station)
+    return Session(bench, 1, open_station=lambda *_: station)
 
 
 def run_against(
     subject: Subject, mutant: Mutant | None, bench: Bench, scenarios: Sequence[Scenario]
 ) -> Outcome:
     try:
-        runner = runner_for(subject, mutant, bench)
+        session = session_for(subject, mutant, bench)
     except CrashError:
         return Outcome("crash")
-    # The runner is never finished: nothing needs putting back in a device that is thrown away.
+    # The session is never finished: nothing needs putting back in a device that is thrown away.
     for scenario in scenarios:
         try:
-            verdict = runner.run(scenario)[1].verdict
+            verdict = run_scenario(session, scenario).verdict
         except CrashError:
             return Outcome("crash", scenario.id)
         if verdict in (Verdict.FAIL, Verdict.ERROR):

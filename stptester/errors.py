@@ -1,4 +1,4 @@
-"""The kinds of trouble that are not the device's fault."""
+"""The kinds of trouble that end a step, a scenario or a command."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -38,7 +38,19 @@ class Interrupted(Exception):
 
 
 class Unsupported(Exception):
-    """The bench cannot do a step after all, so the scenario is skipped."""
+    """The bench cannot do a step, or its bench file does not allow it. A scenario is then skipped."""
+
+
+class NoReply(Exception):
+    """A script's command got no reply, or only one that is too damaged to read."""
+
+
+class Refused(Exception):
+    """The target answered a script's command with an error status."""
+
+    def __init__(self, text: str, status: int) -> None:
+        super().__init__(text)
+        self.status = status
 
 
 class Disturbed(Exception):

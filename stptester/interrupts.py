@@ -17,9 +17,9 @@ _HANGUP = getattr(signal, "SIGHUP", None)
 
 
 @contextmanager
-def stop_on_signal() -> Iterator[Event]:
+def stop_on_signal(stop: Event) -> Iterator[None]:
     """The first signal asks the work to stop, and the second exits at once, unless it is a hangup."""
-    stop, first_at = Event(), 0.0
+    first_at = 0.0
 
     def on_signal(number: int, _: object) -> None:
         nonlocal first_at
@@ -30,7 +30,7 @@ def stop_on_signal() -> Iterator[Event]:
             os._exit(EXIT_INTERRUPTED)
 
     with _handling(on_signal):
-        yield stop
+        yield
 
 
 def interrupt_on_signal() -> AbstractContextManager[None]:

@@ -1,15 +1,15 @@
 """The seam: all that the core asks of a protocol, and the table that finds a protocol by its name."""
 
 import typing
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from random import Random
 from threading import Event
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -19,12 +19,14 @@ from stptester.findings import Finding
 from stptester.logic.formula import Formula
 from stptester.records import Direction, Identity, Record, ScenarioHeader, Start, View
 from stptester.settings import DEFAULT_PROTOCOL, Bench
-from stptester.station.station import Abilities, Station
+from stptester.station.station import LinkTraits, Station
+from stptester.station.traffic import Observer, Recording, Traffic
 
 #: Loaded on demand, so that the core imports no protocol.
-PROTOCOLS = {"stp-iss": "stptester.stpiss.seam:PROTOCOL", "rmap": "stptester.rmap.seam:PROTOCOL"}
+PROTOCOLS = {"stp-iss": "stptester.stpiss.suite:StpIss", "rmap": "stptester.rmap.suite:Rmap"}
 
 Basis = Literal["published", "assumed"]
+Settings = TypeVar("Settings", bound=Bench)
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,18 @@ class Vocabulary:
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
     """A step of a scenario file. Its first key names it, and a list stands for each value in turn."""
 
+    #: What a Python call names the first key's value.
+    argument: ClassVar[str] = "kind"
+
     def __post_init__(self) -> None:
         for key in self.__struct_fields__:
             if getattr(self, key) == ():
                 raise ValueError(f"{key} is an empty list")
+
+    @property
+    def lasting_effects(self) -> int:
+        """A bit for each way in which it may change the device for good. Such scenarios run last."""
+        return 0
 
 
 @dataclass
@@ -154,73 +164,93 @@ class Describer(typing.Protocol):
         """A Wireshark dissector, in Lua."""
 
 
-class Observer(typing.Protocol):
-    """Traffic into states: a pure function of the records, so that a trace can be labelled anew."""
-
-    def observe(self, record: Record, /) -> list[Record]:
-        """Labels a `log` record in place, and gives it back with the records that follow from it."""
-
-    def deadline_ns(self) -> int:
-        """When all that the traffic so far may cause has had time to show."""
-
-
 class Planner(typing.Protocol):
     def plan(self, steps: Sequence[Any], random: Random, earlier: Sequence[Any] = ()) -> Plan:
         """`earlier` are the planned steps that came before these in the same scenario."""
 
 
-class Spool(typing.Protocol):
-    """Where records wait to be labelled: a deque, or a file."""
+class Conductor(ABC):
+    """Steps into traffic, during one scenario or during `doctor`."""
 
-    def append(self, record: Record, /) -> None: ...
+    traffic: Traffic[Any]
 
-    def popleft(self) -> Record: ...
+    @abstractmethod
+    def open(self, greet: bool, revive: bool) -> bool:
+        """Looks for a sign of life. `greet` marks the first scenario on a newly opened link.
 
+        `revive` says that the device has already been failed for a hang, so reviving it hides nothing.
+        """
 
-class Recording(NamedTuple):
-    """A trace that is being written."""
-
-    start: Start
-    write: Callable[[Record], None]
-    spool: Spool
-
-
-class Conductor(typing.Protocol):
-    """The tester during one scenario, or during `doctor`."""
-
-    def scenario(self, *, greet: bool, revive: bool) -> AbstractContextManager[bool]:
-        """Frames the steps with signs of life, and gives whether the device is alive."""
-
+    @abstractmethod
     def perform(self, planned: Iterable[Any]) -> None: ...
+
+    def finish_steps(self) -> None:  # noqa: B027
+        """Waits for what the last step left under way."""
+
+    @abstractmethod
+    def close(self, alive: bool, cut_short: bool) -> None:
+        """Waits out the deadlines, undoes what the steps set, and looks for a last sign of life."""
+
+    def abandon(self) -> None:  # noqa: B027
+        """Undoes what the steps set, but without the trace, which may be the very thing that failed."""
+
+    def caller(self) -> "Caller":
+        """Asked for before `open`."""
+        return Caller(self)
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
         """The protocol's part of `doctor`. `records` grows as the conductor writes them."""
+        return iter(())
 
 
-class Tester(typing.Protocol):
-    """Steps into traffic. There is one for a whole run."""
+class Caller:
+    """A conductor's steps as a Python script calls them: one at a time, and with a result."""
 
+    def __init__(self, conductor: Conductor) -> None:
+        self.conductor = conductor
+
+    def call(self, planned: Sequence[Any]) -> object:
+        """Gives what the script gets back, or the exception that it is to get."""
+        self.conductor.perform(planned)
+        return None
+
+    def receive(self, timeout_ns: int) -> object:
+        """The device's next message, or None."""
+        return ValueError("a device of this protocol only answers, so there is nothing to receive")
+
+    def settle(self) -> bool:
+        """Waits out all deadlines. False if a step holds the device back, so that more is still to come."""
+        self.conductor.finish_steps()
+        self.conductor.traffic.settle()
+        return True
+
+
+class Tester(ABC):
+    """What lasts from one scenario to the next."""
+
+    @abstractmethod
     def conductor(self, station: Station, recording: Recording) -> Conductor: ...
 
+    @abstractmethod
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """For a loopback check: one new small packet, or one of each size worth trying."""
+
+    def put_back(self, connect: Callable[[], Station], saved_in: Path | None = None) -> None:
+        """Restores the memory that this run changed, or that the run in `saved_in` did. Raises BenchError."""
+        if saved_in:
+            raise InputError("has nothing to put back: runs of this protocol save no memory", saved_in)
 
 
 @dataclass(frozen=True)
 class RunContext:
-    abilities: Abilities
+    traits: LinkTraits
     #: For ids and payloads.
     random: Random
     stop: Event
     #: Tells the user something at once.
     prompt: Callable[[str], None]
-    #: Gives the run's folder, which it makes if need be, or None if the run keeps nothing.
+    #: Gives the run's folder, which it makes if need be, or None if nothing need be saved.
     folder: Callable[[], Path | None]
-    #: Takes what is to be done however the run ends. That gets a way to the bench, and gives what it had to
-    #: leave changed, or "". Any such text is a bench error.
-    at_end: Callable[[Callable[[Callable[[], Station]], str]], None]
-    #: Whether the device is a simulation that ends with one scenario, so that nothing of it need be saved.
-    disposable: bool = False
     #: The command line's words that name the bench, for a command that the user is told to run.
     bench_options: tuple[str, ...] = ()
 
@@ -252,39 +282,51 @@ class Simulator:
     served_settings: Callable[[Any, str, str | None], Mapping[str, Mapping[str, Any]]]
     #: What `simulate` wraps the device in.
     served: Callable[[FarEnd], FarEnd] = lambda device: device
+    #: The bench, with what the device behind its `sim://` URL says of itself.
+    completed: Callable[[Any], Bench] = lambda bench: bench
 
 
-@dataclass(frozen=True)
-class Protocol:
-    """Each callable's first argument of type Any is a bench of the type `settings`."""
+class Suite(ABC, Generic[Settings]):
+    """A protocol's conformance suite on one bench. The class attributes hold for every bench."""
 
-    name: str
-    title: str
-    settings: type[Bench]
+    name: ClassVar[str]
+    title: ClassVar[str]
+    settings: ClassVar[type[Bench]]
     #: They include `recover`, which a device fails by dying.
-    rules: Mapping[str, Rule]
+    rules: ClassVar[Mapping[str, Rule]]
     #: What a report says about `published` and `assumed`.
-    about_bases: str
-    vocabulary: Vocabulary
-    steps: Mapping[str, type[Step]]
+    about_bases: ClassVar[str]
+    vocabulary: ClassVar[Vocabulary]
+    steps: ClassVar[Mapping[str, type[Step]]]
     #: Holds common_checks.toml and bench_template.toml.
-    folder: Path
-    #: The header, with its checks, for traffic that was only overheard.
-    overheard: Callable[[], ScenarioHeader]
-    describer: Callable[[Any], Describer]
-    #: The number widens every tolerance, to find out whether a stall of that length explains a failure.
-    observer: Callable[[Start, int], Observer]
-    planner: Callable[[Any, Abilities], Planner]
-    tester: Callable[[Any, RunContext], Tester]
-    simulator: Simulator
+    folder: ClassVar[Path]
     #: The names of the common checks that every scenario makes besides its own.
-    invariants: Collection[str] = ()
-    #: The bench as a run uses it: a simulated device may complete its own description.
-    for_a_run: Callable[[Any], Bench] = lambda bench: bench
-    #: Scenarios run in the order of this number, which is 0 for those that leave the device as it was.
-    turn: Callable[[Sequence[Step]], int] = lambda _: 0
-    #: Finishes the `at_end` task of the run in this folder, and gives the same kind of text.
-    restore: Callable[[Any, RunContext, Path, Callable[[], Station]], str] | None = None
+    invariants: ClassVar[Collection[str]]
+    simulator: ClassVar[Simulator | None] = None
+
+    describer: Describer
+    #: If this bench allows no probe for a sign of life, why. No scenario can then run on it.
+    why_no_probe = ""
+
+    def __init__(self, bench: Settings) -> None:
+        self.bench = bench
+
+    @abstractmethod
+    def observer(self, start: Start, slack_ns: int) -> Observer:
+        """`slack_ns` widens every tolerance, to find out whether a stall that long explains a failure."""
+
+    @abstractmethod
+    def planner(self, traits: LinkTraits) -> Planner: ...
+
+    @abstractmethod
+    def tester(self, context: RunContext) -> Tester: ...
+
+    @abstractmethod
+    def capture_header(self) -> ScenarioHeader:
+        """With the checks for traffic that was only recorded."""
+
+
+SuiteType = type[Suite[Any]]
 
 
 def protocol_name(written: str) -> str:
@@ -296,6 +338,10 @@ def protocol_name(written: str) -> str:
 
 
 @cache
-def protocol_named(name: str = DEFAULT_PROTOCOL) -> Protocol:
-    protocol: Protocol = resolve_name(PROTOCOLS[protocol_name(name)])
-    return protocol
+def suite_named(name: str = DEFAULT_PROTOCOL) -> SuiteType:
+    suite: SuiteType = resolve_name(PROTOCOLS[protocol_name(name)])
+    return suite
+
+
+def suite_for(bench: Bench) -> Suite[Any]:
+    return suite_named(bench.protocol)(bench)

@@ -42,6 +42,8 @@ class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     #: The other rules without which the check cannot hold. If one of them is waived, or broken in the
     #: same run, the check's failure does not count against its own rule.
     rests_on: tuple[str, ...] = ()
+    #: For a check that a script made between two steps: it judges only what came before this time.
+    until_ns: int = 0
 
 
 class ScenarioHeader(Struct, frozen=True):
@@ -55,6 +57,9 @@ class ScenarioHeader(Struct, frozen=True):
     sha256: str = ""
     #: Whether the tester looked for a sign of life before and after the steps.
     probed: bool = False
+    #: Whether a script drove the unit. The unit may then send messages that nobody asked for, and what the
+    #: script writes is its own affair.
+    scripted: bool = False
 
 
 class RunHeader(Struct, frozen=True):
@@ -104,7 +109,7 @@ class Start(Struct, frozen=True, omit_defaults=True):
     @property
     def overheard(self) -> bool:
         """Whether the traffic was only recorded, by `import` or `listen`."""
-        return self.scenario is not None and not self.scenario.probed
+        return self.scenario is not None and not (self.scenario.probed or self.scenario.scripted)
 
     @property
     def clock_error_ns(self) -> int:

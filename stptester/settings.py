@@ -149,7 +149,7 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
         return bench if isinstance(bench, cls) else cls()
 
     @property
-    def simulated(self) -> bool:
+    def has_built_in_device(self) -> bool:
         return self.link.scheme == "sim"
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.stpiss.tester.steps import STEPS
 from tests.reference_tables import TABLES
 
@@ -67,7 +67,7 @@ def test_the_manuals_scenario_passes_a_good_device_and_fails_a_bad_one(cli):
 
 def test_the_rmap_pages_steps_are_complete_and_its_scenario_passes(cli):
     text = (ROOT / "docs" / "rmap.md").read_text(encoding="utf-8")
-    steps = protocol_named("rmap").steps.values()
+    steps = suite_named("rmap").steps.values()
     assert [key for step in steps for key in step.__struct_fields__ if f"`{key}`" not in text] == []
     bench, scenario = blocks("docs/rmap.md", "toml")
     Path("bench.toml").write_text(bench)

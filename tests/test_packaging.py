@@ -62,9 +62,8 @@ def test_installed_it_runs_from_another_folder(tmp_path, project, way):
     assert files_in(site / "spwlink") == files_in(project / "drivers" / "spwlink")
 
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = (
-        "import spwlink, stptester.bench.suite as s; print(spwlink.__file__, s.shipped_folder(), sep='\\n')"
-    )
+    imports = "import spwlink, stptester.bench.selection as s"
+    where = f"{imports}; print(spwlink.__file__); print(s.shipped_folder())"
     places = run(sys.executable, "-c", where, **installed).splitlines()
     assert [Path(place).is_relative_to(site.resolve()) for place in places] == [True, True]
 

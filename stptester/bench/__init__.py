@@ -1,1 +1,1 @@
-"""Bench and scenario files, and the tester that runs them."""
+"""Bench files and scenario files, and the simulated device behind `sim://`."""

@@ -2,13 +2,32 @@
 
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError
-from stptester.protocol import protocol_name, protocol_named
+from stptester.protocol import protocol_name, suite_named
 from stptester.settings import DEFAULT_PROTOCOL, Bench, LinkSettings
+
+
+class BenchSource(NamedTuple):
+    """How the user named a bench."""
+
+    file: Path | None = None
+    link_url: str | None = None
+    protocol: str | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The same, as words of a command line."""
+        named = zip(("--bench", "--link", "--protocol"), self, strict=True)
+        return tuple(str(word) for option in named if option[1] for word in option)
+
+
+def file_hash(path: Path | None) -> str:
+    return sha256(path.read_bytes()).hexdigest() if path else ""
 
 
 def load_bench(path: Path | None, link_url: str | None = None, protocol: str | None = None) -> Bench:
@@ -18,13 +37,13 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
         raise InputError("the URL given for the link is empty")
     wanted = protocol_name(protocol or DEFAULT_PROTOCOL)
     if path is None:
-        bench = protocol_named(wanted).settings()
+        bench = suite_named(wanted).settings()
     else:
         file = TomlFile.read(path)
         named = file.protocol() or DEFAULT_PROTOCOL
         if protocol and named != wanted:
             raise InputError(f"is for {named}, not {wanted}; a bench file names its own protocol", path)
-        bench = replace(file.convert(file.table, protocol_named(named).settings), protocol=named)
+        bench = replace(file.convert(file.table, suite_named(named).settings), protocol=named)
         for place, cause in bench.disagreements():
             raise file.error(cause, place)
         if commands := bench.simulator:
@@ -38,13 +57,3 @@ def _on_link(bench: Bench, link: LinkSettings) -> Bench:
         # The file's console is that of the unit which the simulation stands in for.
         return bench.on_link_of(Bench(link))
     return replace(bench, link=link)
-
-
-def bench_options(path: Path | None, link_url: str | None, protocol: str | None) -> tuple[str, ...]:
-    """The words that name this bench on the command line."""
-    named = {"--bench": path, "--link": link_url, "--protocol": protocol}
-    return tuple(str(word) for option in named.items() if option[1] for word in option)
-
-
-def file_hash(path: Path | None) -> str:
-    return sha256(path.read_bytes()).hexdigest() if path else ""

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
 from stptester.logic.parser import parse, require_known
-from stptester.protocol import Protocol, protocol_named
+from stptester.protocol import SuiteType, suite_named
 from stptester.records import Check, Over
 from stptester.settings import Place
 
@@ -32,7 +32,7 @@ class _CheckTable(Struct, forbid_unknown_fields=True):
 @cache
 def common_checks(protocol: str) -> dict[str, Check]:
     """The checks that a scenario can name with `like`."""
-    file = TomlFile.read(protocol_named(protocol).folder / "common_checks.toml")
+    file = TomlFile.read(suite_named(protocol).folder / "common_checks.toml")
     return {name: _on_one_line(file.convert(table, Check, (name,))) for name, table in file.table.items()}
 
 
@@ -40,7 +40,7 @@ def parse_check(
     file: TomlFile,
     table: Mapping[str, Any],
     place: Place,
-    protocol: Protocol,
+    protocol: SuiteType,
 ) -> Check:
     """`table` stands at `place` in the file."""
     stated = asdict(file.convert(table, _CheckTable, place))
@@ -66,14 +66,14 @@ def parse_check(
 
 @cache
 def _timings(protocol: str) -> list[str]:
-    return list(protocol_named(protocol).settings().durations())
+    return list(suite_named(protocol).settings().durations())
 
 
 def _on_one_line(check: Check) -> Check:
     return replace(check, formula=" ".join(check.formula.split()))
 
 
-def with_invariants(checks: Sequence[Check], protocol: Protocol) -> tuple[Check, ...]:
+def with_invariants(checks: Sequence[Check], protocol: SuiteType) -> tuple[Check, ...]:
     """A scenario's own checks, then each of the protocol's invariants that is not among them."""
     own = {check.formula for check in checks}
     return (*checks, *(each for each in invariants(protocol.name) if each.formula not in own))
@@ -83,5 +83,5 @@ def with_invariants(checks: Sequence[Check], protocol: Protocol) -> tuple[Check,
 def invariants(protocol: str) -> tuple[Check, ...]:
     common = common_checks(protocol)
     return tuple(
-        replace(common[name], optional=True, invariant=True) for name in protocol_named(protocol).invariants
+        replace(common[name], optional=True, invariant=True) for name in suite_named(protocol).invariants
     )

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from hashlib import sha256
 from itertools import product
 from math import prod
+from operator import or_
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from stptester.bench.checks import parse_check, with_invariants
+from stptester.bench.steps import read_step
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import suggest
-from stptester.protocol import Protocol, Step, protocol_named
+from stptester.protocol import Step, suite_named
 from stptester.records import Check, ScenarioHeader
 from stptester.settings import DEFAULT_PROTOCOL, Place
 
@@ -34,6 +37,11 @@ class Scenario:
     @property
     def id(self) -> str:
         return self.header.id
+
+    @property
+    def turn(self) -> int:
+        """Scenarios run in the order of this number, which is 0 if they leave the device as it was."""
+        return reduce(or_, (step.lasting_effects for step in self.steps), 0)
 
     @property
     def own_checks(self) -> list[Check]:
@@ -63,7 +71,7 @@ def load_scenarios(file: TomlFile, name: str) -> list[Scenario]:
 
 
 def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> Scenario:
-    protocol = protocol_named(file.protocol() or DEFAULT_PROTOCOL)
+    protocol = suite_named(file.protocol() or DEFAULT_PROTOCOL)
     variables = dict(_variables(choice, protocol.vocabulary.atom_of_word))
     filled = {
         key: _fill(value, variables, file, (key,))
@@ -75,7 +83,7 @@ def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> S
         raise file.error(f"a scenario has at least 1 and at most {MAX_STEPS} steps", ("steps",))
     if not table.check:
         raise file.error("a scenario needs a check", ("check",))
-    steps = tuple(_step(file, step, ("steps", at), protocol) for at, step in enumerate(table.steps))
+    steps = tuple(read_step(file, step, ("steps", at), protocol) for at, step in enumerate(table.steps))
     checks = tuple(parse_check(file, check, ("check", at), protocol) for at, check in enumerate(table.check))
     suffix = "-".join(_word(key, value) for key, value in choice.items())
     texts = table.title or name, table.tester_does, table.device_shall
@@ -121,11 +129,3 @@ def _fill(value: Any, variables: Mapping[str, Any], file: TomlFile, place: Place
         case str():
             return _PLACEHOLDER.sub(lambda found: _word(found[1], look_up(found[1])), value)
     return value
-
-
-def _step(file: TomlFile, table: dict[str, Any], place: Place, protocol: Protocol) -> Step:
-    names = [key.lower() for key in table if key.lower() in protocol.steps]
-    if not names:
-        first = next(iter(table), "")
-        raise file.error(f"unknown step '{first}'{suggest(first, protocol.steps)}", place)
-    return file.convert(table, protocol.steps[names[0]], place)

@@ -6,7 +6,7 @@ from typing import cast
 from spwlink import Capability, FarEnd, Link, LinkUrl
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.errors import InputError, suggest
-from stptester.protocol import protocol_named
+from stptester.protocol import Simulator, suite_named
 from stptester.records import View
 from stptester.settings import Bench
 
@@ -17,9 +17,16 @@ _SHOWN: dict[str, frozenset[Capability]] = {
 }
 
 
+def simulator_of(protocol: str) -> Simulator:
+    suite = suite_named(protocol)
+    if suite.simulator is None:
+        raise InputError(f"there is no simulated device for {suite.title}")
+    return suite.simulator
+
+
 def build_device(bench: Bench, device: str, defect: str | None, view: View) -> FarEnd:
     """A conforming device, with the defect on top of it."""
-    simulator = protocol_named(bench.protocol).simulator
+    simulator = simulator_of(bench.protocol)
     device, defect = device.lower(), defect and defect.lower()
     require_known_name("device", device, simulator.devices)
     require_known_name("defect", defect, simulator.defects)
@@ -34,8 +41,8 @@ def require_known_name(what: str, name: str | None, known: Collection[str]) -> N
 
 def open_simulated(url: LinkUrl, context: object) -> Link:
     """`context` is the bench, which gives the device its protocol, addresses and timings."""
-    bench = context if isinstance(context, Bench) else protocol_named().settings()
-    views = protocol_named(bench.protocol).simulator.views
+    bench = context if isinstance(context, Bench) else suite_named().settings()
+    views = simulator_of(bench.protocol).views
     view = cast(View, url.choice("observe", views, views[-1]))
     device, defect = url.text("device", "ordinary"), url.text("defect", None)
     options = LoopbackOptions.from_url(url)

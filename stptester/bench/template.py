@@ -7,7 +7,7 @@ from pathlib import Path
 from spwlink.hdl.settings import MODELS
 from stptester.bench.bench_file import load_bench
 from stptester.errors import InputError
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.station.connection import Connection
 
 _HDL_TEMPLATES = Path(__file__).with_name("hdl_templates")
@@ -44,7 +44,7 @@ def write_hdl_templates(
 
 
 def _template(protocol: str, url: str) -> str:
-    template = (protocol_named(protocol).folder / "bench_template.toml").read_text("utf-8")
+    template = (suite_named(protocol).folder / "bench_template.toml").read_text("utf-8")
     # A JSON string is a TOML string too.
     return template.replace('url = "sim://"', f"url = {json.dumps(url, ensure_ascii=False)}")
 

@@ -23,7 +23,7 @@ def command(
     """
     from stptester.bench.bench_file import load_bench
     from stptester.errors import InputError
-    from stptester.protocol import protocol_named
+    from stptester.protocol import suite_for
     from stptester.text import parse_hex
 
     settings = load_bench(bench, None, protocol)
@@ -33,6 +33,6 @@ def command(
         raise InputError(str(error)) from error
     if not pieces:
         raise InputError("no bytes to decode; give a packet in hex")
-    paragraphs, correct = protocol_named(settings.protocol).describer(settings).decode(pieces, eep)
+    paragraphs, correct = suite_for(settings).describer.decode(pieces, eep)
     print("\n\n".join(paragraphs))
     raise typer.Exit(0 if correct else 1)

@@ -1,6 +1,5 @@
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +39,7 @@ def command(
     A check sends the device some correct messages, and `release` on its console. It exits 0 if the bench
     is ready and 3 if not. The search for adapters sends nothing, and exits 0.
     """
-    from stptester.bench.doctor.transcript import transcript
+    from stptester.session.doctor.transcript import transcript
 
     with transcript(out) if out else nullcontext(None) as record:
 
@@ -58,14 +57,12 @@ def command(
 def _examine(
     bench: Path | None, link: str | None, protocol: str | None, loopback: bool, say: Callable[[str], None]
 ) -> int:
-    from stptester.bench.bench_file import bench_options, load_bench
-    from stptester.bench.doctor.checkup import Checkup
-    from stptester.bench.doctor.loopback import check_loopback
-    from stptester.bench.doctor.survey import only_brick_url, survey
-    from stptester.bench.runner import RunOptions
+    from stptester.bench.bench_file import BenchSource
     from stptester.interrupts import EXIT_INTERRUPTED, stop_on_signal
-    from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
+    from stptester.session.doctor.checkup import Checkup
+    from stptester.session.doctor.loopback import check_loopback
+    from stptester.session.doctor.survey import only_brick_url, survey
 
     if bench is None and link is None:
         if not loopback:
@@ -73,17 +70,14 @@ def _examine(
             say("\nNext: `stptester init --link URL`, then `stptester doctor --bench bench.toml`.")
             return 0
         link = only_brick_url()
-    settings = load_bench(bench, link, protocol)
-    checkup = Checkup(settings)
-    with stop_on_signal() as stop, checkup.runner as runner:
-        make_folder = None if runner.abilities.simulated else cache(partial(new_run_folder, None))
-        words = bench_options(bench, link, protocol)
-        runner.begin(RunOptions(prompt=say, stop=stop, bench_options=words, make_folder=make_folder))
-        marks = runner.abilities.simulated, settings.provisional and not loopback
+    checkup = Checkup(BenchSource(bench, link, protocol))
+    with checkup.session as session, stop_on_signal(session.stop):
+        settings, session.say = session.bench, say
+        marks = session.traits.simulated, settings.provisional and not loopback
         say(banner(settings.device.name, settings.link.url, *marks, None) + "\n")
         collect_briefly()  # As in a run, whose stalls are to be foretold.
-        faults = _print_findings(check_loopback(runner) if loopback else checkup.findings(), say)
-    if stop.is_set():
+        faults = _print_findings(check_loopback(session) if loopback else checkup.findings(), say)
+    if session.stop.is_set():
         raise typer.Exit(EXIT_INTERRUPTED)
     if loopback:
         say(f"\nThe loopback check {'failed' if faults else 'passed'}.")

@@ -17,7 +17,6 @@ def command(
 
     from stptester.errors import InputError
     from stptester.files import new_file
-    from stptester.protocol import protocol_named
     from stptester.text import command_line, printable
     from stptester.trace.captures.pcapng.writer import write_pcapng
     from stptester.trace.reader.traces import read_trace
@@ -25,8 +24,7 @@ def command(
     if out.suffix.lower() != ".pcapng":
         raise InputError("the capture's name must end in .pcapng", out)
     recorded, script = read_trace(trace), out.with_suffix(".lua")
-    protocol = protocol_named(recorded.start.protocol)
-    lua = protocol.describer(recorded.start.bench or protocol.settings()).dissector().encode()
+    lua = recorded.suite.describer.dissector().encode()
     with new_file(out) as draft, draft.open("wb") as file:
         exported = write_pcapng(recorded, file)
         if not exported.packets:

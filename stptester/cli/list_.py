@@ -5,15 +5,14 @@ def command(
     selectors: Selectors = None, bench: BenchFile = None, link: LinkUrl = None, protocol: ProtocolName = None
 ) -> None:
     """List what would run, and what would be skipped and why. Sends nothing, and starts no program."""
-    from stptester.bench.bench_file import load_bench
-    from stptester.bench.runner import Runner
-    from stptester.bench.suite import select
+    from stptester.bench.bench_file import BenchSource
+    from stptester.bench.selection import select
+    from stptester.session.session import Session
     from stptester.text import printable
 
-    settings = load_bench(bench, link, protocol)
-    scenarios = select(selectors or [], settings.protocol)
-    with Runner(settings, only_looking=True) as runner:
-        plans = [runner.plan(scenario) for scenario in scenarios]
+    with Session(BenchSource(bench, link, protocol), only_looking=True) as session:
+        scenarios = select(selectors or [], session.suite.name)
+        plans = [session.plan(scenario) for scenario in scenarios]
     width = max(len(scenario.id) for scenario in scenarios)
     for scenario, plan in zip(scenarios, plans, strict=True):
         words = scenario.header.title
@@ -25,7 +24,7 @@ def command(
     skipped = sum(bool(plan.skip) for plan in plans)
     unplayable = sum(bool(plan.unplayable) for plan in plans)
     print(f"\n{len(plans) - skipped - unplayable} would run, {skipped} would be skipped.")
-    if runner.abilities.assumed:
+    if session.traits.assumed:
         print("The link was not opened. A run also skips what needs something that this link lacks.")
     if unplayable:
         print(f"{unplayable} cannot run, which would make the run inconclusive.")

@@ -11,8 +11,8 @@ from stptester.errors import InputError
 from stptester.text import parse_duration, printable, write_output
 
 if TYPE_CHECKING:
-    from stptester.bench.listening import Heard
     from stptester.records import Record
+    from stptester.session.listening import Heard
     from stptester.settings import Bench
 
 MAX_PRINTED_BYTES = 4096
@@ -45,18 +45,19 @@ def command(
     from datetime import UTC, datetime
 
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.listening import Listener
     from stptester.interrupts import EXIT_INTERRUPTED, stop_on_signal
     from stptester.judge.passive import record_capture
     from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
     from stptester.report.wording import show_command
+    from stptester.session.listening import Listener
     from stptester.station.station import open_link
 
     settings, duration_ns = load_bench(bench, link, protocol), _duration_ns(duration)
     if out is not None:
         _check_new_trace(out)
-    with open_link(settings) as opened, stop_on_signal() as stop:
+    stop = Event()
+    with open_link(settings) as opened, stop_on_signal(stop):
         path = out or new_run_folder(None) / "listen.jsonl"
         marks = opened.simulated, settings.provisional
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
@@ -105,10 +106,10 @@ def _check_new_trace(path: Path) -> None:
 def _printed(traffic: Iterable["Heard"], bench: "Bench", stop: Event) -> Iterator["Record"]:
     """Each record is printed once it is on the disk, so a blocked terminal cannot lose it."""
     from stptester.judge.timeline import entry_of
-    from stptester.protocol import protocol_named
+    from stptester.protocol import suite_for
     from stptester.report.wording import format_entry
 
-    describer = protocol_named(bench.protocol).describer(bench)
+    describer = suite_for(bench).describer
     for heard in traffic:
         line, digits = format_entry(entry_of(heard.record, describer)), heard.record.bytes or ""
         if len(digits) > 2 * MAX_PRINTED_BYTES:

@@ -1,3 +1,5 @@
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,43 +45,46 @@ def command(
         Path | None,
         typer.Option(metavar="RUN", help="Run only what did not pass in that run, less the skipped."),
     ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Log what the tester itself does, on standard error.")
+    ] = False,
 ) -> None:
     """Run scenarios against a device, or against the simulated one, and give verdicts."""
-    from stptester.bench.bench_file import bench_options, file_hash, load_bench
-    from stptester.bench.campaign import Campaign, Schedule, required_rules
-    from stptester.bench.runner import Runner, RunOptions
-    from stptester.bench.suite import select, select_again
+    from stptester.bench.bench_file import BenchSource
+    from stptester.bench.selection import select, select_again
     from stptester.errors import BenchError
     from stptester.interrupts import stop_on_signal
     from stptester.judge.results import Verdict
     from stptester.report.earlier import to_run_again
-    from stptester.report.files import keep_bench_file, new_run_folder, write_reports
-    from stptester.report.terminal import Progress, banner, print_summary
+    from stptester.report.files import write_reports
+    from stptester.report.terminal import Progress, print_summary
+    from stptester.session.campaign import Campaign, Schedule, required_rules
+    from stptester.session.session import Session
 
     earlier = _to_run_again(failed, bench_named=bool(bench or link)) if failed else None
     if earlier:
         protocol, seed = protocol or earlier.protocol, earlier.seed if seed is None else seed
     ids, rounds = to_run_again(earlier) if earlier else ((), 0)
     schedule = Schedule.parse(repeat, duration, fail_fast, least_rounds=rounds)
-    settings = load_bench(bench, link, protocol)
-    if earlier:
-        scenarios = select_again(ids, selectors or [], settings.protocol)
-    else:
-        scenarios = select(selectors or [], settings.protocol)
-    with Runner(settings, seed) as runner, stop_on_signal() as stop:
-        required = required_rules(require or [], runner.protocol)
-        campaign, folder = Campaign(runner, scenarios, schedule, jobs, wave), new_run_folder(out)
-        keep_bench_file(bench, folder)
-        if not runner.abilities.virtual:
+    with Session(BenchSource(bench, link, protocol), seed) as session, stop_on_signal(session.stop):
+        if earlier:
+            scenarios = select_again(ids, selectors or [], session.suite.name)
+        else:
+            scenarios = select(selectors or [], session.suite.name)
+        session.wave = wave
+        if verbose:
+            session.log = _log_to_standard_error()
+        session.traces.change(required=required_rules(require or [], type(session.suite)))
+        campaign = Campaign(session, scenarios, schedule, jobs)
+        session.traces.change(planned=campaign.planned)
+        folder = session.make_folder(out)
+        if not session.traits.virtual_time:
             collect_briefly()
         with Progress(folder, campaign.planned or None, quiet_passes=not campaign.planned) as progress:
-            marks = runner.abilities.simulated, settings.provisional
-            progress.say(banner(settings.device.name, settings.link.url, *marks, runner.seed))
-            words, planned = bench_options(bench, link, protocol), campaign.planned
-            runner.begin(
-                RunOptions(folder, file_hash(bench), required, planned, progress.say, stop, wave, words)
-            )
-            run, trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder, interim=True))
+            session.say = progress.say
+            progress.say(session.banner)
+            trouble = campaign.run(progress, lambda so_far: write_reports(so_far, folder, interim=True))
+        run = session.result()
         try:
             write_reports(run, folder)
         except BenchError as error:
@@ -87,6 +92,15 @@ def command(
             raise trouble or error from None
         print_summary(run, folder)
     raise trouble if trouble and run.verdict is not Verdict.FAIL else typer.Exit(run.exit_code)
+
+
+def _log_to_standard_error() -> Callable[..., object]:
+    import structlog
+
+    time = structlog.processors.TimeStamper("iso")
+    line = structlog.processors.LogfmtRenderer(key_order=["timestamp", "event"])
+    log: Callable[..., object] = structlog.wrap_logger(structlog.PrintLogger(sys.stderr), [time, line]).info
+    return log
 
 
 def _to_run_again(run: Path, bench_named: bool) -> "RunResult":

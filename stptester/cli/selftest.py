@@ -6,8 +6,8 @@ import typer
 from stptester.cli.options import ProtocolName
 
 if TYPE_CHECKING:
-    from stptester.bench.selftest import DefectOutcome, DeviceOutcome
     from stptester.protocol import Simulator
+    from stptester.session.selftest import DefectOutcome, DeviceOutcome
 
 _MOST_COMPLAINTS_SHOWN = 8
 
@@ -27,14 +27,15 @@ def command(
     ] = None,
 ) -> None:
     """Measure the suite: it must fail each defective simulated device, and pass each conforming one."""
-    from stptester.bench.selftest import try_defects, try_devices
+    from stptester.bench.simulation import simulator_of
     from stptester.errors import InputError, suggest
-    from stptester.protocol import protocol_named
+    from stptester.protocol import suite_named
+    from stptester.session.selftest import try_defects, try_devices
     from stptester.settings import DEFAULT_PROTOCOL
     from stptester.workers import workers
 
-    chosen = protocol_named(protocol or DEFAULT_PROTOCOL)
-    simulator, wanted = chosen.simulator, [name.lower() for name in names or []]
+    chosen = suite_named(protocol or DEFAULT_PROTOCOL)
+    simulator, wanted = simulator_of(chosen.name), [name.lower() for name in names or []]
     if list_only:
         _describe(simulator)
         return

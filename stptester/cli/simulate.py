@@ -36,15 +36,14 @@ def command(
     from spwlink import LinkError
     from spwlink.server import Server
     from stptester.bench.bench_file import load_bench
-    from stptester.bench.simulation import build_device
+    from stptester.bench.simulation import build_device, simulator_of
     from stptester.errors import BenchError
     from stptester.interrupts import interrupt_on_signal
-    from stptester.protocol import protocol_named
 
     settings = load_bench(bench, None, protocol)
     # The served device takes the place of the bench's own link, and so of an HDL simulator.
     settings = replace(settings, link=replace(settings.link, simulator=UNSET))
-    simulator = protocol_named(settings.protocol).simulator
+    simulator = simulator_of(settings.protocol)
     console = console and "console" in simulator.views
     far_end = simulator.served(build_device(settings, device, defect, "console" if console else "link"))
     if console_port is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from stptester.logic.parser import parse
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.records import Check, Record, ScenarioHeader, Start, View
 from stptester.settings import Bench
 
@@ -43,11 +43,11 @@ def durations_for(start: Start, events: list[Record]) -> Mapping[str, int]:
     delays = [event for event in events if event.event == "delay"]
     link_ns = max((delay.ns for delay in delays), default=0)
     console_ns = max((delay.console_ns for delay in delays), default=0)
-    return (start.bench or protocol_named(start.protocol).settings()).durations(link_ns, console_ns)
+    return (start.bench or suite_named(start.protocol).settings()).durations(link_ns, console_ns)
 
 
 @lru_cache(maxsize=1024)
 def _views_of(text: str, protocol: str) -> frozenset[View]:
-    formula, vocabulary = parse(text), protocol_named(protocol).vocabulary
+    formula, vocabulary = parse(text), suite_named(protocol).vocabulary
     views = {vocabulary.atoms[atom].view for atom in formula.atoms if atom in vocabulary.atoms}
     return frozenset(views.union(vocabulary.further_views(formula)))

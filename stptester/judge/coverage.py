@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spwlink import Packet
 from stptester.judge.results import ScenarioResult, Verdict
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_for
 from stptester.records import Direction, Record
 from stptester.settings import Bench
 from stptester.text import count_bytes
@@ -58,7 +58,7 @@ def gap_in(records: Iterable[Record], bench: Bench) -> Gap | None:
 class Coverage:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self._describer = protocol_named(bench.protocol).describer(bench)
+        self._describer = suite_for(bench).describer
         self._fitting: set[Direction | None] = set()
         self._judged: set[Direction | None] = set()
         #: Under None are those left out, whose direction may be a guess from misplaced addresses.

@@ -7,7 +7,7 @@ from stptester.judge.timeline import describer_of, entry_of
 from stptester.logic.formula import Formula, Op, conjunctions
 from stptester.logic.parser import parse
 from stptester.logic.traces.evidence import Evidence
-from stptester.protocol import Vocabulary, protocol_named
+from stptester.protocol import Vocabulary
 from stptester.records import Record
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
@@ -23,7 +23,7 @@ class Explanation(NamedTuple):
 def explain(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool) -> Explanation:
     """`rows` are the trace's rows for `evidence.states`."""
     records = dict(zip(evidence.states, trace.states(rows), strict=True))
-    describer, words = describer_of(trace.start), protocol_named(trace.start.protocol).vocabulary
+    describer, words = describer_of(trace.start), trace.suite.vocabulary
     decisive = {evidence.trigger, evidence.culprit}
     entries = [entry_of(record, describer, marked=row in decisive) for row, record in records.items()]
     if evidence.reached_end:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from stptester.judge.results import CheckResult, ReasonCode, TimelineEntry
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.protocol import protocol_named
 from stptester.records import Record
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
@@ -17,7 +16,7 @@ _MOST_PACKETS_SHOWN = 8
 
 def last_answer(trace: Trace) -> Record | None:
     """The device's own traffic is no answer: it may go on although the receiver hangs."""
-    ignored = protocol_named(trace.start.protocol).vocabulary.asides - {"probe"}
+    ignored = trace.suite.vocabulary.asides - {"probe"}
     last = None
     for record in trace.records():
         is_traffic = record.dir == "in" and record.link is None and record.packet is not None
@@ -32,14 +31,6 @@ def last_closing_answer(trace: Trace) -> int | None:
     answers = [at for at, labels in enumerate(table.label_sets) if labels >= {"alive", "closing"}]
     packets = table.packets[np.isin(table.label_ids, answers)]
     return int(packets[-1]) if len(packets) else None
-
-
-def while_alive(trace: Trace, answer: Record) -> Trace:
-    """The trace, cut at the device's last answer. Its silence after that shows nothing about any rule."""
-    records = [record for record in trace.records() if record.t <= answer.t and record.event != "end"]
-    cut = Trace.from_records(trace.start, records, trace.path)
-    cut.events = trace.events
-    return cut
 
 
 def explain_hang(

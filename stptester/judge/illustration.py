@@ -9,7 +9,7 @@ from stptester.judge.causes.traits import failed_states
 from stptester.judge.folding import fold
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.records import Measured, Record
 from stptester.text import MILLISECOND, SECOND
 from stptester.trace.trace import Trace
@@ -42,7 +42,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         result,
         measurements=measurements.all(),
         labels=frozenset(trace.table.label_sets),
-        failed_states=tuple(failed_states(result.checks, trace, protocol_named(result.protocol).vocabulary)),
+        failed_states=tuple(failed_states(result.checks, trace, suite_named(result.protocol).vocabulary)),
     )
     return excerpt.drawn(result, trace) if excerpt else result
 
@@ -79,7 +79,7 @@ class _Excerpt:
             timeline=tuple(entry_of(record, describer, self._is_marked(record)) for record in records),
             entries_before=self._earlier - len(self._lead),
             entries_after=self._later,
-            structure=fold(trace.table, protocol_named(trace.start.protocol).vocabulary.places),
+            structure=fold(trace.table, trace.suite.vocabulary.places),
         )
 
     def _is_marked(self, record: Record) -> bool:

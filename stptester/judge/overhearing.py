@@ -1,16 +1,16 @@
 """Keeps from an observer the overheard packets that say nothing about the device."""
 
-from stptester.protocol import Describer, Observer, protocol_named
+from stptester.protocol import Describer, suite_named
 from stptester.records import Record, Start
+from stptester.station.traffic import Observer
 
 
 def observer_for(start: Start, slack_ns: int = 0) -> Observer:
     """The protocol's observer, with its tolerances widened by the clock's resolution too."""
-    protocol = protocol_named(start.protocol)
-    observer = protocol.observer(start, slack_ns + start.clock_error_ns)
-    if not start.overheard:
-        return observer
-    return _Selective(observer, protocol.describer(start.bench or protocol.settings()))
+    protocol = suite_named(start.protocol)
+    suite = protocol(start.bench or protocol.settings())
+    observer = suite.observer(start, slack_ns + start.clock_error_ns)
+    return _Selective(observer, suite.describer) if start.overheard else observer
 
 
 class _Selective:

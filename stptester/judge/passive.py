@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stptester.judge.overhearing import observer_for
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_for
 from stptester.records import FORMAT, Record, Start
 from stptester.settings import Bench
-from stptester.trace.recorder import recording
+from stptester.trace.recorder import Recorder
 
 
 def record_capture(
@@ -25,8 +25,7 @@ def record_capture(
     resolution_ns: int = 0,
 ) -> None:
     """Labels `log` records and writes them as a trace. Without `both_ways` it gets no checks."""
-    protocol = protocol_named(bench.protocol)
-    header = protocol.overheard()
+    header = suite_for(bench).capture_header()
     scenario = replace(
         header,
         id=name,
@@ -42,11 +41,11 @@ def record_capture(
         simulated=simulated,
         clock=clock,
         utc=utc,
-        protocol=protocol.name,
+        protocol=bench.protocol,
         resolution_ns=resolution_ns,
     )
     observer, last_ns = observer_for(start), 0
-    with recording(path, start) as recorder:
+    with Recorder(start, path) as recorder:
         for seen in traffic:
             last_ns = seen.t
             for record in observer.observe(seen) if seen.dir else [seen]:

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from stptester.judge.blame.suspects import SuspectFinder
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
-from stptester.judge.hangs import explain_hang, last_answer, while_alive
+from stptester.judge.hangs import explain_hang, last_answer
 from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
 from stptester.judge.timeline import entry_of
 from stptester.judge.verdicts import Examiner
 from stptester.judge.waivers import excuse
-from stptester.protocol import protocol_named
 from stptester.records import Check, RunHeader, ScenarioHeader
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
@@ -50,8 +49,11 @@ class _Override(NamedTuple):
         return replace(result, verdict=self.verdict, reason=self.reason, packet=None, counterexample=())
 
 
-def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
-    """By the trace's own checks or, if there are any, by `formulas`."""
+def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False) -> ScenarioResult:
+    """By the trace's own checks or, if there are any, by `formulas`.
+
+    `so_far` is for a scenario that is still under way, and so has had no closing probe.
+    """
     scenario = trace.start.scenario or ScenarioHeader(trace.path.name)
     checks = tuple(formulas) or checks_of(scenario)
     skip = _note(trace, "skip")
@@ -63,7 +65,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
         results = [_unjudged(check, Verdict.SKIPPED, why) for check, why in zip(checks, reasons, strict=True)]
         verdict, reason, code = Verdict.SKIPPED, skip, ReasonCode.NONE
     else:
-        results, verdict, reason, code = _judge_checks(trace, scenario, checks)
+        results, verdict, reason, code = _judge_checks(trace, scenario, checks, so_far)
     if error := next((event for event in trace.events if event.event == "design_error"), None):
         failure = _unjudged(_NO_DESIGN_ERROR, Verdict.FAIL, error.note)
         results.insert(0, replace(failure, counterexample=(entry_of(error, None, marked=True),)))
@@ -95,12 +97,12 @@ def judge(trace: Trace, formulas: Sequence[Check] = ()) -> ScenarioResult:
 
 
 def _judge_checks(
-    trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check]
+    trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check], so_far: bool
 ) -> tuple[list[CheckResult], Verdict, str, ReasonCode]:
     examiner = Examiner(trace)
     results = _examine_all(examiner, checks)
     override = _bench_override(trace, examiner)
-    if override is None and scenario.probed and not trace.table.cut:
+    if override is None and scenario.probed and not (trace.table.cut or so_far):
         results, override = _judge_life(examiner, checks, results)
     if stopped := _note(trace, "stopped"):
         crash = _unjudged(_STILL_ALIVE, Verdict.FAIL, stopped)
@@ -139,7 +141,8 @@ def _judge_life(
     if not (alive_at_first or (run.last_answered and hang.verdict is Verdict.FAIL)):
         return results, _Override(Verdict.ERROR, _NO_SIGN_OF_LIFE, code=ReasonCode.NO_SIGN_OF_LIFE)
     answer = last_answer(trace)
-    before = _examine_all(Examiner(while_alive(trace, answer)), checks) if answer else results
+    # The device's silence after its last answer shows nothing about any rule.
+    before = _examine_all(Examiner(trace.before(answer.t + 1, cut=True)), checks) if answer else results
     failed_before = {each.formula for each in before if each.verdict is Verdict.FAIL}
     if hang.verdict is not Verdict.FAIL:
         return before, _Override(Verdict.INCONCLUSIVE, hang.reason, failures_stand=True)
@@ -159,15 +162,20 @@ def still_hung(scenario_id: str) -> str:
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
     """An invariant is listed if it was judged or excused. A scenario does not pass on invariants alone."""
-    suspects = SuspectFinder(examiner.trace)
+    whole, suspects = examiner.trace, SuspectFinder(examiner.trace)
+
+    def examined(check: Check) -> CheckResult:
+        if 0 < check.until_ns <= whole.table.end_ns:
+            part = whole.before(check.until_ns, cut=False)
+            return SuspectFinder(part).added_to(check, excuse(part, check, Examiner(part).examine(check)))
+        return suspects.added_to(check, excuse(whole, check, examiner.examine(check)))
+
     results = [
-        (check, suspects.added_to(check, excuse(examiner.trace, check, examiner.examine(check))))
-        for check in checks
-        if not check.invariant or examiner.can_trigger(check)
+        (check, examined(check)) for check in checks if not check.invariant or examiner.can_trigger(check)
     ]
     own = [result for check, result in results if not check.invariant and check.formula != NOTHING_UNEXPECTED]
     unlisted = {Verdict.SKIPPED}
-    if all(result.verdict is Verdict.SKIPPED for result in own):
+    if own and all(result.verdict is Verdict.SKIPPED for result in own):
         unlisted.add(Verdict.PASS)
     listed = [
         result
@@ -178,7 +186,7 @@ def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResul
 
 
 def _warnings(trace: Trace) -> tuple[str, ...]:
-    known = protocol_named(trace.start.protocol).vocabulary.warnings if trace.start.bench else {}
+    known = trace.suite.vocabulary.warnings if trace.start.bench else {}
     printed = (event.note for event in trace.events if event.event == "warning")
     return (*(text for atom, text in known.items() if _occurs(trace, atom)), *printed)
 

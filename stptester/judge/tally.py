@@ -17,7 +17,7 @@ from stptester.judge.illustration import Measurements
 from stptester.judge.requirements import judge_requirements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
 from stptester.judge.waivers import WaiverTally
-from stptester.protocol import Rule, protocol_named
+from stptester.protocol import Rule, suite_named
 from stptester.records import RunHeader, Start
 from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
 
@@ -80,7 +80,7 @@ class Tally:
         """
         start = self._starts[0] if self._starts else Start(0, protocol=self._protocol)
         run, bench = start.run or RunHeader(), start.bench
-        known = protocol_named(start.protocol).rules.values()
+        known = suite_named(start.protocol).rules.values()
         rules = tuple(
             self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
         )
@@ -117,7 +117,7 @@ class Tally:
                 *self._warnings,
                 *dict.fromkeys(remark for each in benches for remark in each.remarks()),
             ),
-            causes=causes_of(scenarios, protocol_named(start.protocol).vocabulary),
+            causes=causes_of(scenarios, suite_named(start.protocol).vocabulary),
             requirements=judge_requirements(
                 {name: selectors for each in benches for name, selectors in each.requirements.items()},
                 scenarios,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from stptester.judge.results import TimelineEntry
-from stptester.protocol import Describer, protocol_named
+from stptester.protocol import Describer, suite_for
 from stptester.records import Record, Role, Start
 from stptester.text import format_ms
 
@@ -31,7 +31,7 @@ _EVENT_WORDS = {
 
 def describer_of(start: Start) -> Describer | None:
     """None for a trace that only lists states."""
-    return protocol_named(start.protocol).describer(start.bench) if start.bench else None
+    return suite_for(start.bench).describer if start.bench else None
 
 
 def entry_of(record: Record, describer: Describer | None, marked: bool = False) -> TimelineEntry:

@@ -19,7 +19,6 @@ from stptester.logic.formula import Formula, Op, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
-from stptester.protocol import protocol_named
 from stptester.records import Check
 from stptester.text import MILLISECOND, format_ms
 from stptester.trace.trace import Trace
@@ -39,7 +38,7 @@ class Examiner:
         self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
         self._spellings = {atom.lower(): atom for atom in self._occurring}
-        self._vocabulary = protocol_named(trace.start.protocol).vocabulary
+        self._vocabulary = trace.suite.vocabulary
         self._known_atoms = self._occurring.union(self._vocabulary.atoms)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
 

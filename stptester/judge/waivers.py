@@ -11,7 +11,6 @@ from stptester.judge.requirements import names_scenario
 from stptester.judge.results import CheckResult, Excused, ScenarioResult, Verdict, WaiverResult
 from stptester.judge.verdicts import Examiner
 from stptester.logic.parser import parse
-from stptester.protocol import protocol_named
 from stptester.records import Check
 from stptester.settings import Waiver
 from stptester.trace.trace import Trace
@@ -56,7 +55,7 @@ def _covers(waiver: Waiver, check: Check) -> bool:
 
 def _packets_under(waivers: Sequence[Waiver], check: Check, trace: Trace) -> set[int]:
     """Those with a waived fault, and those that are the matter of a waived rule."""
-    words = protocol_named(trace.start.protocol).vocabulary
+    words = trace.suite.vocabulary
     stands_alone = not words.never_knock_on.isdisjoint(parse(check.formula).atoms)
     packets: set[int] = set()
     for waiver in waivers:

@@ -45,7 +45,7 @@ def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] 
 
 @pytest.fixture
 def stp(request: pytest.FixtureRequest) -> Stp:
-    """One scenario on the bench: steps such as stp.send("general"), then stp.check(formula)."""
+    """One scenario on the bench: steps such as stp.send("general"), and stp.check(formula)."""
     return _hooks(request.config).open_fixture(request)
 
 

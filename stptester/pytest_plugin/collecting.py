@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 
 from stptester.bench.scenario import Scenario
-from stptester.bench.suite import load_file, may_be_scenario
+from stptester.bench.selection import load_file, may_be_scenario
 from stptester.errors import InputError
-from stptester.protocol import protocol_named
 from stptester.pytest_plugin.outcomes import raise_unless_passed
 from stptester.pytest_plugin.run import Run
+from stptester.session.retries import run_scenario
 from stptester.text import printable
 
 
@@ -25,19 +25,19 @@ class ScenarioFile(pytest.File):
             return
         folder = next(filter(self.session.isinitpath, reversed(self.path.parents)), None)
         try:
-            runner = self._run.runner
-            scenarios = load_file(self.path, folder, runner.protocol.name)
+            session = self._run.session
+            scenarios = load_file(self.path, folder, session.suite.name)
             for scenario in scenarios:
-                runner.plan(scenario)  # Refuses one that is past a limit.
+                session.plan(scenario)  # Refuses one that is past a limit.
             # An id depends on the folder named. A test's name must not, or --last-failed would miss it.
-            names = [scenario.id for scenario in load_file(self.path, self.path.parent, runner.protocol.name)]
+            names = [scenario.id for scenario in load_file(self.path, self.path.parent, session.suite.name)]
         except InputError as error:
             raise self.CollectError("\n".join(map(printable, str(error).split("\n")))) from error
         for name, scenario in zip(names, scenarios, strict=True):
             yield ScenarioItem.from_parent(self, name=printable(name), scenario=scenario, run=self._run)
 
     def _is_passed_over(self) -> bool:
-        bench_file = self._run.bench_file
+        bench_file = self._run.session.source.file
         if self.path.name.lower() == "pyproject.toml" or (bench_file and self.path.samefile(bench_file)):
             return True
         return not (self.session.isinitpath(self.path) or may_be_scenario(self.path))
@@ -51,9 +51,8 @@ class ScenarioItem(pytest.Item):
         self.extra_keyword_matches.add(scenario.id)
 
     def runtest(self) -> None:
-        with self._run.minding_the_host():
-            start, result = self._run.begun().run(self.scenario)
-        self._run.tally.add(start, result)
+        with self._run.reporting_bench_errors():
+            result = run_scenario(self._run.begin(), self.scenario)
         raise_unless_passed(result, self._run.shown_folder)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
@@ -66,5 +65,5 @@ class ScenarioItem(pytest.Item):
 def turn_of(item: pytest.Item) -> tuple[int, bool]:
     """Python tests may change the timers too, so they follow the scenarios that do not."""
     if isinstance(item, ScenarioItem):
-        return protocol_named(item.scenario.protocol).turn(item.scenario.steps), False
+        return item.scenario.turn, False
     return 0, True

@@ -1,215 +1,86 @@
-"""What the `stp` fixture offers: the steps of a scenario file as methods, and `check`."""
+"""The `stp` fixture: a script whose verdict becomes its test's outcome."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable
 
-from stptester.bench.checks import parse_check
-from stptester.bench.toml_file import TomlFile
-from stptester.errors import InputError
-from stptester.pytest_plugin.live import LiveScenario
+import pytest
+
+from stptester.api.calls import Calls
+from stptester.api.script import UNFINISHED, Script
+from stptester.bench.checks import OWN_RULE
+from stptester.errors import Interrupted, Unsupported
+from stptester.judge.results import ScenarioResult, Verdict
+from stptester.pytest_plugin.outcomes import NoVerdict, raise_unless_passed
+from stptester.pytest_plugin.run import Run
+from stptester.records import Check, ScenarioHeader
 
 __tracebackhide__ = True
 
-_Record = TypeVar("_Record")
-_Words: TypeAlias = str | Sequence[str]
-_Data: TypeAlias = bytes | str
-_Flags: TypeAlias = bool | Sequence[bool]
-_Amounts: TypeAlias = int | str | Sequence[int | str]
+
+def header_for(item: pytest.Item) -> ScenarioHeader:
+    purpose = (getattr(getattr(item, "function", None), "__doc__", None) or "").strip()
+    title = purpose.partition("\n")[0] or item.name
+    return ScenarioHeader(item.nodeid, OWN_RULE, title, checks=(UNFINISHED,), probed=True)
 
 
-class Stp:
-    """One scenario: steps, then checks. A list stands for each of its values in turn.
+class Stp(Calls):
+    """One scenario. A step that the bench cannot do, or does not allow, skips the test."""
 
-    A step that the bench cannot do, or does not allow, skips the test. A wrong argument is a ValueError.
-    """
+    def __init__(self, run: Run, item: pytest.Item) -> None:
+        self._run = run
+        self._script = Script(run.session, header_for(item))
+        self._result: ScenarioResult | None = None
+        self._concluded = False
+        self._skip = ""
+        #: The rules whose failure a check has raised. The test may have expected that, and caught it.
+        self._raised: set[str] = set()
 
-    def __init__(self, scenario: LiveScenario) -> None:
-        self._scenario = scenario
+    def _conclude(self, raised: BaseException | None = None) -> None:
+        """Ends the scenario and counts it, once. If the test raised nothing, raises what it has missed."""
+        if self._concluded:
+            return
+        self._concluded = True
+        cause: BaseException | None = None
+        if isinstance(raised, pytest.skip.Exception):
+            cause = Unsupported(raised.msg or "the test skipped itself")
+        elif isinstance(raised, KeyboardInterrupt) and self._script.scenario:
+            cause = Interrupted()
+        elif raised and not self._script.scenario:
+            return  # The test broke before its first step. The run is one scenario short, and does not pass.
+        elif not self._script.scenario:
+            cause = Unsupported("the test takes the stp fixture, but does not use it")
+        result = self._end(cause, finished=raised is None or isinstance(raised, NoVerdict))
+        failed = {check.rule for check in result.checks if check.verdict is Verdict.FAIL}
+        if raised is None and not (failed and failed <= self._raised):
+            raise_unless_passed(result, self._run.shown_folder)
+            if self._skip:
+                pytest.skip(self._skip)
 
-    def send(
-        self,
-        kind: _Words,
-        *,
-        guaranteed: _Flags = True,
-        size: _Amounts = "usual",
-        fault: _Words = "none",
-        id: str | int = "fresh",
-        count: int | str = 1,
-        repeat: int = 0,
-        together: bool = False,
-        same_payload: bool = False,
-        then: str = "nothing",
-        payload: _Words | bytes = "random",
-        vary: _Words = "nothing",
-        application: int | None = None,
-        fields: Mapping[str, int] | None = None,
-        raw: _Data | None = None,
-    ) -> None:
-        """The tester sends packets: "command", "urgent", "general" or "ack"."""
-        packets = {"guaranteed": guaranteed, "size": size, "fault": fault, "id": id, "count": count}
-        self._step(
-            send=kind,
-            **packets,
-            repeat=repeat,
-            together=together,
-            same_payload=same_payload,
-            then=then,
-            payload=payload,
-            vary=vary,
-            application=application,
-            fields=None if fields is None else dict(fields),
-            raw=raw,
-        )
+    def _end(self, cause: BaseException | None = None, finished: bool = True) -> ScenarioResult:
+        if self._result is None:
+            with self._run.reporting_bench_errors():
+                self._run.begin()
+                self._result = self._script.end(cause, finished=finished)
+        return self._result
 
-    def burst(self, kind: str, *, guaranteed: bool = True) -> None:
-        """The tester sends more messages back to back than the device can hold."""
-        self._step(burst=kind, guaranteed=guaranteed)
+    def _through_script(self, use: Callable[[Script], object]) -> object:
+        if self._concluded or self._result:
+            raise RuntimeError("the scenario is over; steps and checks belong in the test's body")
+        try:
+            with self._run.reporting_bench_errors():
+                self._run.begin()
+                value = use(self._script)
+        except Unsupported as obstacle:
+            value = self._end(obstacle)
+        if self._result or self._script.is_over:
+            raise_unless_passed(self._end(finished=False), self._run.shown_folder)
+        if isinstance(value, Exception):
+            raise value
+        return value
 
-    def request(
-        self,
-        kind: _Words,
-        *,
-        guaranteed: _Flags = True,
-        size: _Amounts = "usual",
-        count: int | str = 1,
-        ignore: _Amounts = 0,
-        wrong_ack: _Words = "none",
-        payload: _Words = "random",
-        vary: _Words = "nothing",
-    ) -> None:
-        """The device is made to send packets, of which the tester ignores the first `ignore` sendings."""
-        self._step(
-            request=kind,
-            guaranteed=guaranteed,
-            size=size,
-            count=count,
-            ignore=ignore,
-            wrong_ack=wrong_ack,
-            payload=payload,
-            vary=vary,
-        )
-
-    def acknowledge(self, which: str) -> None:
-        """The tester stops ignoring "all" packets, or the "newest" or "oldest"."""
-        self._step(acknowledge=which)
-
-    def console(self, command: str) -> None:
-        """Tells the device to "hold", "release", "flush" or "reset"."""
-        self._step(console=command)
-
-    def set(self, timer: _Words, *, to: str, per_packet: str = "0ms") -> None:
-        """Changes the device's timers until the scenario ends."""
-        self._step(set=timer, to=to, per_packet=per_packet)
-
-    def wait(self, duration: str) -> None:
-        """Serves the link for a duration such as "2*resend + 5ms", or until all is "settled"."""
-        self._step(wait=duration)
-
-    def queue(self, priorities: Sequence[str]) -> None:
-        """Packets of these priorities line up in this order behind a hold, and are then released."""
-        self._step(queue=priorities)
-
-    def codes(self, kind: str, *, to: str) -> None:
-        """Every "time" or "interrupt" code goes to the "device" or the "tester"."""
-        self._step(codes=kind, to=to)
-
-    def restart(self) -> None:
-        """The tester restarts the link."""
-        self._step(restart="link")
-
-    def round(self, which: str) -> None:
-        """A short round of every mechanism and kind: "packets" or "console"."""
-        self._step(round=which)
-
-    def mix(self, steps: int) -> None:
-        """So many steps, drawn by the run's seed from whatever the bench can do."""
-        self._step(mix=steps)
-
-    def command(
-        self,
-        kind: _Words,
-        *,
-        length: _Amounts = "usual",
-        increment: _Flags = True,
-        reply: _Flags = True,
-        fault: _Words = "none",
-        data: _Words = "random",
-        offset: int | Sequence[int] = 0,
-        reply_address: _Data | Sequence[_Data] | None = None,
-        initiator: int | Sequence[int] | None = None,
-        transaction: int | Sequence[int] | None = None,
-    ) -> None:
-        """RMAP: a "read", "write", "verified-write" or "rmw" in scratch, which is then read back."""
-        shape = {"length": length, "increment": increment, "reply": reply, "fault": fault, "data": data}
-        fields = {"reply_address": reply_address, "initiator": initiator, "transaction": transaction}
-        self._step(command=kind, **shape, offset=offset, **fields)
-
-    def read(
-        self,
-        address: int,
-        *,
-        length: int | None = None,
-        expect: _Data | None = None,
-        mask: _Data | None = None,
-        increment: bool = True,
-        count: int = 1,
-    ) -> None:
-        """RMAP: reads an address that the bench file calls readable."""
-        self._step(read=address, length=length, expect=expect, mask=mask, increment=increment, count=count)
-
-    def write(self, address: int, data: _Data, *, verify: bool = False, increment: bool = True) -> None:
-        """RMAP: writes an address that the bench file calls writable."""
-        self._step(write=address, data=data, verify=verify, increment=increment)
-
-    def sweep(self) -> None:
-        """RMAP: writes all of scratch, and then reads it."""
-        self._step(sweep="scratch")
-
-    def overlap(self, rounds: int) -> None:
-        """RMAP: so many rounds of commands back to back."""
-        self._step(overlap=rounds)
-
-    def check(
-        self,
-        formula: str | None = None,
-        *,
-        like: str | None = None,
-        rule: str | None = None,
-        says: str | None = None,
-        over: str | None = None,
-        doubt: str | None = None,
-        optional: bool | None = None,
-    ) -> None:
-        """Ends the scenario, and asserts a formula, or the common check named by `like`, on its trace."""
-        table: dict[str, Any] = {
-            "formula": formula,
-            "like": like,
-            "rule": rule,
-            "says": says,
-            "over": over,
-            "doubt": doubt,
-        }
-        table |= {"optional": optional}
-        self._scenario.check(_read(lambda file: parse_check(file, table, (), self._scenario.protocol)))
-
-    def _step(self, **table: Any) -> None:
-        lists = {key: _as_written(value) for key, value in table.items() if value is not None}
-        protocol, name = self._scenario.protocol, next(iter(table))
-        if name not in protocol.steps:
-            raise ValueError(f"{protocol.title} has no step '{name}'")
-        self._scenario.perform(_read(lambda file: file.convert(lists, protocol.steps[name])))
-
-
-def _as_written(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return [_as_written(each) for each in value]
-    return value.hex() if isinstance(value, bytes) else value
-
-
-def _read(convert: Callable[[TomlFile], _Record]) -> _Record:
-    """Arguments go through the reader of scenario files, so that both take and refuse the same."""
-    try:
-        return convert(TomlFile(Path(), "", {}))
-    except InputError as error:
-        raise ValueError(error.cause.removeprefix("rule: ").removeprefix("like: ")) from None
+    def _checked(self, check: Check, result: ScenarioResult) -> None:
+        """A skip or a doubt is kept for the test's end, so that it hides no failure of a later check."""
+        if result.verdict is Verdict.FAIL:
+            self._raised.update(each.rule for each in result.checks if each.verdict is Verdict.FAIL)
+            raise_unless_passed(result, self._run.shown_folder)
+        if result.verdict is Verdict.SKIPPED and not check.optional:
+            self._skip = self._skip or result.reason

@@ -10,15 +10,15 @@ import pytest
 from stptester.errors import BenchError, InputError
 from stptester.judge.results import Verdict
 from stptester.judge.scenario import judge
+from stptester.protocol import Plan
 from stptester.pytest_plugin.collecting import ScenarioFile, ScenarioItem, turn_of
-from stptester.pytest_plugin.fixture import Stp
-from stptester.pytest_plugin.live import LiveScenario, header_for
+from stptester.pytest_plugin.fixture import Stp, header_for
 from stptester.pytest_plugin.outcomes import NoVerdict
 from stptester.pytest_plugin.run import Run
 from stptester.report import wording
 from stptester.text import printable
 
-_LIVE = pytest.StashKey[LiveScenario]()
+_LIVE = pytest.StashKey[Stp]()
 
 
 class Hooks:
@@ -34,13 +34,13 @@ class Hooks:
 
     def open_fixture(self, request: pytest.FixtureRequest) -> Stp:
         self._count_planned(request.node)
-        scenario = request.node.stash[_LIVE] = LiveScenario(self._run, header_for(request.node))
-        request.addfinalizer(scenario.conclude)
-        return Stp(scenario)
+        stp = request.node.stash[_LIVE] = Stp(self._run, request.node)
+        request.addfinalizer(stp._conclude)
+        return stp
 
     def pytest_sessionstart(self) -> None:
         self._asked, out = True, self._config.getoption("stp_out")
-        if self._distributes() and not self._run.runner.abilities.harmless:
+        if self._distributes() and self._run.session.traits.hardware:
             raise pytest.UsageError(
                 "pytest-xdist's workers cannot share a real link and its device; run with -n 0"
             )
@@ -55,7 +55,7 @@ class Hooks:
         node.workerinput["stp_folder"] = str(self._run.folder)
 
     def pytest_report_header(self) -> list[str]:
-        return self._run.banner.split("\n")[:1]
+        return self._run.session.banner.split("\n")[:1]
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ScenarioFile | None:
         if file_path.suffix.lower() != ".toml":
@@ -121,7 +121,7 @@ class Hooks:
         interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
         run = self._run.report(whole_run=not self._worker, interrupted=interrupted)
         self._summary = [
-            *self._run.banner.split("\n"),
+            *self._run.session.banner.split("\n"),
             *(f"NOTE  {warning}" for warning in run.warnings),
             wording.format_tally(run.counts),
             f"{wording.LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip(),
@@ -137,9 +137,10 @@ class Hooks:
 
     def _count_planned(self, item: pytest.Item) -> None:
         """From the first test that uses the bench, so that a session that stops early does not pass."""
-        if not self._run.planned and _uses_bench(item):
+        traces = self._run.session.traces
+        if not traces.run.planned and _uses_bench(item):
             items = item.session.items
-            self._run.planned = sum(map(_uses_bench, items[items.index(item) :]))
+            traces.change(planned=sum(map(_uses_bench, items[items.index(item) :])))
 
     def _count_unstarted(self, item: pytest.Item, raised: BaseException) -> None:
         """A skipped test is recorded as such. One whose setup failed stays missing from the run."""
@@ -147,15 +148,15 @@ class Hooks:
             _conclude(item, raised)
         elif isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
             header = item.scenario.header if isinstance(item, ScenarioItem) else header_for(item)
-            with self._run.minding_the_host():
-                trace = self._run.begun().record_unplayed(header, "skip", raised.msg or "skipped by pytest")
-            self._run.tally.add(trace.start, judge(trace))
+            with self._run.reporting_bench_errors():
+                trace = self._run.begin().play(header, Plan(skip=raised.msg or "skipped by pytest"))
+            self._run.session.count(trace, judge(trace))
 
 
 def _conclude(item: pytest.Item, raised: BaseException | None) -> None:
     __tracebackhide__ = True
     if _LIVE in item.stash:
-        item.stash[_LIVE].conclude(raised)
+        item.stash[_LIVE]._conclude(raised)
 
 
 def _uses_bench(item: pytest.Item) -> bool:

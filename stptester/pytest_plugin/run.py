@@ -8,19 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from stptester.bench.bench_file import bench_options, file_hash, load_bench
-from stptester.bench.runner import Runner, RunOptions
+from stptester.bench.bench_file import BenchSource
 from stptester.errors import BenchError, InputError
 from stptester.interrupts import interrupt_on_signal
 from stptester.judge.replay import Replay
 from stptester.judge.results import RunResult, Verdict
-from stptester.judge.tally import Tally
 from stptester.pytest_plugin.outcomes import NoVerdict
-from stptester.report.files import keep_bench_file, new_run_folder, write_reports
-from stptester.report.terminal import banner
+from stptester.report.files import write_reports
+from stptester.session.session import Session
 from stptester.text import printable, write_output
-
-MAX_SEED = 2**63 - 1
 
 
 class Run:
@@ -30,69 +26,46 @@ class Run:
         """Raises InputError for a bad bench file, link or seed."""
         self._config = config
         self._home = config.invocation_params.dir
-        self.bench_file: Path | None = config.getoption("stp_bench")
-        named = self.bench_file, config.getoption("stp_link"), config.getoption("stp_protocol")
-        self.bench, self._bench_options = load_bench(*named), bench_options(*named)
-        self._bench_sha256 = file_hash(self.bench_file)
+        source = BenchSource(*map(config.getoption, ("stp_bench", "stp_link", "stp_protocol")))
+        session = Session(source, config.getoption("stp_seed"), only_looking=config.getoption("collectonly"))
+        session.say = self._prompt
         self._opened = ExitStack()
-        seed, only_looking = _checked(config.getoption("stp_seed")), config.getoption("collectonly")
-        self.runner = self._opened.enter_context(Runner(self.bench, seed, only_looking=only_looking))
+        self.session = self._opened.enter_context(session)
         self._begun = False
-        self.tally = Tally(self.bench.protocol)
-        self.planned = 0
-        self.folder: Path | None = None
-        self._trouble = ""
 
     @property
-    def banner(self) -> str:
-        bench = self.bench
-        return banner(
-            bench.device.name,
-            bench.link.url,
-            self.runner.abilities.simulated,
-            bench.provisional,
-            self.runner.seed,
-        )
+    def folder(self) -> Path | None:
+        return self.session.traces.folder
 
     @property
     def shown_folder(self) -> Path:
         folder = self.folder or self._home
         return folder.relative_to(self._home) if folder.is_relative_to(self._home) else folder
 
-    def make_folder(self, out: Path | None) -> Path:
+    def make_folder(self, out: Path | None) -> None:
         try:
             # A test may have changed the working folder.
             with chdir(self._home):
-                self.folder = self._home / new_run_folder(out)
-                keep_bench_file(self.bench_file, self.folder)
+                self.session.traces.folder = self._home / self.session.make_folder(out)
         except InputError as error:
             raise InputError(error.cause.replace("--out", "--stp-out"), error.file) from error
-        return self.folder
 
-    def begun(self) -> Runner:
-        """The runner, with a folder for its traces."""
-        if not self._begun:
-            folder = self.folder or self.make_folder(None)
-            if not self.runner.abilities.harmless:
-                self._prepare_for_real_time()
-            options = RunOptions(
-                folder,
-                self._bench_sha256,
-                planned=self.planned,
-                prompt=self._prompt,
-                bench_options=self._bench_options,
-            )
-            self.runner.begin(options)
-            self._begun = True
-        return self.runner
+    def begin(self) -> Session:
+        """The session, with a folder for its traces."""
+        if self.folder is None:
+            self.make_folder(None)
+        if self.session.traits.hardware and not self._begun:
+            self._prepare_for_real_time()
+        self._begun = True
+        return self.session
 
     @contextmanager
-    def minding_the_host(self) -> Iterator[None]:
+    def reporting_bench_errors(self) -> Iterator[None]:
         """For trouble that no trace can record, such as a full disk."""
         try:
             yield
         except (BenchError, InputError) as trouble:
-            self._trouble = str(trouble)
+            self.session.troubles.append(str(trouble))
             raise NoVerdict(Verdict.ERROR, printable(f"ERROR {trouble}")) from None
 
     def gather_from_workers(self) -> None:
@@ -100,14 +73,14 @@ class Run:
             paths = sorted(self.folder.glob("gw*/*.jsonl"))
             replay = Replay((), None, "", illustrated=True)
             for start, result in replay.results(paths, self.folder, lambda _: None):
-                self.tally.add(start, result)
+                self.session.tally.add(start, result)
 
     def close(self) -> None:
-        self._trouble = " ".join(filter(None, (self._trouble, *self.runner.finish())))
+        self.session.put_back()
         self._opened.close()
 
     def report(self, *, whole_run: bool, interrupted: bool) -> RunResult:
-        result = self.tally.result(whole_run=whole_run, interrupted=interrupted, trouble=self._trouble)
+        result = self.session.result(whole_run=whole_run, interrupted=interrupted)
         with chdir(self._home):
             write_reports(result, self.shown_folder)
         return result
@@ -124,9 +97,3 @@ class Run:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             write_output("".join(f"\n{printable(line)}" for line in text.split("\n")) + "\n")
-
-
-def _checked(seed: int | None) -> int | None:
-    if seed is not None and not 0 <= seed <= MAX_SEED:
-        raise InputError(f"--stp-seed must lie between 0 and {MAX_SEED}")
-    return seed

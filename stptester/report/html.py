@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.report import causes, margins, sequence, structure, waivers, wording
 from stptester.text import format_ms, printable
 
@@ -40,7 +40,7 @@ def report_html(run: RunResult) -> str:
     template = _environment().get_template("report.html.j2")
     return template.render(
         run=run,
-        protocol=protocol_named(run.protocol),
+        protocol=suite_named(run.protocol),
         waivers=waivers,
         marks=wording.marks(run.simulated, run.provisional_layout, run.simulator),
         observed=[_VIEWS.get(view, view) for view in run.observable],

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from stptester.errors import InputError, suggest
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.protocol import protocol_named
 from stptester.records import Record, Start
 from stptester.report.wording import format_entry, marks
 from stptester.text import parse_duration, parse_hex, printable
@@ -34,7 +33,7 @@ class Selection:
         return cls(frozenset(packets), frozenset(atoms), *span)
 
     def check_against(self, trace: Trace) -> None:
-        known = set(protocol_named(trace.start.protocol).vocabulary.atoms).union(*trace.table.label_sets)
+        known = set(trace.suite.vocabulary.atoms).union(*trace.table.label_sets)
         for atom in sorted(self.atoms - known):
             raise InputError(f"unknown atom '{atom}'{suggest(atom, known)}")
         for packet in sorted(self.packets):

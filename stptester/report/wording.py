@@ -17,7 +17,7 @@ from stptester.judge.results import (
     TimelineEntry,
     Verdict,
 )
-from stptester.protocol import Rule, protocol_named
+from stptester.protocol import Rule, suite_named
 from stptester.text import command_line, format_ms, printable
 
 INDENT = " " * 6
@@ -202,7 +202,7 @@ def _gist(check: CheckResult) -> str:
 
 
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
-    rules = protocol_named(protocol).rules
+    rules = suite_named(protocol).rules
     names = dict.fromkeys(check.rule for check in checks if check.rule)
     listed = ", ".join(_rule_named(rules[name]) if name in rules else name for name in names)
     return listed and f"rule{'s' * (len(names) > 1)} {listed}"

@@ -11,7 +11,7 @@ from spwlink import Capability, Link, LinkError, LinkUrl, UrlError
 from spwlink.hdl.settings import Commands, HdlSettings
 from stptester.errors import BenchLostError, InputError
 from stptester.settings import Bench
-from stptester.station.station import Abilities, Station, open_link
+from stptester.station.station import LinkTraits, Station, open_link
 
 _OF_ANY_LINK = frozenset(Capability) - {Capability.CONSOLE, Capability.INSIGHT}
 
@@ -19,9 +19,9 @@ OpenStation = Callable[[Bench, Link | None], Station]
 
 
 class Connection:
-    """Knows the bench's abilities without touching hardware. Raises InputError for a bad URL.
+    """Knows the bench's traits without touching hardware. Raises InputError for a bad URL.
 
-    With `only_looking` it starts no program and opens no port, and so may have to assume the abilities.
+    With `only_looking` it starts no program and opens no port, and so may have to assume the traits.
     """
 
     def __init__(
@@ -32,7 +32,7 @@ class Connection:
         self.bench = bench
         self._open_station = open_station
         self._link: Link | None = None
-        self.abilities = self._abilities(only_looking)
+        self.traits = self._traits(only_looking)
 
     def open(self, wave_file: Path | None = None) -> Station:
         if self.station is None:
@@ -52,31 +52,31 @@ class Connection:
                     opened.close()
         self.station = self._link = None
 
-    def _abilities(self, only_looking: bool) -> Abilities:
+    def _traits(self, only_looking: bool) -> LinkTraits:
         """Some links tell them only once they are open. Such a link is kept for the first scenario."""
         try:
             known = spwlink.capabilities_of(self.bench.link.url)
-            if known is None and only_looking and not self.bench.simulated:
-                return self._assumed_abilities()
+            if known is None and only_looking and not self.bench.has_built_in_device:
+                return self._assumed_traits()
         except UrlError as error:
             raise InputError(str(error)) from error
         if known is not None:
-            return Abilities.of(self.bench, known)
+            return LinkTraits.of(self.bench, known)
         try:
             self._link = open_link(self.bench)
         except BenchLostError:
             # A simulator would fail again, and a run that skipped everything would hide why.
             if self.bench.link.scheme == "hdl":
                 raise
-            return Abilities.of(self.bench, frozenset())
+            return LinkTraits.of(self.bench, frozenset())
         if commands := self.bench.simulator:
             self.bench = self.bench.with_simulator(replace(commands, build=()))
-        return Abilities.of_link(self.bench, self._link)
+        return LinkTraits.of_link(self.bench, self._link)
 
-    def _assumed_abilities(self) -> Abilities:
+    def _assumed_traits(self) -> LinkTraits:
         url = LinkUrl.parse(self.bench.link.url)
         if url.scheme != "hdl":
-            return Abilities.of(self.bench, _OF_ANY_LINK, assumed=True)
+            return LinkTraits.of(self.bench, _OF_ANY_LINK, assumed=True)
         HdlSettings.from_url(url)
         Commands.of(url, self.bench.simulator)
-        return Abilities.of(self.bench, _OF_ANY_LINK | {Capability.CONSOLE}, simulated=True, assumed=True)
+        return LinkTraits.of(self.bench, _OF_ANY_LINK | {Capability.CONSOLE}, simulated=True, assumed=True)

@@ -32,35 +32,42 @@ class Stall:
 
 
 @dataclass(frozen=True)
-class Abilities:
+class LinkTraits:
+    """What a bench's link can do, and what lies behind it."""
+
     capabilities: frozenset[Capability]
     observable: tuple[View, ...]
     driven_by: Driver
     #: Whether the link leads to a simulation.
     simulated: bool
-    #: Whether no hardware can come to harm: the link is simulated, and no console port is opened beside it.
-    harmless: bool
+    #: Whether hardware can come to harm, through the link or through a console port beside it.
+    hardware: bool
     #: Whether these are the most that the link may have, since it was not opened.
     assumed: bool = False
     #: The program that simulates the device, if each opening of the link starts it anew.
     simulator: str = ""
     #: Whether time is simulated, so that any number of such links can be open at once.
-    virtual: bool = False
+    virtual_time: bool = False
     #: Those of the simulator's build, which only the first opening of the link runs.
     warnings: tuple[str, ...] = ()
 
+    @property
+    def fresh_each_scenario(self) -> bool:
+        """Whether each scenario meets a new device, and so owes nothing to those before it."""
+        return bool(self.simulator)
+
     @classmethod
     def of_link(cls, bench: Bench, link: spwlink.Link) -> Self:
-        abilities = cls.of(bench, link.capabilities, link.simulated)
+        traits = cls.of(bench, link.capabilities, link.simulated)
         warnings = tuple(str(each) for each in link.simulator_messages() if not each.error)
-        return replace(abilities, simulator=link.simulator, virtual=link.virtual, warnings=warnings)
+        return replace(traits, simulator=link.simulator, virtual_time=link.virtual, warnings=warnings)
 
     @classmethod
     def of(
         cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False, assumed: bool = False
     ) -> Self:
         # The built-in simulator has a console of its own, so a bench file can be tried on it unchanged.
-        has_port = bench.console is not None and not bench.simulated
+        has_port = bench.console is not None and not bench.has_built_in_device
         has_console = has_port or Capability.CONSOLE in capabilities
         seen: dict[View, bool] = {
             "link": True,
@@ -71,7 +78,7 @@ class Abilities:
         if driven_by == "console" and not has_console:
             driven_by = "nothing"
         views = tuple(view for view in seen if seen[view])
-        return cls(capabilities, views, driven_by, simulated, simulated and not has_port, assumed)
+        return cls(capabilities, views, driven_by, simulated, has_port or not simulated, assumed)
 
 
 def open_link(bench: Bench) -> spwlink.Link:
@@ -85,7 +92,7 @@ def open_link(bench: Bench) -> spwlink.Link:
 
 
 def open_console(bench: Bench) -> ConsolePort | None:
-    if bench.console is None or bench.simulated:
+    if bench.console is None or bench.has_built_in_device:
         return None
     try:
         return ConsolePort(*bench.console)
@@ -97,7 +104,7 @@ class Station:
     def __init__(self, bench: Bench, link: spwlink.Link, console: ConsolePort | None = None) -> None:
         self.link = link
         self.now_ns = link.now_ns
-        self.abilities = Abilities.of_link(bench, link)
+        self.traits = LinkTraits.of_link(bench, link)
         self.console = console
         #: Sees each arriving packet before `strip`, so that `doctor` can recognise a wrong one.
         self.tap: Callable[[Packet], None] | None = None

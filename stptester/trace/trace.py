@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from stptester.logic.traces.table import StateTable
+from stptester.protocol import Suite, suite_named
 from stptester.records import BENCH_EVENTS, Record, Start
 from stptester.text import format_ms
 
@@ -41,6 +42,12 @@ class Trace:
         events = [record for record in records if record.event in BENCH_EVENTS]
         return cls(path, start, table, events, [], _InMemory(records, states))
 
+    @property
+    def suite(self) -> Suite[Any]:
+        """A trace that only lists states has its protocol's default bench."""
+        suite = suite_named(self.start.protocol)
+        return suite(self.start.bench or suite.settings())
+
     def records(self) -> Iterator[Record]:
         """Every whole record after `start`, in order. One with no time has that of the record before."""
         return self._source.records()
@@ -48,6 +55,16 @@ class Trace:
     def states(self, rows: Sequence[int]) -> list[Record]:
         """The records of these rows of the table."""
         return self._source.states(rows)
+
+    def before(self, end_ns: int, *, cut: bool) -> "Trace":
+        """What came before this time. Unless it is to count as `cut`, the observation ends there."""
+        records = [record for record in self.records() if record.t < end_ns and record.event != "end"]
+        part = Trace.from_records(
+            self.start, records if cut else [*records, Record("end", end_ns)], self.path
+        )
+        # A stall is noted only when it is over.
+        part.events = self.events
+        return part
 
     def flaws(self) -> list[str]:
         """The first damaged lines and a cut, in words."""

@@ -8,10 +8,10 @@ import msgspec
 
 from spwlink import Capability
 from stptester.bench.bench_file import load_bench
-from stptester.bench.suite import load_file, shipped_folder
+from stptester.bench.selection import load_file, shipped_folder
 from stptester.errors import InputError
 from stptester.settings import decode_custom, encode_custom
-from stptester.station.station import Abilities
+from stptester.station.station import LinkTraits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.planner import Planner
 from tests.stpiss.wire.layouts import REAL_TEXT
@@ -68,4 +68,4 @@ def run_one(data: bytes) -> None:
     stored = msgspec.json.encode(bench, enc_hook=encode_custom)
     assert msgspec.json.decode(stored, type=Bench, dec_hook=decode_custom) == bench
     # No link is opened: the URL is the fuzzer's.
-    Planner(bench, Abilities.of(bench, frozenset(Capability))).plan(_SCENARIO.steps, Random(1))
+    Planner(bench, LinkTraits.of(bench, frozenset(Capability))).plan(_SCENARIO.steps, Random(1))

@@ -10,8 +10,8 @@ from stptester.judge.overhearing import observer_for
 from stptester.judge.relabelling import label_anew
 from stptester.records import Record, Role, ScenarioHeader, Start
 from stptester.stpiss.describer import Describer
-from stptester.stpiss.seam import PROTOCOL
 from stptester.stpiss.settings import Bench, DeviceSettings
+from stptester.stpiss.suite import StpIss
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet
@@ -81,7 +81,7 @@ def run_one(data: bytes) -> None:
             seen = Record("log", now_ns, role=_ROLES[line[2] % len(_ROLES)], eep=line[2] > 240)
             records += observer.observe(_filled(seen, chr(line[0]), line[3:], start.bench.layout))
             observer.deadline_ns()
-    assert all(atom in PROTOCOL.vocabulary.atoms for record in records for atom in record.atoms)
+    assert all(atom in StpIss.vocabulary.atoms for record in records for atom in record.atoms)
     assert list(label_anew(start, records)) == records
 
 

@@ -6,15 +6,15 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from spwlink import Capability
-from stptester.bench.suite import load_file, shipped_folder
+from stptester.bench.selection import load_file, shipped_folder
 from stptester.errors import InputError
-from stptester.station.station import Abilities
+from stptester.station.station import LinkTraits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.planner import Planner
 
 SEEDS: list[bytes] = [path.read_bytes() for path in sorted(shipped_folder().rglob("*.toml"))]
 
-_PLANNER = Planner(Bench(), Abilities.of(Bench(), frozenset(Capability)))
+_PLANNER = Planner(Bench(), LinkTraits.of(Bench(), frozenset(Capability)))
 
 
 def run_one(data: bytes) -> None:

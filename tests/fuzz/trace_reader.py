@@ -10,7 +10,6 @@ import msgspec
 
 from stptester.errors import InputError
 from stptester.judge.timeline import entry_of
-from stptester.protocol import protocol_named
 from stptester.settings import encode_custom
 from stptester.stpiss.settings import Bench
 from stptester.trace.captures.pcapng.writer import write_pcapng
@@ -49,8 +48,7 @@ def _check(trace) -> None:
     assert all(state.t <= table.end_ns for state in states)
     assert table.cut == (not records or records[-1].event != "end")
     assert trace.states(range(len(states))) == states
-    protocol = protocol_named(trace.start.protocol)
-    describer = protocol.describer(trace.start.bench or protocol.settings())
+    describer = trace.suite.describer
     for record in records:
         entry_of(record, describer)
     write_pcapng(trace, BytesIO())

@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from stptester.bench.bench_file import load_bench
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select, shipped
+from stptester.bench.selection import select, shipped
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.text import MILLISECOND
 from tests.judge.freezing import FreezingStation
 
@@ -15,8 +16,8 @@ def run_frozen(scenario, url, at_ms, for_ms, whole_host):
     def open_station(bench, _):
         return FreezingStation(bench, int(at_ms * MILLISECOND), for_ms * MILLISECOND, whole_host)
 
-    with Runner(load_bench(None, url), 1, open_station) as runner:
-        return runner.run(scenario)[1]
+    with Session(load_bench(None, url), 1, open_station=open_station) as session:
+        return run_scenario(session, scenario)
 
 
 @pytest.mark.parametrize("whole_host", [False, True])
@@ -50,13 +51,15 @@ def test_a_long_freeze_cannot_hide_a_defect():
 
 @pytest.mark.parametrize("options", ["rate=0.23", "rate=2&latency=2ms", "rate=0.23&device=late-console"])
 def test_a_slow_link_fails_nothing(options):
-    with Runner(load_bench(None, f"sim://?{options}"), 1) as runner:
-        results = [runner.run(scenario)[1] for scenario in shipped()]
+    with Session(load_bench(None, f"sim://?{options}"), 1) as session:
+        results = [run_scenario(session, scenario) for scenario in shipped()]
     assert [(each.id, each.reason) for each in results if each.verdict in ("fail", "error")] == []
 
 
 @pytest.mark.parametrize("options", ["loss=0.03", "corrupt=0.03", "disconnect=0.02"])
 def test_a_lossy_link_fails_nothing(options):
-    with Runner(load_bench(None, f"sim://?{options}"), 1) as runner:
-        results = [runner.run(scenario)[1] for scenario in select(["receive", "send/stop", "send/resend"])]
+    with Session(load_bench(None, f"sim://?{options}"), 1) as session:
+        results = [
+            run_scenario(session, scenario) for scenario in select(["receive", "send/stop", "send/resend"])
+        ]
     assert {each.verdict for each in results} == {"pass", "inconclusive"}

@@ -2,7 +2,7 @@ import pytest
 
 from mutants.causes import MOST_CAUSES, defects, mutants
 from mutants.subject import SUBJECTS, subject_of
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 
 SAMPLE = [*defects("stp-iss", 3), *defects("rmap", 2), mutants("stp-iss")[0], mutants("rmap")[0]]
 
@@ -19,4 +19,4 @@ def test_the_labels_name_todays_mutants_and_rules(protocol):
     changes = {each.change for each in subject_of(protocol).mutants()}
     for device in mutants(protocol):
         assert device.name in changes
-        assert set(device.breaks) <= set(protocol_named(protocol).rules)
+        assert set(device.breaks) <= set(suite_named(protocol).rules)

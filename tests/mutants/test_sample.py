@@ -6,7 +6,7 @@ import pytest
 
 from mutants.subject import SUBJECTS, Mutant, subject_of
 from mutants.trial import dormant_sample, run_against, try_mutant
-from stptester.bench.suite import select
+from stptester.bench.selection import select
 
 
 def sample(protocol):

@@ -8,7 +8,7 @@ from threading import Thread
 # pytester forgets the modules that a run imports, and numpy cannot be imported twice.
 import stptester.pytest_plugin.hooks
 import stptester.report.html
-import stptester.rmap.seam  # noqa: F401
+import stptester.rmap.suite  # noqa: F401
 from spwlink import Text
 from spwlink.server import Server
 from stptester.stpiss.settings import Bench

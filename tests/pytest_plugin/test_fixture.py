@@ -68,6 +68,32 @@ def test_what_shows_nothing_is_inconclusive(pytester, lines, message, mark):
     assert result.ret == pytest.ExitCode.TESTS_FAILED
 
 
+def test_steps_give_values_and_may_follow_a_check(pytester):
+    write_test(
+        pytester,
+        "assert stp.send('urgent').acked",
+        "stp.check('AG !faulty')",
+        "assert not stp.send('general', fault='crc-last').acked",
+        "stp.request('urgent', size=5)",
+        "assert len(stp.receive().payload) == 5",
+        "stp.check('EF faulty')",
+    )
+    run(pytester).assert_outcomes(passed=1)
+    assert report_of(pytester)["verdict"] == "pass"
+
+
+def test_a_check_during_a_hold_is_judged_after_the_release(pytester):
+    write_test(pytester, "stp.console('hold')", SEND, "stp.check(like='answered')")
+    run(pytester).assert_outcomes(passed=1)
+    run(pytester, NO_ACK).assert_outcomes(failed=1)
+
+
+def test_a_caught_failure_hides_no_later_one(pytester):
+    caught = "with pytest.raises(AssertionError): stp.check('AG !ack')"
+    write_test(pytester, SEND, caught, "stp.send('urgent')")
+    run(pytester, "--stp-link=sim://?defect=late-ack").assert_outcomes(failed=1)
+
+
 def test_a_failure_can_be_expected_and_is_still_reported(pytester):
     write_test(pytester, SEND, "with pytest.raises(AssertionError): stp.check(ACKED)")
     run(pytester, NO_ACK).assert_outcomes(passed=1)
@@ -135,7 +161,6 @@ def test_a_command_needs_permission_on_a_real_link(pytester):
         ("stp.check(ACKED, rule='akc')", "ValueError: unknown rule*"),
         ("stp.check(like='akced')", "ValueError: unknown check*"),
         ("stp.check()", "ValueError: *formula*"),
-        ("stp.check('true'); stp.send('general')", "RuntimeError: the scenario is over*"),
     ],
 )
 def test_a_mistake_names_its_cause(pytester, line, message):

@@ -8,13 +8,13 @@ from msgspec.structs import fields
 import spwlink
 import stptester
 from stptester import pytest_plugin
-from stptester.protocol import PROTOCOLS, protocol_named
+from stptester.protocol import PROTOCOLS, suite_named
 from stptester.pytest_plugin import Stp
 
 pytest_plugins = "pytester"
 
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
-METHODS = {name: method for name, method in vars(Stp).items() if not name.startswith("_")}
+METHODS = {name: getattr(Stp, name) for name in dir(Stp) if not name.startswith("_")}
 
 
 def listed_under(module):
@@ -25,19 +25,20 @@ def listed_under(module):
 def test_the_page_lists_the_whole_public_api():
     assert listed_under("spwlink") == sorted(spwlink.__all__)
     assert listed_under("stptester.pytest_plugin") == pytest_plugin.__all__ == ["Stp"]
-    assert listed_under("stptester") == ["__version__"]
+    assert listed_under("stptester") == stptester.__all__
+    assert all(hasattr(stptester, name) for name in stptester.__all__)
     assert re.fullmatch(r"\d+\.\d+\.\d+.*", stptester.__version__)
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_the_page_gives_each_method_with_its_arguments(name):
-    (row,) = re.findall(rf"(?m)^\| `stp\.{name}\((.*?)\)`", PAGE)
+    (row,) = re.findall(rf"(?m)^\| `{name}\((.*?)\)`", PAGE)
     assert re.findall(r"(?:^|, )(\w+)", row) == list(inspect.signature(METHODS[name]).parameters)[1:]
 
 
 def test_the_methods_are_the_steps_of_scenario_files():
-    steps = [each for protocol in PROTOCOLS for each in protocol_named(protocol).steps.items()]
-    assert set(METHODS) == {*dict(steps), "check"}
+    steps = [each for protocol in PROTOCOLS for each in suite_named(protocol).steps.items()]
+    assert set(METHODS) == {*dict(steps), "check", "receive"}
     for name, step in steps:
         parameters = list(inspect.signature(METHODS[name]).parameters.values())[2:]
         keywords = {each.name: each.default for each in parameters}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stptester.bench.suite import shipped, shipped_folder
+from stptester.bench.selection import shipped, shipped_folder
 from tests.pytest_plugin.projects import SCENARIO, report_of, run, unplugged_link, verdicts_in, write_test
 
 pytest_plugins = "pytester"
@@ -87,7 +87,7 @@ def test_a_bad_scenario_is_a_collection_error(pytester, scenario, content, messa
         ("--stp-bench=missing.toml", "ERROR: missing.toml: No such file*"),
         ("--stp-link=smi://", "ERROR: *smi*"),
         ("--stp-link=", "ERROR: the URL given for the link is empty"),
-        ("--stp-seed=-1", "ERROR: --stp-seed must lie between*"),
+        ("--stp-seed=-1", "ERROR: the seed must lie between*"),
         ("--stp-out=earlier", "ERROR: earlier: holds an earlier run*--stp-out"),
     ],
 )

@@ -11,12 +11,12 @@ import pytest
 from spwlink import Packet
 from spwlink.server import Server
 from stptester.bench.bench_file import load_bench
-from stptester.bench.selftest import Trial
 from stptester.rmap.rules import RULES
 from stptester.rmap.settings import Bench
 from stptester.rmap.simulator.build import build_target, trials
 from stptester.rmap.simulator.defects import DEFECTS
 from stptester.rmap.simulator.oddities import ODDITIES
+from stptester.session.selftest import Trial
 from stptester.settings import encode_custom
 from tests.bench.test_template import keys_of
 from tests.rmap.patterns import ANNEX_A

@@ -8,8 +8,9 @@ import msgspec
 
 from spwlink import Capability
 from spwlink.loopback import LoopbackLink, LoopbackOptions
-from stptester.bench.runner import Runner
-from stptester.bench.suite import shipped
+from stptester.bench.selection import shipped
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.settings import decode_custom, encode_custom
 from stptester.station.station import Station
 from stptester.stpiss.node.profile import USUAL_PRIORITY
@@ -128,8 +129,8 @@ def results_on(bench, habits, scenarios, view="inside", link=None, seed=1):
     node = firmware(codec_for(bench.layout), *addresses, bench.timing, bench.device.profile)
     far_end = SimulatedDevice(node, bench, view)
     station = Station(bench, LoopbackLink(far_end, link or LoopbackOptions(), frozenset(_SHOWN[view])))
-    with Runner(bench, seed, lambda *_: station) as runner:
-        return [runner.run(scenario)[1] for scenario in scenarios(runner)]
+    with Session(bench, seed, open_station=lambda *_: station) as session:
+        return [run_scenario(session, scenario) for scenario in scenarios(session)]
 
 
 def results_of(seed):
@@ -144,8 +145,8 @@ def results_of(seed):
         bench = with_differences(Random(-seed), bench)
     assert not list(bench.disagreements())
 
-    def scenarios(runner):
-        runnable = (each for each in random.sample(shipped(), len(shipped())) if not runner.plan(each).skip)
+    def scenarios(session):
+        runnable = (each for each in random.sample(shipped(), len(shipped())) if not session.plan(each).skip)
         return [next(runnable) for _ in range(SCENARIOS_PER_DRAW)]
 
     return results_on(bench, habits, scenarios, view, draw_link(random, bench), seed)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stptester.bench.suite import select
+from stptester.bench.selection import select
 from tests.bench.rigs import RIG, Tapped, plug_in, write_bench
 from tests.stpiss.legal_benches import bench_from, results_of, results_on
 

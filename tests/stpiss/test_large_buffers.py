@@ -2,8 +2,8 @@
 
 import pytest
 
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select
+from stptester.bench.selection import select
+from stptester.session.session import Session
 from stptester.stpiss.node.profile import MAX_BUFFER_PACKETS
 from tests.stpiss.legal_benches import bench_from
 from tests.stpiss.units import outcome_of
@@ -14,8 +14,8 @@ def bench(packets):
 
 
 def test_every_scenario_can_be_planned_for_the_largest_buffers():
-    with Runner(bench_from({"device": {"buffer_packets": MAX_BUFFER_PACKETS}})) as runner:
-        assert all(runner.plan(scenario).steps for scenario in select([]))
+    with Session(bench_from({"device": {"buffer_packets": MAX_BUFFER_PACKETS}})) as session:
+        assert all(session.plan(scenario).steps for scenario in select([]))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import tomllib
 
 from spwlink import Capability
 from spwlink.loopback import LoopbackLink, LoopbackOptions
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select
+from stptester.bench.selection import select
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.station.station import Station
 from stptester.stpiss.simulator.build import build_firmware
 from stptester.stpiss.simulator.device import SimulatedDevice
@@ -38,5 +39,5 @@ def outcome_of(stated, *selectors, truth=None, device="ordinary", defect=None, v
         firmware.__class__ = type("Unit", (habit, type(firmware)), {})
     shown = frozenset({Capability.CONSOLE} if view == "console" else ())
     station = Station(bench, LoopbackLink(SimulatedDevice(firmware, unit, view), LoopbackOptions(), shown))
-    with Runner(bench, 1, lambda *_: station) as runner:
-        return Outcome(runner.run(scenario)[1] for scenario in select(selectors))
+    with Session(bench, 1, open_station=lambda *_: station) as session:
+        return Outcome(run_scenario(session, scenario) for scenario in select(selectors))

@@ -16,7 +16,7 @@ from stptester.trace.reader import chunks as reader_file
 from stptester.trace.reader import read_ahead
 from stptester.trace.reader import scan as reader_scan
 from stptester.trace.reader.traces import find_traces, read_trace
-from stptester.trace.recorder import recording
+from stptester.trace.recorder import Recorder
 from stptester.trace.trace import Trace
 
 START = '{"event": "start", "format": 1}'
@@ -307,7 +307,7 @@ RECORDS = st.builds(
 def test_what_was_recorded_reads_as_it_was_in_memory(tmp_path_factory, records, ended, chunk_bytes):
     records = sorted(records, key=lambda record: record.t) + [Record("end", 1000)] * ended
     path = tmp_path_factory.mktemp("trace") / "t.jsonl"
-    with recording(path, OURS) as recorder:
+    with Recorder(OURS, path) as recorder:
         for record in records:
             recorder.write(record)
     with pytest.MonkeyPatch.context() as patch:

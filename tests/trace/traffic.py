@@ -5,7 +5,7 @@ from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet
-from stptester.trace.recorder import recording
+from stptester.trace.recorder import Recorder
 
 CODEC = codec_for(Layout())
 MESSAGE = CODEC.encode(Packet(Kind.URGENT, 0x40, 0x20, 1, 3, True, bytes(range(40))))
@@ -26,7 +26,7 @@ RECORDS = [
 
 def write_trace(path, records=RECORDS, bench=None, utc=UTC):
     start = Start(1, ScenarioHeader("receive/ack"), bench or Bench(), simulated=True, utc=utc)
-    with recording(path, start) as recorder:
+    with Recorder(start, path) as recorder:
         for record in records:
             recorder.write(record)
     return path

@@ -10,7 +10,7 @@ from stptester.judge.results import CheckResult, Suspects, Verdict
 from stptester.judge.verdicts import Examiner
 from stptester.logic.formula import conjunctions
 from stptester.logic.parser import parse
-from stptester.protocol import KnockOn, protocol_named
+from stptester.protocol import KnockOn
 from stptester.records import Check
 from stptester.trace.trace import Trace
 
@@ -36,7 +36,7 @@ class _Life(NamedTuple):
 class SuspectFinder:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._words = protocol_named(trace.start.protocol).vocabulary
+        self._words = trace.suite.vocabulary
 
     def added_to(self, check: Check, result: CheckResult) -> CheckResult:
         """A counterexample shows one packet, so the check is made again without those of its sort."""

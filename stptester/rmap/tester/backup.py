@@ -7,7 +7,7 @@ from stptester.protocol import RunContext
 from stptester.rmap.settings import Bench
 from stptester.rmap.tester.case import unlike
 from stptester.rmap.tester.initiator import Initiator
-from stptester.rmap.tester.saved import Origin, SavedCopy
+from stptester.rmap.tester.saved import Origin, SavedCopy, remove_copy
 from stptester.rmap.wire.packet import Status, status_text
 
 _ROLE = "set-up"
@@ -35,7 +35,9 @@ class Backup:
         if commands.can_confirm_unit and self._unit_is_confirmed(initiator):
             initiator.guard.reach = commands.area
         # One word shows that scratch can be read, and simulated time is dear.
-        span = range(commands.step if self._context.disposable else initiator.guard.reach.bytes)
+        span = range(
+            commands.step if self._context.traits.fresh_each_scenario else initiator.guard.reach.bytes
+        )
         if (content := self._read(initiator, span)) is not None:
             earlier = self.copy.image()
             self._store(initiator, {0: earlier + content[len(earlier) :]})
@@ -47,6 +49,13 @@ class Backup:
             earlier = self.copy.pieces.get(span.start, b"")
             self._store(initiator, self.copy.pieces | {span.start: earlier + content[len(earlier) :]})
         return content
+
+    def discard(self, initiator: Initiator) -> None:
+        """Once scratch has been put back."""
+        if self.folder:
+            remove_copy(self.folder, initiator.commands)
+        self.complete, self.copy, self.folder = False, SavedCopy(self.copy.origin, {}), None
+        initiator.guard.reach = initiator.commands.area
 
     def _store(self, initiator: Initiator, pieces: dict[int, bytes]) -> None:
         copy = SavedCopy(self.copy.origin, pieces)

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
-from spwlink import Capability
-from stptester.bench.conductor import ProbingConductor
-from stptester.bench.durations import duration_ns
+from stptester import protocol
+from stptester.bench.steps import Restart, Wait, duration_ns
 from stptester.findings import Finding
 from stptester.records import Record, Role
 from stptester.rmap.tester import steps
 from stptester.rmap.tester.backup import Backup
+from stptester.rmap.tester.caller import Caller, ScriptCaller
 from stptester.rmap.tester.case import FIRST_PLACE, RECOVERY, Case, unlike
 from stptester.rmap.tester.commands import GRAIN
 from stptester.rmap.tester.doctor import Checkup
@@ -38,20 +38,24 @@ class Carryover:
     random: Random
 
 
-class Conductor(ProbingConductor):
-    def __init__(self, initiator: Initiator, carryover: Carryover) -> None:
-        super().__init__(initiator)
-        self._initiator = initiator
+class Conductor(protocol.Conductor):
+    def __init__(self, initiator: Initiator, carryover: Carryover, scripted: bool) -> None:
+        self._scripted = scripted
+        self.traffic = self._initiator = initiator
         self._commands = initiator.commands
         self._carryover = carryover
         self._random = carryover.random
         self._given_up = self._left_out = False
+
+    def caller(self) -> Caller:
+        return (ScriptCaller if self._scripted else Caller)(self, self._initiator, self._carryover.backup)
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
         return Checkup(self._initiator, self._carryover.backup, records).findings()
 
     def perform(self, planned: Iterable[Planned]) -> None:
         """The trace shows the good command that got no reply; the steps after it are not tried."""
+        self._given_up &= not self._scripted
         try:
             for step in planned:
                 if not self._given_up:
@@ -60,7 +64,7 @@ class Conductor(ProbingConductor):
             self._given_up = True
         except _Unsaved:
             self._given_up = True
-            self._note("omitted", _UNSAVED)
+            self.traffic.note("omitted", _UNSAVED)
 
     def _perform(self, step: Planned) -> None:
         initiator = self._initiator
@@ -78,11 +82,11 @@ class Conductor(ProbingConductor):
                 if area.holds(command.address, 1, unit) and command.carries_data:
                     self._require_backup()
                 initiator.poll(command, count_of(step), expected_of(step))
-            case steps.Wait(wait="settled"):
+            case Wait(wait="settled"):
                 initiator.settle()
-            case steps.Wait():
+            case Wait():
                 initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
-            case steps.Restart():
+            case Restart():
                 self._prepare(range(FIRST_PLACE))
                 initiator.settle()
                 initiator.restart_link()
@@ -164,16 +168,16 @@ class Conductor(ProbingConductor):
         within = watched.stop <= self._initiator.guard.reach.bytes
         if not (within or self._left_out):
             self._left_out = True
-            self._note("omitted", _UNCONFIRMED)
+            self.traffic.note("omitted", _UNCONFIRMED)
         return within
 
-    def _open(self, greet: bool, revive: bool) -> bool:
+    def open(self, greet: bool, revive: bool) -> bool:
         initiator, carryover = self._initiator, self._carryover
         if greet:
             # An earlier run may have been killed with a reply on its way.
             initiator.wait(self._commands.bench.timing.reply_within)
         alive = self._probe("opening") or (revive and self._revive())
-        if alive and not carryover.backup.complete:
+        if alive and not (carryover.backup.complete or self._scripted):
             with suppress(Unanswered):
                 carryover.backup.make(initiator)
         return alive
@@ -181,16 +185,10 @@ class Conductor(ProbingConductor):
     def _revive(self) -> bool:
         return try_restart(self._initiator) and self._probe("opening")
 
-    def _finish_steps(self) -> None:
-        """Each step has waited for its own replies."""
-
-    def _close(self, alive: bool, cut_short: bool) -> None:
+    def close(self, alive: bool, cut_short: bool) -> None:
         self._initiator.settle()
         if alive:
             self._probe("closing")
-
-    def _abandon(self) -> None:
-        """Scratch is put back when the run ends."""
 
     def _probe(self, role: Role) -> bool:
         initiator = self._initiator
@@ -200,7 +198,6 @@ class Conductor(ProbingConductor):
 
 def try_restart(initiator: Initiator) -> bool:
     """Restarts the link, if it can and may be."""
-    able = Capability.RESTART in initiator.station.abilities.capabilities
-    if possible := able and not initiator.guard.why_not("link-restart"):
+    if possible := not initiator.guard.permissions.why_no_restart():
         initiator.restart_link()
     return possible

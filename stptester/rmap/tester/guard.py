@@ -1,6 +1,6 @@
 """Do no harm: judges each packet by its bits, as a target would that checks nothing."""
 
-from stptester.rmap.settings import Bench, Permission, Region
+from stptester.rmap.settings import Bench, Region
 from stptester.rmap.wire.codec import command_header_size, encode_header, instruction_in, read_header
 from stptester.rmap.wire.packet import (
     FIRST_LOGICAL_ADDRESS,
@@ -10,19 +10,16 @@ from stptester.rmap.wire.packet import (
     Operation,
 )
 from stptester.rmap.wire.wording import format_address
+from stptester.station.permissions import Permissions
+from stptester.station.station import LinkTraits
 
 
 class Guard:
-    def __init__(self, bench: Bench, scratch: Region, simulated: bool) -> None:
+    def __init__(self, bench: Bench, scratch: Region, traits: LinkTraits) -> None:
         self._bench = bench
-        self._simulated = simulated
+        self.permissions = Permissions(bench, traits)
         #: The part of scratch that commands may name: what has been, or is about to be, saved.
         self.reach = scratch
-
-    def why_not(self, permission: Permission) -> str:
-        if self._simulated or permission in self._bench.device.allow:
-            return ""
-        return f'needs "{permission}" in the bench file\'s allow list'
 
     def why_harmful(self, data: bytes, *, register: bool = False) -> str:
         """Empty if the packet may go out. With `register`, it may name the bench's further regions too."""
@@ -58,14 +55,14 @@ class Guard:
         ) and not bench.link.direct:
             return "its reply could reach another unit; needs direct under [link]"
         if command.target != bench.device.address or command.protocol != PROTOCOL_ID:
-            return self.why_not("foreign")
+            return self.permissions.why_not("foreign")
         return ""
 
     def _why_not_memory(self, command: Command, moved: int, register: bool) -> str:
         declared, is_read = self._bench.rmap, command.operation is Operation.READ
         if command.address == declared.forbidden:
             if not is_read:
-                return self.why_not("forbidden-write")
+                return self.permissions.why_not("forbidden-write")
             return "" if moved <= declared.alignment else "the forbidden address gets a read of one word only"
         regions = [self.reach, *(declared.readable if is_read else declared.writable) * register]
         if any(region.holds(command.address, moved, declared.address_unit) for region in regions):

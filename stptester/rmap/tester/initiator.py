@@ -6,9 +6,7 @@ from threading import Event
 from msgspec.structs import replace
 
 from spwlink import Packet
-from stptester.bench.session import Session
 from stptester.errors import BenchError
-from stptester.protocol import Recording
 from stptester.records import Record, Role
 from stptester.rmap.observer.observer import Observer
 from stptester.rmap.observer.transaction import Transaction
@@ -17,6 +15,7 @@ from stptester.rmap.tester.guard import Guard
 from stptester.rmap.wire.codec import echoes_transaction, encode_command
 from stptester.rmap.wire.packet import Command, Operation
 from stptester.station.station import Station
+from stptester.station.traffic import Recording, Traffic
 
 # A late reply is waited for, so that the next command does not overtake it.
 _PATIENCE = 3
@@ -26,7 +25,7 @@ class Unanswered(Exception):
     """A good command got no reply, so there is no point in sending more."""
 
 
-class Initiator(Session[Observer]):
+class Initiator(Traffic[Observer]):
     def __init__(
         self,
         station: Station,

@@ -5,6 +5,7 @@ from itertools import islice, product
 from random import Random
 
 from spwlink import Capability
+from stptester.bench.steps import Mix, Restart, Wait
 from stptester.errors import InputError
 from stptester.protocol import Plan
 from stptester.rmap.settings import MIN_SCRATCH_BYTES, Bench, Region
@@ -16,13 +17,12 @@ from stptester.rmap.tester.mix import draw_step
 from stptester.rmap.tester.registers import register_command
 from stptester.rmap.wire.codec import encode_command
 from stptester.rmap.wire.packet import RMW_LENGTHS, Operation
-from stptester.station.station import Abilities
+from stptester.station.station import LinkTraits
 
 MAX_COMMANDS = 20_000
 
-Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | steps.Wait | steps.Restart
+Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | Wait | Restart
 
-_DRAWS_PER_STEP = 20
 #: With no verify_buffer stated, a verified write stays this short.
 _SHORT_BYTES = 16
 _NO_SUCH_COMMAND = "this target takes no such command"
@@ -53,21 +53,21 @@ _UNCONFIRMABLE = (
 _UNPLAYABLE = (_ODD_WRITES, _UNCONFIRMABLE)
 
 
+NO_SCRATCH = (
+    "without scratch memory nothing is sent to an RMAP target: even a read can clear a register."
+    " Name plain RAM that may be written, under [rmap]: scratch = { start = 0x..., bytes = 4096 }"
+)
+
+
 def scratch_of(bench: Bench) -> Region:
-    if bench.rmap.scratch is None:
-        raise InputError(
-            "without scratch memory nothing is sent to an RMAP target: even a read can clear a register."
-            " Name plain RAM that may be written, under [rmap]: scratch = { start = 0x..., bytes = 4096 }"
-        )
-    return bench.rmap.scratch
+    return bench.rmap.scratch or Region(0, 0)
 
 
 class Planner:
-    def __init__(self, bench: Bench, abilities: Abilities) -> None:
+    def __init__(self, bench: Bench, traits: LinkTraits) -> None:
         self._declared = bench.rmap
-        self._capabilities = abilities.capabilities
         self._commands = Commands(bench, scratch_of(bench))
-        self._guard = Guard(bench, self._commands.area, abilities.simulated)
+        self._guard = Guard(bench, self._commands.area, traits)
 
     def plan(self, written: Sequence[steps.Step], random: Random, earlier: Sequence[Planned] = ()) -> Plan:
         """A step of which nothing is possible skips the scenario, unless it is one of several `command`s."""
@@ -75,6 +75,8 @@ class Planner:
         reasons: dict[str, str] = {}
         size = sum(map(count_of, earlier))
         for step in written:
+            if not (self._declared.scratch or isinstance(step, steps.Read | steps.Write | Wait | Restart)):
+                return Plan(skip=NO_SCRATCH)
             options = list(islice(self._options(step, random), MAX_COMMANDS + 1))
             size += len(options) * count_of(step)
             if size > MAX_COMMANDS:
@@ -98,16 +100,15 @@ class Planner:
         if isinstance(step, steps.Command):
             for case in self._cases(step):
                 yield from self._forms(case)
-        elif isinstance(step, steps.Mix):
-            yield from islice(self._drawn(step, random), step.mix)
+        elif isinstance(step, Mix):
+            yield from step.drawn(lambda: self._draw(random))
         else:
             yield step, self._why_not(step)
 
-    def _drawn(self, mix: steps.Mix, random: Random) -> Iterator[tuple[Planned, str]]:
-        for _ in range(mix.mix * _DRAWS_PER_STEP):
-            step = draw_step(random, self._declared.alignment)
-            if possible := [each for each in self._options(step, random) if each[1] in ("", *_UNPLAYABLE)]:
-                yield random.choice(possible)
+    def _draw(self, random: Random) -> tuple[Planned, str] | None:
+        options = self._options(draw_step(random, self._declared.alignment), random)
+        possible = [each for each in options if each[1] in ("", *_UNPLAYABLE)]
+        return random.choice(possible) if possible else None
 
     def _cases(self, step: steps.Command) -> Iterator[Case]:
         for name, fault, length in product(step.command, step.fault, step.length):
@@ -185,7 +186,7 @@ class Planner:
             yield case, lacking if errors == set() and lacking else _NO_SUCH_COMMAND
             return
         for form, packet in enumerate(case.forms(command, self._commands, self._guard)):
-            unable = self._why_not_able(Capability.EEP) if packet.eep else ""
+            unable = self._guard.permissions.why_unable(Capability.EEP) if packet.eep else ""
             yield case._replace(form=form), unable or self._guard.why_harmful(packet.data)
 
     def _why_not_case(self, case: Case) -> str:
@@ -206,8 +207,8 @@ class Planner:
             case steps.Read() | steps.Write():
                 command = register_command(step, self._commands)
                 return self._guard.why_harmful(encode_command(command), register=True)
-            case steps.Restart():
-                return self._why_not_able(Capability.RESTART) or self._guard.why_not("link-restart")
+            case Restart():
+                return self._guard.permissions.why_no_restart()
             case steps.Overlap() if (self._declared.depth or 1) < 2:
                 return "needs a depth of 2 or more under [rmap]"
             case steps.Overlap():
@@ -226,9 +227,6 @@ class Planner:
         if self._commands.writer:
             return ""
         return _NO_WRITER if {"write", "verified-write"}.isdisjoint(self._declared.commands) else _ODD_WRITES
-
-    def _why_not_able(self, capability: Capability) -> str:
-        return "" if capability in self._capabilities else f"this link cannot do {capability}"
 
 
 def _name(option: Planned) -> str:

@@ -1,19 +1,18 @@
 """The steps of an RMAP scenario file."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from stptester import protocol
-from stptester.bench.durations import duration_ns
+from stptester.bench.steps import MAX_COUNT, Mix, Restart, Wait
 from stptester.errors import suggest
-from stptester.rmap.settings import Address, Bench, LogicalAddress
+from stptester.rmap.settings import Address, LogicalAddress
 from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.rmap.wire.packet import MAX_REPLY_ADDRESS_BYTES
 from stptester.settings import Hex
 
-MAX_COUNT = 10_000
 MAX_BYTES = 1 << 17
 _MAX_POLLED_BYTES = 32 << 20
 
@@ -57,11 +56,15 @@ class Sweep(protocol.Step, frozen=True):
 class Overlap(protocol.Step, frozen=True):
     """So many rounds of `depth` reads and writes, back to back."""
 
+    argument: ClassVar[str] = "rounds"
+
     overlap: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
 
 
 class Read(protocol.Step, frozen=True):
     """Reads of the scenario's own address, each right after the reply to the last."""
+
+    argument: ClassVar[str] = "address"
 
     read: Address
     length: Bytes | None = None
@@ -84,28 +87,12 @@ class Read(protocol.Step, frozen=True):
 class Write(protocol.Step, frozen=True):
     """A write to the scenario's own address."""
 
+    argument: ClassVar[str] = "address"
+
     write: Address
     data: Hex
     verify: bool = False
     increment: bool = True
-
-
-class Wait(protocol.Step, frozen=True):
-    wait: str
-
-    def __post_init__(self) -> None:
-        if self.wait != "settled":
-            duration_ns(self.wait, Bench().durations())
-
-
-class Restart(protocol.Step, frozen=True):
-    restart: Literal["link"]
-
-
-class Mix(protocol.Step, frozen=True):
-    """So many commands, good and faulty, drawn by the run's seed from whatever the bench can do."""
-
-    mix: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
 
 
 Step = Command | Sweep | Overlap | Read | Write | Wait | Restart | Mix

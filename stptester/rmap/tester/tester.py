@@ -1,6 +1,5 @@
 """The RMAP tester of one run."""
 
-from collections import deque
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -8,8 +7,9 @@ from threading import Event
 
 from msgspec.structs import replace
 
+from stptester import protocol
 from stptester.errors import BenchError
-from stptester.protocol import Recording, RunContext
+from stptester.protocol import RunContext
 from stptester.records import FORMAT, Start
 from stptester.rmap.settings import Bench, Region
 from stptester.rmap.tester.backup import Backup
@@ -23,24 +23,26 @@ from stptester.rmap.tester.saved import SavedCopy, remove_copy
 from stptester.rmap.wire.codec import encode_command
 from stptester.rmap.wire.packet import ECHOED_BITS, Operation
 from stptester.station.station import Station
+from stptester.station.traffic import Recording
 from stptester.text import command_line
+from stptester.trace.recorder import Recorder
 
 _LOOPBACK_SIZES = (0, 1, 47, 500, 1024, 2048)
 
 
-class Tester:
+class Tester(protocol.Tester):
     def __init__(self, bench: Bench, context: RunContext) -> None:
         self._bench = bench
         self._context = context
         self._commands = Commands(bench, scratch_of(bench))
-        self._guard = Guard(bench, self._commands.area, context.abilities.simulated)
+        self._guard = Guard(bench, self._commands.area, context.traits)
         self._ids = (each & 0xFFFF for each in count(context.random.getrandbits(16)))
         self._carryover = Carryover(Backup(bench, context), context.random)
-        context.at_end(self._put_scratch_back)
 
     def conductor(self, station: Station, recording: Recording) -> Conductor:
         initiator = Initiator(station, recording, self._context.stop, self._commands, self._guard, self._ids)
-        return Conductor(initiator, self._carryover)
+        header = recording.start.scenario
+        return Conductor(initiator, self._carryover, scripted=bool(header and header.scripted))
 
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """A read of scratch. The longer ones follow a proven loop, and are marked as replies besides."""
@@ -52,25 +54,24 @@ class Tester:
         writes = [commands.at(Operation.WRITE, 0, self._context.random.randbytes(size)) for size in sizes]
         return [encode_command(replace(each, instruction=each.instruction & ECHOED_BITS)) for each in writes]
 
-    def restore(self, folder: Path, connect: Callable[[], Station]) -> str:
-        """From the copy that an earlier run left in its folder."""
-        return self._put_back(SavedCopy.load(folder, self._commands), folder, connect)
-
-    def _put_scratch_back(self, connect: Callable[[], Station]) -> str:
+    def put_back(self, connect: Callable[[], Station], saved_in: Path | None = None) -> None:
         backup = self._carryover.backup
-        return self._put_back(backup.copy, backup.folder, connect) if backup.copy.pieces else ""
+        if saved_in:
+            self._put_back(SavedCopy.load(saved_in, self._commands), saved_in, connect)
+        elif backup.copy.pieces:
+            self._put_back(backup.copy, backup.folder, connect)
 
-    def _put_back(self, copy: SavedCopy, folder: Path | None, connect: Callable[[], Station]) -> str:
-        """Gives what stays to be done. It goes on after Ctrl-C, and says so."""
+    def _put_back(self, copy: SavedCopy, folder: Path | None, connect: Callable[[], Station]) -> None:
+        """It goes on after Ctrl-C, and says so."""
         context, advice = self._context, ""
-        if folder and not context.abilities.simulated:
+        if folder and not context.traits.simulated:
             command = command_line("stptester", "restore", folder, *context.bench_options)
             advice = f" Its first content is saved. To finish the job, run: {command}"
 
         unsaid = [f"Putting scratch back; please wait. Stopping this would leave it changed.{advice}"]
 
         def announce(troubled: bool) -> None:
-            if unsaid and not context.abilities.simulated and (troubled or context.stop.is_set()):
+            if unsaid and not context.traits.simulated and (troubled or context.stop.is_set()):
                 context.prompt(unsaid.pop())
 
         try:
@@ -83,10 +84,9 @@ class Tester:
         except BenchError as error:
             why = str(error)
         if why:
-            return f"Scratch could not be put back: {why}.{advice}"
+            raise BenchError(f"Scratch could not be put back: {why}.{advice}")
         if folder:
             remove_copy(folder, self._commands)
-        return ""
 
     def _unrecorded_initiator(self, station: Station, saved_bytes: int) -> Initiator:
         """It leaves no trace, since the disk may be what failed, and it can name only what was saved."""
@@ -94,5 +94,5 @@ class Tester:
             FORMAT, bench=self._bench, byte_ns=station.link.byte_ns, latency_ns=station.link.latency_ns
         )
         self._guard.reach = Region(self._commands.area.start, saved_bytes)
-        unrecorded = Recording(start, lambda _: None, deque())
+        unrecorded = Recorder(start)
         return Initiator(station, unrecorded, Event(), self._commands, self._guard, self._ids)

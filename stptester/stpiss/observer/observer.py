@@ -137,7 +137,8 @@ class Observer:
                 and turned_round
                 and self.to_device.echoed(record.t, packet.payload)
             )
-            self.from_device.arrived_unrequested(record, packet, legitimate=echoed)
+            answers_script = self.setup.scripted and turned_round and not decoded.faults
+            self.from_device.arrived_unrequested(record, packet, legitimate=echoed or answers_script)
 
     def _telemetry_arrived(self, record: Record, data: bytes, decoded: Decoded, packet: Packet) -> None:
         pending = self.from_device.find(record.t, packet, data)

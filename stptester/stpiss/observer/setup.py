@@ -18,6 +18,8 @@ class Setup:
     driven_by: Driver
     has_console: bool
     profile: Profile
+    #: Whether a script drives the unit, which may then answer with messages of its own.
+    scripted: bool
 
     @classmethod
     def of(cls, start: Start) -> "Setup":
@@ -30,6 +32,7 @@ class Setup:
             start.driven_by,
             has_console="console" in (start.observable or ()),
             profile=bench.device.profile,
+            scripted=bool(start.scenario and start.scenario.scripted),
         )
 
     def steady(self, data: bytes) -> bytes:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from stptester.bench.conductor import ProbingConductor
-from stptester.bench.durations import duration_ns
+from stptester import protocol
+from stptester.bench.steps import Restart, Wait, duration_ns
 from stptester.errors import BenchError
 from stptester.findings import Finding
 from stptester.records import Record, Role
 from stptester.station.station import Line
 from stptester.stpiss.node.console import Control, Reply, SendCode, format_line, parse_device_line
 from stptester.stpiss.tester import steps
+from stptester.stpiss.tester.caller import Caller
 from stptester.stpiss.tester.carryover import set_timer
 from stptester.stpiss.tester.doctor.checkup import examine
 from stptester.stpiss.tester.from_device import FromDeviceSteps
@@ -24,13 +25,15 @@ _INTERRUPTS = range(0x80, 0xA0)
 _CODES_PER_ACK_WITHIN = 10
 
 
-class Conductor(ProbingConductor):
+class Conductor(protocol.Conductor):
     def __init__(self, tester: LowerTester, prompt: Callable[[str], None]) -> None:
-        super().__init__(tester)
-        self._tester = tester
+        self.traffic = self._tester = tester
         self._observer = tester.observer
         self._to_device = ToDeviceSteps(tester)
         self._from_device = FromDeviceSteps(tester, self._to_device, prompt)
+
+    def caller(self) -> Caller:
+        return Caller(self, self._tester)
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
         return examine(self._tester, self._to_device, records)
@@ -68,14 +71,14 @@ class Conductor(ProbingConductor):
                 for named in step.set:
                     for name in LIFETIME_OF.values() if named == "lifetimes" else [named]:
                         self._from_device.tell(set_timer(tester.bench, name, to_ns))
-            case steps.Wait():
+            case Wait():
                 self._wait(step.wait)
             case steps.Codes():
                 self._codes(step)
-            case steps.Restart():
+            case Restart():
                 self._restart()
 
-    def _open(self, greet: bool, revive: bool) -> bool:
+    def open(self, greet: bool, revive: bool) -> bool:
         tester = self._tester
         by_console = self._observer.setup.driven_by == "console"
         if greet:
@@ -92,13 +95,13 @@ class Conductor(ProbingConductor):
         tester.strict = True
         return alive
 
-    def _finish_steps(self) -> None:
+    def finish_steps(self) -> None:
         self._to_device.pause()
         self._tester.await_answers()
         if self._from_device.telemetry:
             self._from_device.telemetry.follow_up_early_stops()
 
-    def _close(self, alive: bool, cut_short: bool) -> None:
+    def close(self, alive: bool, cut_short: bool) -> None:
         tester = self._tester
         tester.strict = False
         if cut_short:
@@ -147,7 +150,7 @@ class Conductor(ProbingConductor):
         carryover.held = False
         carryover.changed_timers.clear()
 
-    def _abandon(self) -> None:
+    def abandon(self) -> None:
         tester, station = self._tester, self._tester.station
         lines = tester.carryover.undoing(tester.bench)
         unanswered = len(lines) + tester.unanswered_count()

@@ -7,11 +7,10 @@ from threading import Event
 from msgspec.structs import replace
 
 import spwlink
-from stptester.bench.session import Session
 from stptester.errors import BenchError, BenchLostError, Unsupported
-from stptester.protocol import Recording
 from stptester.records import Record, Role
 from stptester.station.station import Station
+from stptester.station.traffic import Recording, Traffic
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
     Control,
@@ -40,7 +39,7 @@ _THAW_IN_CONSOLE_DELAYS = 20
 _ACK = Kind.ACK
 
 
-class LowerTester(Session[Observer]):
+class LowerTester(Traffic[Observer]):
     def __init__(self, station: Station, carryover: Carryover, recording: Recording, stop: Event) -> None:
         observer = Observer(recording.start)
         super().__init__(station, observer, recording, stop)

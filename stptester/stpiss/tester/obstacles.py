@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from random import Random
 
 from spwlink import Capability
+from stptester.bench.steps import Restart
 from stptester.errors import suggest
-from stptester.station.station import Abilities
+from stptester.station.permissions import UNABLE
+from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.steps import (
@@ -14,7 +16,6 @@ from stptester.stpiss.tester.steps import (
     Console,
     Queue,
     Request,
-    Restart,
     Send,
     Set,
     Size,
@@ -25,23 +26,23 @@ from stptester.stpiss.wire.packet import Kind, Packet
 
 NO_SUCH_PACKET = "this layout has no such packet"
 
-_UNABLE = "this link cannot do"
 _REMEMBERED = 20_000
 
 
 def can_be_mended(reason: str) -> bool:
     """It is no use asking for a setting where the link is in the way too."""
-    return not reason.startswith(_UNABLE)
+    return not reason.startswith(UNABLE)
 
 
 class Obstacles:
     """Each Send and Request that it is asked about has one value in each list."""
 
-    def __init__(self, bench: Bench, abilities: Abilities) -> None:
+    def __init__(self, bench: Bench, traits: LinkTraits) -> None:
         self._bench = bench
-        self._abilities = abilities
+        self._traits = traits
         # Packets are tried out on stimuli of their own, so that planning uses up no id.
-        self._samples = Stimuli(bench, Random(0), abilities.harmless)
+        self._samples = Stimuli(bench, Random(0), traits)
+        self._permissions = self._samples.permissions
         self._reasons: dict[Step, str] = {}
 
     def why_not(self, step: Step) -> str:
@@ -52,7 +53,7 @@ class Obstacles:
         return self._reasons[step]
 
     def _obstacles(self, step: Step) -> Iterator[str]:
-        driven_by = self._abilities.driven_by
+        driven_by = self._traits.driven_by
         if isinstance(step, Console | Set | Queue | Codes) and driven_by != "console":
             yield "needs a device that is driven by its console"
         if isinstance(step, Send | Request) and step.vary != ("nothing",):
@@ -74,16 +75,15 @@ class Obstacles:
                     yield "with max_sendings = 1 nothing is resent"
                 yield from (self._why_not_request(Kind(kind)) for kind in kinds if kind != "ack")
             case Codes():
-                yield self._samples.why_not("codes")
-                yield self._why_not_able(
+                yield self._permissions.why_not("codes")
+                yield self._permissions.why_unable(
                     Capability.TIME_CODES if step.codes == "time" else Capability.INTERRUPTS
                 )
             case Restart():
-                yield self._samples.why_not("link-restart")
-                yield self._why_not_able(Capability.RESTART)
+                yield self._permissions.why_no_restart()
 
     def _obstacles_to_varying(self, step: Send | Request) -> Iterator[str]:
-        (varied,), driven_by = step.vary, self._abilities.driven_by
+        (varied,), driven_by = step.vary, self._traits.driven_by
         if varied == "address":
             yield self._samples.why_not_direct()
         kind = Kind(step.send[0]) if isinstance(step, Send) else Kind.ACK
@@ -95,7 +95,7 @@ class Obstacles:
             yield "the echo would go to that address"
 
     def _request_obstacles(self, step: Request) -> Iterator[str]:
-        kind, driven_by = Kind(step.request[0]), self._abilities.driven_by
+        kind, driven_by = Kind(step.request[0]), self._traits.driven_by
         if driven_by == "nothing":
             yield "needs a way to make the device send: a console, or driven_by in the bench file"
         if driven_by == "echo" and kind is Kind.COMMAND:
@@ -103,7 +103,7 @@ class Obstacles:
         if driven_by in ("operator", "telemetry") and (step.size, step.payload) != (("usual",), ("random",)):
             yield f"{'an operator' if driven_by == 'operator' else 'the device'} chooses the payload"
         if driven_by == "telemetry" and (step.ignore, step.wrong_ack) != ((0,), ("none",)):
-            yield self._samples.why_not("withhold-acks")
+            yield self._permissions.why_not("withhold-acks")
             if not id_bits(self._samples.codec):
                 yield "the layout has no packet_id field, so the acks of other telemetry would fit too"
         if self._samples.size_of(kind, step.size[0]) is None:
@@ -150,9 +150,9 @@ class Obstacles:
         samples = self._samples
         if wire is None:
             return NO_SUCH_PACKET
-        unable = self._why_not_able(Capability.EEP) if wire.eep else ""
+        unable = self._permissions.why_unable(Capability.EEP) if wire.eep else ""
         # A command with a spoilt kind code is still a command to a device that misreads the code.
-        no_commands = samples.why_not("commands") if kind is Kind.COMMAND else ""
+        no_commands = self._permissions.why_not("commands") if kind is Kind.COMMAND else ""
         return unable or self._why_no_guarantee(kind) or no_commands or samples.why_forbidden(wire)
 
     def _why_not_request(self, kind: Kind) -> str:
@@ -160,17 +160,14 @@ class Obstacles:
         if (
             kind is Kind.COMMAND
             and self._bench.device.safe_commands
-            and self._abilities.driven_by != "telemetry"
+            and self._traits.driven_by != "telemetry"
         ):
             return "commands from the device need distinct payloads, which safe_commands rules out"
-        return (self._samples.why_not("commands") if kind is Kind.COMMAND else "") or self._why_no_guarantee(
-            kind
-        )
+        return (
+            self._permissions.why_not("commands") if kind is Kind.COMMAND else ""
+        ) or self._why_no_guarantee(kind)
 
     def _why_no_guarantee(self, kind: Kind) -> str:
         if kind is Kind.ACK or self._samples.codec.shape(kind).width("ack_request"):
             return ""
         return f"the layout has no ack_request field for the kind {kind}"
-
-    def _why_not_able(self, capability: Capability) -> str:
-        return "" if capability in self._abilities.capabilities else f"{_UNABLE} {capability}"

@@ -6,9 +6,10 @@ from random import Random
 
 from msgspec.structs import asdict, replace
 
+from stptester.bench.steps import Mix, Restart
 from stptester.errors import InputError
 from stptester.protocol import Plan
-from stptester.station.station import Abilities
+from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.mix import draw_step
@@ -17,10 +18,8 @@ from stptester.stpiss.tester.rounds import ROUNDS
 from stptester.stpiss.tester.steps import (
     Codes,
     Console,
-    Mix,
     Queue,
     Request,
-    Restart,
     Round,
     Send,
     Step,
@@ -32,25 +31,26 @@ from stptester.stpiss.wire.packet import Kind
 MAX_PACKETS = 25_000
 MAX_PROMPTS = 12
 
-_DRAWS_PER_STEP = 20
-
 
 class Planner:
     """Each planned Send and Request has one value in each list, and a number for its count."""
 
-    def __init__(self, bench: Bench, abilities: Abilities) -> None:
+    def __init__(self, bench: Bench, traits: LinkTraits) -> None:
         self._bench = bench
-        self._abilities = abilities
+        self._traits = traits
         self._codec = codec_for(bench.layout)
-        self._obstacles = Obstacles(bench, abilities)
+        self._obstacles = Obstacles(bench, traits)
         #: Whether each request has to wait for a person, or for the device's own telemetry.
-        self._requests_wait = abilities.driven_by in ("operator", "telemetry")
+        self._requests_wait = traits.driven_by in ("operator", "telemetry")
 
     def plan(self, steps: Sequence[Step], random: Random, earlier: Sequence[Step] = ()) -> Plan:
         plan, packets = Plan(), sum(self._packets_in(step) for step in earlier if isinstance(step, Request))
         for step in steps:
             possible, left_out = [], {}
-            for variant in self._drawn(step, random) if isinstance(step, Mix) else self._variants(step):
+            variants = (
+                step.drawn(lambda: self._draw(random)) if isinstance(step, Mix) else self._variants(step)
+            )
+            for variant in variants:
                 packets += self._packets_in(variant)
                 if packets > MAX_PACKETS:
                     raise InputError(f"its steps expand past the limit of {MAX_PACKETS:,} packets")
@@ -89,15 +89,13 @@ class Planner:
         several = step.ignore == ("all",) and step.request != ("general",)
         return not self._requests_wait and not (several and not id_bits(self._codec))
 
-    def _drawn(self, mix: Mix, random: Random) -> list[Step]:
-        drawn: list[Step] = []
-        for _ in range(mix.mix * _DRAWS_PER_STEP):
-            step = draw_step(random, self._bench.device.room)
-            if not (self._obstacles.why_not(step) or (self._requests_wait and isinstance(step, Request))):
-                drawn.append(step)
-            if len(drawn) == mix.mix:
-                break
-        return drawn
+    def _draw(self, random: Random) -> Step | None:
+        step = draw_step(random, self._bench.device.room)
+        return (
+            None
+            if self._obstacles.why_not(step) or (self._requests_wait and isinstance(step, Request))
+            else step
+        )
 
     def _packets_in(self, step: Step) -> int:
         if isinstance(step, Send):
@@ -114,7 +112,7 @@ class Planner:
         )
         if (overlapping or queued) and not id_bits(self._codec):
             return "the layout has no packet_id field, so only one packet can wait at a time"
-        if self._abilities.driven_by != "operator":
+        if self._traits.driven_by != "operator":
             return ""
         if sum(map(self._packets_in, requests)) > MAX_PROMPTS:
             return f"it would prompt the operator more than {MAX_PROMPTS} times"

@@ -1,5 +1,6 @@
 """The steps of a round, which shows that everything still works after an upheaval."""
 
+from stptester.bench.steps import Wait
 from stptester.stpiss.tester.steps import (
     Acknowledge,
     Codes,
@@ -10,7 +11,6 @@ from stptester.stpiss.tester.steps import (
     Send,
     Set,
     Step,
-    Wait,
 )
 
 _KINDS: tuple[DataKind, ...] = ("command", "urgent", "general")

@@ -1,13 +1,13 @@
 """The steps of a scenario file. The first key of each names it; a list stands for each value in turn."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from stptester import protocol
-from stptester.bench.durations import duration_ns
+from stptester.bench.steps import MAX_COUNT, Mix, Restart, Wait, duration_ns
 from stptester.errors import suggest
 from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.timing import TimerName, Timing
@@ -15,7 +15,8 @@ from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.notation import tidy_name
 from stptester.text import parse_hex
 
-MAX_COUNT = 10_000
+# Undoing a `set` writes the bench's values, which hide wrong defaults until a reset. So it comes late.
+_SETS_TIMERS, _RESETS = 1, 2
 
 DataKind = Literal["command", "urgent", "general"]
 Size = (
@@ -26,6 +27,8 @@ Pattern = Literal["random", "zeros", "ones", "headers"]
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
 Varied = Literal["nothing", "application", "address", "form"]
 Unsigned = Annotated[int, Meta(ge=0)]
+#: A Python call may give it as bytes.
+HexText = Annotated[str, "hex"]
 Times = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Count = Annotated[int, Meta(ge=1, le=MAX_COUNT)] | Literal["buffer"]
 
@@ -60,12 +63,12 @@ class Send(_Step, frozen=True):
     same_payload: bool = False
     then: Literal["nothing", "correct", "retransmission"] = "nothing"
     #: Each is a pattern, or the payload itself in hex.
-    payload: tuple[str, ...] = ("random",)
+    payload: tuple[HexText, ...] = ("random",)
     vary: tuple[Varied, ...] = ("nothing",)
     application: Unsigned | None = None
     fields: dict[str, Unsigned] | None = None
     #: The whole packet in hex.
-    raw: str | None = None
+    raw: HexText | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -135,14 +138,28 @@ class Request(_Step, frozen=True):
 class Acknowledge(_Step, frozen=True):
     """The tester stops ignoring packets."""
 
+    argument: ClassVar[str] = "which"
+
     acknowledge: Literal["all", "newest", "oldest"]
 
 
 class Console(_Step, frozen=True):
+    """The device is told to hold or release its transmitter, to flush its buffers, or to reset."""
+
+    argument: ClassVar[str] = "command"
+
     console: Literal["hold", "release", "flush", "reset"]
+
+    @property
+    def lasting_effects(self) -> int:
+        return _RESETS if self.console == "reset" else 0
 
 
 class Set(_Step, frozen=True):
+    """The device's timers are changed until the scenario ends."""
+
+    argument: ClassVar[str] = "timer"
+
     set: tuple[Literal[TimerName, "lifetimes"], ...]
     to: str
     #: The timer lasts at least this long for each packet that the largest buffer holds.
@@ -152,52 +169,46 @@ class Set(_Step, frozen=True):
         super().__post_init__()
         self.to_ns(Timing(), 1)
 
+    @property
+    def lasting_effects(self) -> int:
+        return _SETS_TIMERS
+
     def to_ns(self, timing: Timing, buffer_packets: int) -> int:
         named = timing.by_name()
         return max(duration_ns(self.to, named), buffer_packets * duration_ns(self.per_packet, named))
 
 
-class Wait(_Step, frozen=True):
-    wait: str
-
-    def __post_init__(self) -> None:
-        if self.wait != "settled":
-            duration_ns(self.wait, Timing().by_name())
-
-
 class Queue(_Step, frozen=True):
     """Packets of these priorities line up in this order behind a hold, and are then released."""
 
+    argument: ClassVar[str] = "priorities"
+
     queue: tuple[PriorityName, ...]
+
+    @property
+    def lasting_effects(self) -> int:
+        return _SETS_TIMERS
 
 
 class Codes(_Step, frozen=True):
+    """Every time-code, or every interrupt code, goes to the device or comes from it."""
+
     codes: Literal["time", "interrupt"]
     to: Literal["device", "tester"]
-
-
-class Restart(_Step, frozen=True):
-    restart: Literal["link"]
-
-
-class Mix(_Step, frozen=True):
-    """So many steps, drawn by the run's seed from whatever the bench can do."""
-
-    mix: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
 
 
 class Round(_Step, frozen=True):
     """A short round of every mechanism and kind, as far as the bench can do it."""
 
+    argument: ClassVar[str] = "which"
+
     round: Literal["packets", "console"]
+
+    @property
+    def lasting_effects(self) -> int:
+        return _SETS_TIMERS if self.round == "console" else 0
 
 
 Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Codes | Restart | Mix | Round
 
 STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}
-
-
-def turn_of(steps: Sequence[protocol.Step]) -> int:
-    """`set` comes late: undoing it writes the bench's values, which hide wrong defaults until a reset."""
-    sets = Round("console") in steps or any(isinstance(step, Set | Queue) for step in steps)
-    return 2 * (Console("reset") in steps) + sets

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from numpy.random import PCG64
 
 import spwlink
+from stptester.station.permissions import Permissions
+from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import ack_for, id_bits
-from stptester.stpiss.settings import Bench, Permission
+from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.steps import PATTERNS, Send, Size, Varied
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.faults import NEAR_MISSES, WRONG_FIELDS, build_fault, is_free_address, near_miss
@@ -67,10 +69,10 @@ class Recent:
 class Stimuli:
     """One for a whole run, so that no scenario reuses what another has sent."""
 
-    def __init__(self, bench: Bench, random: Random, simulated: bool) -> None:
+    def __init__(self, bench: Bench, random: Random, traits: LinkTraits) -> None:
         self._bench = bench
-        self._simulated = simulated
-        self._direct = simulated or bench.link.direct
+        self.permissions = Permissions(bench, traits)
+        self._direct = bench.link.direct or not traits.hardware
         # Four times as fast as `random` for a long payload.
         self._random_words = PCG64(random.getrandbits(64)).random_raw
         self.codec = codec = codec_for(bench.layout)
@@ -218,12 +220,12 @@ class Stimuli:
         """Judged by the bits that would go out, so that no fault can turn a packet into a harmful one."""
         device = self._bench.device
         decoded = decoded or self.codec.decode(wire.data, wire.eep, device.address)
-        if decoded.status is _FOREIGN and (reason := self.why_not("foreign")):
+        if decoded.status is _FOREIGN and (reason := self.permissions.why_not("foreign")):
             return reason
         if self._may_be_anothers(wire, decoded) and (reason := self.why_not_direct()):
             return reason
         kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
-        if kind is _COMMAND and (reason := self.why_not("commands")):
+        if kind is _COMMAND and (reason := self.permissions.why_not("commands")):
             return reason
         if decoded.packet is None or kind is None:
             return ""
@@ -233,11 +235,6 @@ class Stimuli:
         if prefix and not wire.data.startswith(prefix, self.codec.shape_of(wire.data).header_size):
             return "its payload would not start with message_prefix"
         return ""
-
-    def why_not(self, permission: Permission) -> str:
-        if self._simulated or permission in self._bench.device.allow:
-            return ""
-        return f'needs "{permission}" in the bench file\'s allow list'
 
     def why_not_direct(self) -> str:
         return "" if self._direct else "other addresses and protocol ids need direct = true under [link]"

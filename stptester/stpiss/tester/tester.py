@@ -1,7 +1,9 @@
 """The STP-ISS tester of one run."""
 
-from stptester.protocol import Recording, RunContext
+from stptester import protocol
+from stptester.protocol import RunContext
 from stptester.station.station import Station
+from stptester.station.traffic import Recording
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.carryover import Carryover
 from stptester.stpiss.tester.conductor import Conductor
@@ -13,10 +15,10 @@ from stptester.stpiss.wire.packet import Kind
 _LOOPBACK_SIZES: tuple[Size, ...] = ("smallest", "odd", 64, 500, 1024, "nearly-largest", "largest")
 
 
-class Tester:
+class Tester(protocol.Tester):
     def __init__(self, bench: Bench, context: RunContext) -> None:
         self._context = context
-        self._carryover = Carryover(Stimuli(bench, context.random, context.abilities.harmless))
+        self._carryover = Carryover(Stimuli(bench, context.random, context.traits))
 
     def conductor(self, station: Station, recording: Recording) -> Conductor:
         return Conductor(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from stptester.errors import InputError
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_for
 from stptester.records import NO_CLOCK_NS, Identity, Record
 from stptester.settings import Bench
 from stptester.trace.captures.capture import MAX_CAPTURED_PACKET_BYTES, OPPOSITE, Capture, Frame, Way
@@ -32,7 +32,7 @@ class Traffic:
 
     def __init__(self, capture: Capture, bench: Bench, spool: BinaryIO) -> None:
         self._capture = capture
-        self._describer = protocol_named(bench.protocol).describer(bench)
+        self._describer = suite_for(bench).describer
         self._directions = Directions(capture, bench, self._describer)
         self._spool = Spool(spool)
         self._first_ns = 0

@@ -8,7 +8,7 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from stptester.errors import InputError
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.records import FORMAT, Start
 from stptester.settings import DEFAULT_PROTOCOL, decode_custom
 from stptester.trace.reader.lines import UNREADABLE, BadLine, excerpt, object_in, parse_record
@@ -28,7 +28,7 @@ def parse_start(line: bytes) -> Start:
     _check_format(raw)
     try:
         name = msgspec.json.decode(raw["protocol"], type=str) if "protocol" in raw else DEFAULT_PROTOCOL
-        protocol = protocol_named(name).name
+        protocol = suite_named(name).name
         start = _start_decoder(protocol).decode(line.removeprefix(BOM_UTF8))
         return msgspec.structs.replace(Start(**msgspec.structs.asdict(start)), protocol=protocol)
     except (*UNREADABLE, InputError) as error:
@@ -40,7 +40,7 @@ def parse_start(line: bytes) -> Start:
 
 @cache
 def _start_decoder(protocol: str) -> Decoder[Start]:
-    bench = "bench", protocol_named(protocol).settings | None, None
+    bench = "bench", suite_named(protocol).settings | None, None
     return Decoder(msgspec.defstruct("Start", [bench], bases=(Start,)), dec_hook=decode_custom)
 
 

@@ -8,8 +8,9 @@ import pytest
 import spwlink
 from spwlink import Capability, ControlCode, LinkState, Packet, Text
 from spwlink.loopback import LoopbackLink, LoopbackOptions
-from stptester.bench.runner import Runner, RunOptions
-from stptester.bench.suite import select
+from stptester.bench.selection import select
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.settings import decode_custom
 from stptester.station.station import Station
 from stptester.stpiss.node.console import Control, Reply
@@ -39,9 +40,9 @@ def flight_unit(monkeypatch):
         witness, stop = Witness(bench), Event()
         station = Station(bench, LoopbackLink(witness, LoopbackOptions(), frozenset({Capability.CONSOLE})))
         monkeypatch.setattr(spwlink, "capabilities_of", lambda _: station.link.capabilities)
-        runner = Runner(bench, 3, lambda *_: station)
-        runner.begin(RunOptions(stop=stop))
-        return witness, runner, stop
+        session = Session(bench, 3, open_station=lambda *_: station)
+        session.stop = stop
+        return witness, session, stop
 
     return build
 
@@ -52,8 +53,8 @@ def decoded(witness):
 
 
 def test_by_default_nothing_that_can_have_an_effect_is_sent(flight_unit):
-    witness, runner, _ = flight_unit()
-    verdicts = {runner.run(scenario)[1].verdict for scenario in select([])}
+    witness, session, _ = flight_unit()
+    verdicts = {run_scenario(session, scenario).verdict for scenario in select([])}
     assert verdicts == {"pass", "skipped"}
     assert {each.status for each in decoded(witness)} == {Status.CORRECT, Status.FAULTY}
     assert {each.packet.kind for each in decoded(witness)} == {Kind.URGENT, Kind.GENERAL, Kind.ACK}
@@ -61,10 +62,10 @@ def test_by_default_nothing_that_can_have_an_effect_is_sent(flight_unit):
 
 
 def test_only_safe_commands_and_prefixed_messages_are_sent_and_the_device_still_passes(flight_unit):
-    witness, runner, _ = flight_unit(
+    witness, session, _ = flight_unit(
         allow=["commands", "foreign"], safe_commands=["0001"], message_prefix="c0ffee"
     )
-    results = [runner.run(scenario)[1] for scenario in select(["receive", "recover", "soak"])]
+    results = [run_scenario(session, scenario) for scenario in select(["receive", "recover", "soak"])]
     assert [(each.id, each.reason) for each in results if each.verdict not in ("pass", "skipped")] == []
     assert any("none of safe_commands" in note for each in results for note in each.notes)
     packets = [each.packet for each in decoded(witness) if each.packet and each.packet.kind is not Kind.ACK]
@@ -74,7 +75,7 @@ def test_only_safe_commands_and_prefixed_messages_are_sent_and_the_device_still_
 
 @pytest.mark.parametrize("interrupt", [False, True])
 def test_hold_and_set_are_undone_however_the_scenario_ends(flight_unit, interrupt):
-    witness, runner, stop = flight_unit()
+    witness, session, stop = flight_unit()
     firmware, was_held = witness.firmware, []
 
     def watch():
@@ -84,7 +85,7 @@ def test_hold_and_set_are_undone_however_the_scenario_ends(flight_unit, interrup
                 stop.set()
 
     witness.on_arrival = watch
-    result = runner.run(select(["buffers/full-queued/general"])[0])[1]
+    result = run_scenario(session, select(["buffers/full-queued/general"])[0])
     assert result.verdict == ("inconclusive" if interrupt else "pass")
     assert was_held[0] != Bench().timing.timers()
     assert (firmware.held, firmware.timers) == (False, Bench().timing.timers())
@@ -92,26 +93,31 @@ def test_hold_and_set_are_undone_however_the_scenario_ends(flight_unit, interrup
 
 def test_unsupported_skips_the_scenario_and_spoils_no_other(flight_unit):
 
-    witness, runner, _ = flight_unit()
+    witness, session, _ = flight_unit()
     obey = witness._obey
     witness._obey = lambda line, now_ns: (
         Reply("unsupported") if isinstance(line, Control) else obey(line, now_ns)
     )
-    results = [runner.run(scenario)[1] for scenario in select(["buffers/fifo/urgent", "send/resend/urgent"])]
+    results = [
+        run_scenario(session, scenario) for scenario in select(["buffers/fifo/urgent", "send/resend/urgent"])
+    ]
     assert [each.verdict for each in results] == ["skipped", "pass"]
     assert "'hold' with unsupported" in results[0].reason
 
 
 @pytest.mark.parametrize("address", [0xFD, 0x77])
 def test_foreign_packets_go_only_to_the_foreign_address(flight_unit, address):
-    witness, runner, _ = flight_unit(allow=["foreign"], foreign_address=address)
-    assert {runner.run(scenario)[1].verdict for scenario in select(["foreign"])} == {"pass", "skipped"}
+    witness, session, _ = flight_unit(allow=["foreign"], foreign_address=address)
+    assert {run_scenario(session, scenario).verdict for scenario in select(["foreign"])} == {
+        "pass",
+        "skipped",
+    }
     assert {each.packet.destination for each in decoded(witness) if each.packet} == {0x40, address}
     assert not any(b" command " in item.data for item in witness.arrived if isinstance(item, Text))
 
 
 def test_a_device_that_was_never_alive_is_not_reset(flight_unit):
-    witness, runner, _ = flight_unit()
+    witness, session, _ = flight_unit()
     witness.firmware.address = 0x41
-    assert runner.run(select(["receive/ack/general"])[0])[1].verdict == "error"
+    assert run_scenario(session, select(["receive/ack/general"])[0]).verdict == "error"
     assert [item.data for item in witness.arrived if isinstance(item, Text)] == [b"release\n"]

@@ -29,7 +29,7 @@ def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]
     unstripped: list[spwlink.Packet] = []
     tester.station.tap = unstripped.append
     # A console that could not be opened has been reported already.
-    missing = tester.bench.console and not (tester.station.console or tester.station.abilities.simulated)
+    missing = tester.bench.console and not (tester.station.console or tester.station.traits.simulated)
     console = None if missing else check_console(tester, records)
     if console:
         yield console
@@ -38,7 +38,7 @@ def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]
     yield from check_exchange(notes)
     if any(probe.ack for probe in notes.probes):
         yield check_round_trips(notes, tester.station.link)
-        yield from check_driver(notes, tester.station.abilities.driven_by)
+        yield from check_driver(notes, tester.station.traits.driven_by)
         if console and console.grade is not Grade.FIX:
             yield from check_deliveries(notes, tester.station)
     yield from check_traffic(notes)

@@ -19,12 +19,12 @@ _GARBAGE_SHARE = 0.25
 
 def check_console(tester: LowerTester, records: Sequence[Record]) -> Finding:
     bench, station = tester.bench, tester.station
-    if "console" not in station.abilities.observable:
+    if "console" not in station.traits.observable:
         if bench.device.driven_by == "console":
             return fix("console", 'driven_by is "console", but there is none.', "Set console under [device].")
         return note("console", "There is none, so what the device delivers cannot be judged.")
-    if station.abilities.driven_by != "console":
-        return ok("console", f'It is only read, since driven_by is "{station.abilities.driven_by}".')
+    if station.traits.driven_by != "console":
+        return ok("console", f'It is only read, since driven_by is "{station.traits.driven_by}".')
     # `release` changes nothing, unless a run that was killed left the transmitter held.
     request, within_ns = format_line(Control.RELEASE), bench.timing.console_within
     station.start_watching()
@@ -46,7 +46,7 @@ def check_console(tester: LowerTester, records: Sequence[Record]) -> Finding:
 
 
 def check_deliveries(notes: Notes, station: Station) -> Iterator[Finding]:
-    expected = "console" in station.abilities.observable and not notes.bench.device.waives("deliver")
+    expected = "console" in station.traits.observable and not notes.bench.device.waives("deliver")
     if not expected or any(probe.delivered for probe in notes.probes):
         return
     text = "The device acknowledged the messages, but its console showed no 'ind' line for them."

@@ -13,7 +13,6 @@ from pcapng import FileWriter, blocks
 from pcapng.structs import EPBFlags
 
 from stptester import __version__
-from stptester.protocol import protocol_named
 from stptester.records import Record
 from stptester.text import SECOND, parse_hex, printable
 from stptester.trace.captures.capture import EPOCH
@@ -60,7 +59,7 @@ class _PacketData(bytes):
 
 def write_pcapng(trace: Trace, file: BinaryIO) -> Exported:
     exported, anchor_ns = Exported(), _anchor_ns(trace.start.utc)
-    protocol = protocol_named(trace.start.protocol)
+    protocol = trace.suite
     exported.lost = tuple(dict.fromkeys(_not_shown(trace)))[:_MOST_LOSSES]
     remarks = [NOT_SHOWN + printable(loss)[:_COMMENT_CHARACTERS] for loss in exported.lost]
     remarks.append(f"{UNCERTAIN}{_uncertainty_ns(trace)}")
@@ -85,11 +84,11 @@ def _not_shown(trace: Trace) -> Iterator[str]:
     """What excuses the device in the trace, and has no place in a capture."""
     if trace.start.bench is None:
         return
-    protocol = protocol_named(trace.start.protocol)
+    protocol = trace.suite
     yield from (event.note for event in trace.events if event.event == "disturbance")
     occurring = frozenset[str]().union(*trace.table.label_sets)
     yield from (loss for atom, loss in protocol.vocabulary.lost_in_export.items() if atom in occurring)
-    describer = protocol.describer(trace.start.bench)
+    describer = protocol.describer
     lines = (record.line for record in trace.records() if record.line and record.dir == "out")
     yield from filter(None, map(describer.unseen_effect, lines))
 

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from stptester.protocol import Protocol, Simulator
+from stptester.protocol import RunContext, Simulator, Suite
+from stptester.records import ScenarioHeader, Start
+from stptester.station.station import LinkTraits
 from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import VOCABULARY
 from stptester.stpiss.observer.observer import Observer
@@ -16,27 +18,23 @@ from stptester.stpiss.simulator.oddities import ODDITIES
 from stptester.stpiss.simulator.served import StallReporter
 from stptester.stpiss.simulator.trials import trials
 from stptester.stpiss.tester.planner import Planner
-from stptester.stpiss.tester.steps import STEPS, turn_of
+from stptester.stpiss.tester.steps import STEPS
 from stptester.stpiss.tester.tester import Tester
 
-PROTOCOL = Protocol(
-    name="stp-iss",
-    title="STP-ISS-13",
-    settings=Bench,
-    rules=RULES,
-    about_bases=(
+
+class StpIss(Suite[Bench]):
+    name = "stp-iss"
+    title = "STP-ISS-13"
+    settings = Bench
+    rules = RULES
+    about_bases = (
         "A published rule is stated in the open literature on STP-ISS-13. An assumed rule is this tool's own"
         " reading: compare it with your specification before you hold its failure against the device."
-    ),
-    vocabulary=with_overheard(VOCABULARY),
-    steps=STEPS,
-    folder=Path(__file__).parent,
-    overheard=overheard,
-    describer=Describer,
-    observer=lambda start, slack_ns: (OverheardObserver if start.overheard else Observer)(start, slack_ns),
-    planner=Planner,
-    tester=Tester,
-    simulator=Simulator(
+    )
+    vocabulary = with_overheard(VOCABULARY)
+    steps = STEPS
+    folder = Path(__file__).parent
+    simulator = Simulator(
         DEFECTS,
         devices={name: firmware.__doc__ or "" for name, firmware in ODDITIES.items()},
         views=("link", "console", "inside"),
@@ -44,7 +42,21 @@ PROTOCOL = Protocol(
         trials=trials,
         served=StallReporter,
         served_settings=lambda *_: {"device": {"allow": ["commands", "codes", "foreign", "withhold-acks"]}},
-    ),
-    invariants=INVARIANTS,
-    turn=turn_of,
-)
+    )
+    invariants = INVARIANTS
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.describer = Describer(bench)
+
+    def observer(self, start: Start, slack_ns: int) -> Observer | OverheardObserver:
+        return (OverheardObserver if start.overheard else Observer)(start, slack_ns)
+
+    def planner(self, traits: LinkTraits) -> Planner:
+        return Planner(self.bench, traits)
+
+    def tester(self, context: RunContext) -> Tester:
+        return Tester(self.bench, context)
+
+    def capture_header(self) -> ScenarioHeader:
+        return overheard()

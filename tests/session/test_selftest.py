@@ -7,7 +7,7 @@ import pytest
 
 from stptester import workers
 from stptester.bench import selftest
-from stptester.bench.selftest import Trial
+from stptester.session.selftest import Trial
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.oddities import ODDITIES

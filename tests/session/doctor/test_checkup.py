@@ -8,10 +8,10 @@ import pytest
 
 from spwlink import LinkState, Packet, Text
 from spwlink.discovery import UDEV_RULE, BrickSearch, BrickStatus, FoundBrick, SerialPort
-from stptester.bench.doctor import checkup as doctor
-from stptester.bench.doctor import survey as doctor_survey
-from stptester.bench.doctor.checkup import check_stalls
 from stptester.records import Record
+from stptester.session.doctor import checkup as doctor
+from stptester.session.doctor import survey as doctor_survey
+from stptester.session.doctor.checkup import check_stalls
 from stptester.station.station import open_link
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.oddities import ODDITIES

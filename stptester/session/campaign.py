@@ -8,14 +8,15 @@ from itertools import count
 from threading import Event
 from typing import Self
 
-from stptester.bench.jobs import Outcome, in_parallel
-from stptester.bench.runner import Runner
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError, InputError, suggest
 from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdict
 from stptester.judge.scenario import still_hung
-from stptester.judge.tally import Tally
-from stptester.protocol import Plan, Protocol
+from stptester.protocol import Plan, SuiteType
+from stptester.session.jobs import in_parallel
+from stptester.session.repeating import can_write_waves
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.text import SECOND, parse_duration
 
 LIFELESS_SCENARIOS_IN_A_ROW = 3
@@ -53,22 +54,21 @@ class Campaign:
 
     def __init__(
         self,
-        runner: Runner,
+        session: Session,
         scenarios: Sequence[Scenario],
         schedule: Schedule,
         jobs: int = 1,
-        wave: bool = False,
     ) -> None:
-        if wave and not runner.can_write_waves:
+        if session.wave and not can_write_waves(session.bench):
             raise InputError("--wave needs an hdl:// link, and wave under [link.simulator] in the bench file")
-        if jobs > 1 and not runner.abilities.virtual:
+        if jobs > 1 and not session.traits.virtual_time:
             raise InputError("--jobs needs a link on simulated time, such as sim:// or hdl://")
-        self._runner = runner
+        self._session = session
         # A device that lasts for the whole run may fail by what an earlier scenario did to it.
-        self._jobs = jobs if runner.isolated else 1
+        self._jobs = jobs if session.traits.fresh_each_scenario else 1
         self._lifeless = 0
         self._hung_in = ""
-        self._first_round = [(scenario, runner.plan(scenario)) for scenario in scenarios]
+        self._first_round = [(scenario, session.plan(scenario)) for scenario in scenarios]
         nothing_runs = all(plan.skip or plan.unplayable for _, plan in self._first_round)
         if schedule.seconds is not None and nothing_runs:
             schedule = Schedule(1, None, schedule.fail_fast)
@@ -77,42 +77,33 @@ class Campaign:
         #: How many scenarios are to run; 0 against the clock.
         self.planned = 0 if self._soak else len(scenarios) * (schedule.rounds or 0)
 
-    def run(
-        self, watcher: Watcher, report_so_far: Callable[[RunResult], None]
-    ) -> tuple[RunResult, BenchError | InputError | None]:
-        """The result, and the trouble that ended the run, if any."""
-        runner, tally = self._runner, Tally(self._runner.protocol.name)
-        tally.warn(runner.abilities.warnings)
-        reported, enough = time.monotonic(), Event()
-        trouble: BenchError | InputError | None = None
+    def run(self, watcher: Watcher, report_so_far: Callable[[RunResult], None]) -> Exception | None:
+        """Puts the device's memory back at the end. Gives the trouble that ended the run, if any."""
+        session, reported, enough = self._session, time.monotonic(), Event()
         try:
-            for start, result, lost in self._outcomes(watcher, enough):
-                tally.add(start, result)
+            for result in self._results(watcher, enough):
                 watcher.finish(result)
-                if self._ends_after(result, lost):
+                if self._ends_after(result):
                     enough.set()
                 if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
-                    report_so_far(tally.result(still_running=True))
+                    report_so_far(session.tally.result(still_running=True))
                     reported = time.monotonic()
-        except (BenchError, InputError) as error:
-            trouble = error
-        troubles = [str(trouble)] if trouble else []
-        try:
-            troubles += runner.finish()
-        except BenchError as error:
-            troubles.append(str(error))
-        interrupted = runner.options.stop.is_set()
-        return tally.result(interrupted=interrupted, whole_run=True, trouble=" ".join(troubles)), trouble
+        except (BenchError, InputError) as trouble:
+            session.troubles.append(str(trouble))
+            return trouble
+        finally:
+            session.put_back()
+        return None
 
-    def _outcomes(self, watcher: Watcher, enough: Event) -> Iterator[Outcome]:
+    def _results(self, watcher: Watcher, enough: Event) -> Iterator[ScenarioResult]:
         if self._jobs > 1:
-            for outcome in in_parallel(self._runner, self._scheduled(), self._jobs, enough):
-                watcher.begin(outcome.result.id)
-                yield outcome
+            for result in in_parallel(self._session, self._scheduled(), self._jobs, enough):
+                watcher.begin(result.id)
+                yield result
             return
         for scenario, plan in self._scheduled():
             watcher.begin(scenario.id)
-            yield Outcome(*self._runner.run(scenario, plan), self._runner.lost)
+            yield run_scenario(self._session, scenario, plan)
             if enough.is_set():
                 return
 
@@ -122,7 +113,7 @@ class Campaign:
         ends = time.monotonic() + (schedule.seconds or 0)
         for number in range(1, schedule.rounds + 1) if schedule.rounds else count(1):
             for scenario, first_plan in self._first_round:
-                plan = first_plan if number == 1 else self._runner.plan(scenario, round_number=number)
+                plan = first_plan if number == 1 else self._session.plan(scenario, round_number=number)
                 if self._given_up and not plan.skip:
                     # Were they left out, a rule or a requirement could pass on a part of its scenarios.
                     plan = Plan(unplayable=still_hung(self._hung_in))
@@ -136,7 +127,8 @@ class Campaign:
     def _given_up(self) -> bool:
         return not self._soak and self._lifeless >= LIFELESS_SCENARIOS_IN_A_ROW
 
-    def _ends_after(self, result: ScenarioResult, lost: bool) -> bool:
+    def _ends_after(self, result: ScenarioResult) -> bool:
+        lost = self._session.lost
         if result.reason_code is ReasonCode.HUNG:
             self._hung_in = result.id
         if result.reason_code in (ReasonCode.NO_SIGN_OF_LIFE, ReasonCode.STILL_HUNG):
@@ -148,10 +140,10 @@ class Campaign:
             return True
         if lost:
             time.sleep(_RECONNECT_AFTER_S)
-        return self._runner.options.stop.is_set()
+        return self._session.stop.is_set()
 
 
-def required_rules(require: list[str], protocol: Protocol) -> tuple[str, ...]:
+def required_rules(require: list[str], protocol: SuiteType) -> tuple[str, ...]:
     names = [name.strip().lower() for text in require for name in text.split(",") if name.strip()]
     for name in names:
         if name != "all" and name not in protocol.rules:

@@ -5,14 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import spwlink
-from stptester.bench.traffic_limits import MAX_ARRIVALS, MAX_ARRIVED_BYTES, TrafficLimits
 from stptester.errors import BenchLostError, Interrupted
-from stptester.protocol import Observer, Recording
-from stptester.records import Record, Role
+from stptester.records import Record, Role, Start
 from stptester.station.station import Line, Stall, Station
+from stptester.station.traffic_limits import MAX_ARRIVALS, MAX_ARRIVED_BYTES, TrafficLimits
 from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
 
 _COARSE_TICK_NS = 16 * MILLISECOND
@@ -32,10 +31,38 @@ _IDLE_NS = 300_000
 _LABELLED_BETWEEN_LOOKS = 4
 _MOST_BETWEEN_LOOKS = 64
 
+
+class Observer(Protocol):
+    """Traffic into states: a pure function of the records, so that a trace can be labelled anew."""
+
+    def observe(self, record: Record, /) -> list[Record]:
+        """Labels a `log` record in place, and gives it back with the records that follow from it."""
+
+    def deadline_ns(self) -> int:
+        """When all that the traffic so far may cause has had time to show."""
+
+
+class Spool(Protocol):
+    """Where records wait to be labelled: a deque, or a file."""
+
+    def append(self, record: Record, /) -> None: ...
+
+    def popleft(self) -> Record: ...
+
+
+class Recording(Protocol):
+    """A trace that is being written."""
+
+    start: Start
+    spool: Spool
+
+    def write(self, record: Record) -> None: ...
+
+
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
 
-class Session(ABC, Generic[AnyObserver]):
+class Traffic(ABC, Generic[AnyObserver]):
     """A protocol's subclass decides what to send, and how to answer a packet."""
 
     def __init__(self, station: Station, observer: AnyObserver, recording: Recording, stop: Event) -> None:
@@ -61,6 +88,16 @@ class Session(ABC, Generic[AnyObserver]):
 
     def now_ns(self) -> int:
         return self.station.now_ns() - self._began_ns
+
+    def tap(self, see: Callable[[Record], None]) -> None:
+        """`see` gets each record from now on, once it is labelled."""
+        write = self._write
+
+        def see_and_write(record: Record) -> None:
+            see(record)
+            write(record)
+
+        self._write = see_and_write
 
     def note(self, event: str, text: str = "") -> None:
         # So that no way of ending a scenario loses a simulator's last messages.

@@ -1,36 +1,38 @@
 """`doctor` with a bench: the link, the protocol's own checks and the host, each with what to change."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from random import Random
 
 from msgspec.structs import replace
 
 from spwlink import Link, LinkError
-from stptester.bench.doctor.link_state import runs
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select
+from stptester.bench.bench_file import BenchSource
+from stptester.bench.selection import select
 from stptester.errors import BenchLostError, Interrupted
 from stptester.findings import Finding, fix, note, ok
 from stptester.judge.stalls import Stalls
-from stptester.protocol import Recording
+from stptester.protocol import suite_for
 from stptester.records import Record, ScenarioHeader
+from stptester.session.doctor.link_state import runs
+from stptester.session.session import Session
 from stptester.settings import Bench
 from stptester.station.station import Station, open_console, open_link
 from stptester.text import format_ms
+from stptester.trace.recorder import Recorder
 
 
 class Checkup:
-    """Sends only what every run sends. The caller enters the runner."""
+    """Sends only what every run sends. The caller enters the session."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, source: BenchSource) -> None:
         self._console_trouble: list[Finding] = []
-        self.runner = Runner(bench, open_station=self._open_station)
+        self.session = Session(source, open_station=self._open_station)
 
     def findings(self) -> Iterator[Finding]:
-        runner = self.runner
+        session = self.session
         try:
-            station = runner.connect()
+            station = session.connection.open()
         except BenchLostError as error:
             yield fix(
                 "link", str(error), "Check url under [link]. `stptester doctor` alone lists the adapters."
@@ -38,16 +40,17 @@ class Checkup:
             return
         usable = True
         try:
-            yield from _look_over(runner, station, self._console_trouble)
+            yield from _look_over(session, station, self._console_trouble)
         except (BenchLostError, LinkError) as error:
             yield fix("bench", str(error), "Check the cable, and that no other program has the adapter.")
             usable = False
         except Interrupted:
             yield fix("bench", "The check was interrupted.")
             usable = False
-        yield from (fix("device", trouble) for trouble in runner.finish())
+        session.close()
+        yield from (fix("device", trouble) for trouble in session.troubles)
         if usable:
-            yield from _coverage(runner)
+            yield from _coverage(session)
 
     def _open_station(self, bench: Bench, link: Link | None) -> Station:
         """A missing console must not keep the link from being checked."""
@@ -75,19 +78,19 @@ def check_stalls(bench: Bench, records: list[Record]) -> Finding:
     )
 
 
-def _look_over(runner: Runner, station: Station, console_trouble: list[Finding]) -> Iterator[Finding]:
+def _look_over(session: Session, station: Station, console_trouble: list[Finding]) -> Iterator[Finding]:
     if not runs(station.link):
         advice = "Check the cable and the link number, and that the device is on and starts its link."
         yield fix("link", "The adapter is open, but the SpaceWire link does not run.", advice)
         return
-    yield ok("link", f"{runner.bench.link.url} is open.")
+    yield ok("link", f"{session.bench.link.url} is open.")
     yield from console_trouble
-    records: list[Record] = []
-    start = runner.new_sink(ScenarioHeader("doctor", probed=True)).start
-    yield from runner.tester.conductor(station, Recording(start, records.append, deque())).examine(records)
+    recorder = Recorder(session.traces.start(ScenarioHeader("doctor", probed=True), station.link))
+    records = recorder.records
+    yield from session.tester.conductor(station, recorder).examine(records)
     yield from _disturbances(records)
     if not station.link.virtual:
-        yield check_stalls(runner.bench, records)
+        yield check_stalls(session.bench, records)
 
 
 def _disturbances(records: Sequence[Record]) -> Iterator[Finding]:
@@ -98,23 +101,23 @@ def _disturbances(records: Sequence[Record]) -> Iterator[Finding]:
         yield note("link", f"It was disturbed: {listed}.", "Check the cable, or lower the link's rate.")
 
 
-def _coverage(runner: Runner) -> Iterator[Finding]:
-    bench, scenarios = runner.bench, select([], runner.bench.protocol)
-    judged = [each for each in scenarios if not runner.why_unjudged(each)]
+def _coverage(session: Session) -> Iterator[Finding]:
+    bench, scenarios = session.bench, select([], session.bench.protocol)
+    judged = [each for each in scenarios if not session.why_unjudged(each)]
 
     def runnable(*more: str) -> int:
         allowing = replace(bench, device=replace(bench.device, allow=(*bench.device.allow, *more)))
-        planner = runner.protocol.planner(allowing, runner.abilities)
+        planner = suite_for(allowing).planner(session.traits)
         plans = (planner.plan(scenario.steps, Random(0)) for scenario in judged)
         return sum(not (plan.skip or plan.unplayable) for plan in plans)
 
-    for reason, count in Counter(filter(None, (runner.plan(each).unplayable for each in judged))).items():
+    for reason, count in Counter(filter(None, (session.plan(each).unplayable for each in judged))).items():
         yield fix("scenarios", f"{count} of them cannot run, so no run can pass: {reason}")
     now = runnable()
     why_not = "" if now == len(scenarios) else "; `stptester list` says why the others would not"
     text = f"{now} of the {len(scenarios)} scenarios would run{why_not}."
     withheld = [each for each in bench.device.permissions if each not in bench.device.allow]
-    gains = {} if runner.abilities.harmless else {each: runnable(each) - now for each in withheld}
+    gains = {each: runnable(each) - now for each in withheld} if session.traits.hardware else {}
     advice = ", ".join(f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain)
     if advice:
         yield note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import spwlink
 from stptester.errors import BenchLostError, Unsupported
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_for
 from stptester.records import Record
 from stptester.settings import Bench
 from stptester.station.station import Line, Stall, Station
@@ -37,7 +37,7 @@ class Listener:
         self._station = Station(replace(bench, link=replace(bench.link, strip=0)), link)
         with suppress(Unsupported):
             self._station.expect_time_codes()
-        self._describer = protocol_named(bench.protocol).describer(bench)
+        self._describer = suite_for(bench).describer
         self._duration_ns, self._count = duration_ns, count
         self._began_ns = self._last_packet_ns = link.now_ns()
 

@@ -9,11 +9,11 @@ from stptester.bench.scenario import Scenario, load_scenarios
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
 from stptester.judge.requirements import names_scenario
-from stptester.protocol import protocol_named
+from stptester.protocol import suite_named
 from stptester.settings import DEFAULT_PROTOCOL
 
 #: A bench file, or another program's settings, has none of these.
-_TELLING_KEYS = {"steps", "check", "for_each", "title", "tester_does", "device_shall"}
+_TELLING_KEYS = {"steps", "check", "for_each", "tester_does", "device_shall"}
 
 
 @cache
@@ -88,13 +88,13 @@ def _select_one(selector: str, protocol: str) -> list[Scenario]:
     if path.suffix.lower() == ".toml":
         raise InputError("no such file", path)
     ids = [each.id for each in shipped(protocol)]
-    names = {*protocol_named(protocol).rules, *ids, *(each.rpartition("/")[0] for each in ids)}
+    names = {*suite_named(protocol).rules, *ids, *(each.rpartition("/")[0] for each in ids)}
     raise InputError(f"no scenario matches '{selector}'{suggest(selector, names)}")
 
 
 def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
     def matches(scenario: Scenario) -> bool:
-        if selector in protocol_named(protocol).rules:
+        if selector in suite_named(protocol).rules:
             return any(check.rule == selector for check in scenario.own_checks)
         return names_scenario(selector, scenario.id)
 
@@ -105,6 +105,6 @@ def _shipped_matching(selector: str, protocol: str) -> list[Scenario]:
 def _in_folder(folder: Path, protocol: str) -> list[Scenario]:
     tomls = [path for path in folder.rglob("*") if path.suffix.lower() == ".toml" and may_be_scenario(path)]
     paths = sorted(tomls, key=lambda path: path.with_suffix(""))
-    rules, turn = [*protocol_named(protocol).rules, OWN_RULE], protocol_named(protocol).turn
+    rules = [*suite_named(protocol).rules, OWN_RULE]
     found = [each for path in paths for each in load_file(path, folder, protocol)]
-    return sorted(found, key=lambda scenario: (turn(scenario.steps), rules.index(scenario.header.rule)))
+    return sorted(found, key=lambda scenario: (scenario.turn, rules.index(scenario.header.rule)))

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from spwlink import Packet
-from stptester.bench.doctor import loopback as doctor_loopback
-from stptester.bench.doctor.inferences import Inference
+from stptester.session.doctor import loopback as doctor_loopback
+from stptester.session.doctor.inferences import Inference
 from tests.bench.rigs import RIG, Tapped, plug_in, served, write_bench
 from tests.spwlink.far_ends import MS, Recorder
 from tests.spwlink.star_stand_in import CLEAN, MODELS, star_stand_in

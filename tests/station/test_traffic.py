@@ -1,15 +1,15 @@
 """Traffic that is labelled later than it is recorded."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from stptester.bench.sink import Sink
-from stptester.bench.spool import FileSpool
 from stptester.errors import BenchLostError
 from stptester.judge.relabelling import label_anew
 from stptester.records import FORMAT, Record, Start
 from stptester.trace.reader.traces import read_trace
+from stptester.trace.recorder import FileSpool, Recorder
 
 BURST = 'steps = [{ burst = "general" }, { wait = "100ms" }]\ncheck = [{ formula = "AG !unexpected" }]'
 POLL = """protocol = "rmap"
@@ -55,8 +55,7 @@ def test_what_came_before_the_link_was_lost_is_labelled(run, monkeypatch):
 
 
 def test_a_killed_run_leaves_a_spool_that_reads_as_a_cut_trace(tmp_path):
-    sink = Sink(Start(FORMAT), "one.jsonl", tmp_path)
-    with sink.writing() as recording:
+    with Recorder(Start(FORMAT), tmp_path / "one.jsonl") as recording:
         for t in range(100):
             recording.spool.append(Record("log", t, dir="in", bytes="ab" * 2048))
         left = read_trace(tmp_path / "one.unlabelled")
@@ -67,7 +66,7 @@ def test_a_killed_run_leaves_a_spool_that_reads_as_a_cut_trace(tmp_path):
 @pytest.mark.parametrize("step", [1, 7, 16, 40])
 def test_a_spool_gives_its_records_back_in_order_while_it_grows(tmp_path, step):
     records, taken = [Record("log", t, dir="in", line=f"µ\n{t}", labels=("a",)) for t in range(120)], []
-    with FileSpool(tmp_path / "one.unlabelled", Start(FORMAT)) as spool:
+    with closing(FileSpool(Start(FORMAT), tmp_path / "one.unlabelled")) as spool:
         for first in range(0, len(records), step):
             for record in records[first : first + step]:
                 spool.append(record)

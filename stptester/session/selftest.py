@@ -6,12 +6,14 @@ from functools import partial
 from itertools import chain, cycle
 from typing import NamedTuple
 
-from stptester.bench.runner import Runner
-from stptester.bench.suite import select
+from stptester.bench.selection import select
+from stptester.bench.simulation import simulator_of
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.tally import Tally
-from stptester.protocol import Protocol, protocol_named
+from stptester.protocol import SuiteType, suite_named
 from stptester.records import FORMAT, Start
+from stptester.session.retries import run_scenario
+from stptester.session.session import Session
 from stptester.settings import Bench
 
 
@@ -22,9 +24,9 @@ class Trial(NamedTuple):
     selectors: tuple[str, ...] = ()
 
     def results(self) -> Iterator[ScenarioResult]:
-        with Runner(self.bench, self.seed) as runner:
+        with Session(self.bench, self.seed) as session:
             for scenario in select(self.selectors, self.bench.protocol):
-                yield runner.run(scenario)[1]
+                yield run_scenario(session, scenario)
 
 
 class DefectOutcome(NamedTuple):
@@ -43,15 +45,15 @@ class DeviceOutcome(NamedTuple):
     complaints: list[str]
 
 
-def try_defects(pool: Executor, protocol: Protocol, names: Sequence[str]) -> Iterator[DefectOutcome]:
+def try_defects(pool: Executor, protocol: SuiteType, names: Sequence[str]) -> Iterator[DefectOutcome]:
     return pool.map(partial(_try_defect, protocol.name), names)
 
 
 def _try_defect(protocol_name: str, name: str) -> DefectOutcome:
     """On its first bench it meets the whole suite. On the others, one failure is enough."""
-    protocol = protocol_named(protocol_name)
-    breaks = protocol.simulator.defects[name].breaks
-    first, *others = (Trial(*each) for each in protocol.simulator.trials("ordinary", name).items())
+    protocol = suite_named(protocol_name)
+    breaks = simulator_of(protocol.name).defects[name].breaks
+    first, *others = (Trial(*each) for each in simulator_of(protocol.name).trials("ordinary", name).items())
     failed = _failed_rules(first)
     caught = any(rule in failed for rule in breaks) and all(_fails_one_of(breaks, each) for each in others)
     # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
@@ -60,12 +62,12 @@ def _try_defect(protocol_name: str, name: str) -> DefectOutcome:
 
 
 def try_devices(
-    pool: Executor, protocol: Protocol, names: Sequence[str], seeds: int
+    pool: Executor, protocol: SuiteType, names: Sequence[str], seeds: int
 ) -> Iterator[DeviceOutcome]:
     """The first seed meets every bench; each further one meets the next of them."""
     trials = {}
     for name in names:
-        benches = protocol.simulator.trials(name, None).items()
+        benches = simulator_of(protocol.name).trials(name, None).items()
         further = zip(range(2, seeds + 1), cycle(benches), strict=False)
         trials[name] = [Trial(*each) for each in benches] + [Trial(*each, seed) for seed, each in further]
     outcomes = pool.map(_complaints, [trial for name in names for trial in trials[name]])

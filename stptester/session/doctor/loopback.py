@@ -9,12 +9,12 @@ from statistics import median_low
 from msgspec.structs import replace
 
 from spwlink import Capability, ControlCode, Disturbance, Item, Link, LinkError, Packet
-from stptester.bench.doctor.inferences import Inference, Inferences
-from stptester.bench.doctor.link_state import runs
-from stptester.bench.runner import Runner
 from stptester.errors import BenchLostError
 from stptester.findings import Finding, fix, note, ok
 from stptester.protocol import Tester
+from stptester.session.doctor.inferences import Inference, Inferences
+from stptester.session.doctor.link_state import runs
+from stptester.session.session import Session
 from stptester.settings import Bench
 from stptester.station.station import open_link
 from stptester.text import SECOND, count_bytes, format_ms
@@ -38,10 +38,10 @@ class _Way:
     receiver: Link
 
 
-def check_loopback(runner: Runner) -> Iterator[Finding]:
+def check_loopback(session: Session) -> Iterator[Finding]:
     """Stops at the first fault, so nothing but one correct message is sent until the loop is proven."""
-    bench, cable = runner.bench, _Cable(runner.bench, runner.tester)
-    runner.finish()  # It may hold the link that is opened below.
+    bench, cable = session.bench, _Cable(session.bench, session.tester)
+    session.close()  # It may hold the link that is opened below.
     is_brick = bench.link.scheme == "star"
     subject = "link"
     try:

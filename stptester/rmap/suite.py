@@ -1,0 +1,67 @@
+"""RMAP as the core sees it."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stptester.bench.checks import invariants
+from stptester.bench.toml_file import TomlFile
+from stptester.protocol import RunContext, Simulator, Suite
+from stptester.records import ScenarioHeader, Start
+from stptester.rmap.describer import Describer
+from stptester.rmap.observer.atoms import VOCABULARY
+from stptester.rmap.observer.observer import Observer
+from stptester.rmap.rules import RULES
+from stptester.rmap.settings import Bench
+from stptester.rmap.simulator.build import build_target, for_a_run, served_settings, trials
+from stptester.rmap.simulator.defects import DEFECTS
+from stptester.rmap.simulator.oddities import ODDITIES
+from stptester.rmap.tester.planner import NO_SCRATCH, Planner
+from stptester.rmap.tester.steps import STEPS
+from stptester.rmap.tester.tester import Tester
+from stptester.station.station import LinkTraits
+
+
+class Rmap(Suite[Bench]):
+    name = "rmap"
+    title = "RMAP"
+    settings = Bench
+    rules = RULES
+    about_bases = (
+        "The rules were taken from public implementations and manuals, not from the text of ECSS-E-ST-50-52C."
+        " A published rule is found in two or more of them, and an assumed one is this tool's own reading."
+        " Check the clause before you hold a failure against the device."
+    )
+    vocabulary = VOCABULARY
+    steps = STEPS
+    folder = Path(__file__).parent
+    simulator = Simulator(
+        DEFECTS,
+        devices={name: firmware.__doc__ or "" for name, firmware in ODDITIES.items()},
+        views=("link",),
+        build=build_target,
+        trials=trials,
+        served_settings=served_settings,
+        completed=for_a_run,
+    )
+    invariants = tuple(TomlFile.read(folder / "common_checks.toml").table)
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.describer = Describer(bench)
+        self.why_no_probe = "" if bench.rmap.scratch else NO_SCRATCH
+
+    def observer(self, start: Start, slack_ns: int) -> Observer:
+        return Observer(start, slack_ns)
+
+    def planner(self, traits: LinkTraits) -> Planner:
+        return Planner(self.bench, traits)
+
+    def tester(self, context: RunContext) -> Tester:
+        return Tester(self.bench, context)
+
+    def capture_header(self) -> ScenarioHeader:
+        """No rule needs a stimulus of ours, so a capture gets the checks of a live run."""
+        checks = tuple(replace(check, invariant=False) for check in invariants(self.name))
+        shall = "Keep every rule that the traffic puts to the test."
+        return ScenarioHeader("", "reply-format", device_shall=shall, checks=checks)

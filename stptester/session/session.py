@@ -1,0 +1,222 @@
+"""One run on one bench. Scenario files, pytest, scripts, `doctor` and the self-test all go through it."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from threading import Event
+from typing import Any, Self
+
+from stptester import __version__
+from stptester.bench.bench_file import BenchSource, file_hash, load_bench
+from stptester.bench.scenario import Scenario
+from stptester.bench.simulation import simulator_of
+from stptester.errors import BenchError, BenchLostError, InputError
+from stptester.judge.checks import why_skipped
+from stptester.judge.hangs import last_closing_answer
+from stptester.judge.illustration import illustrate
+from stptester.judge.results import ReasonCode, RunResult, ScenarioResult
+from stptester.judge.tally import Tally
+from stptester.protocol import Plan, RunContext, Tester, suite_for
+from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
+from stptester.report.files import keep_bench_file, new_run_folder
+from stptester.report.terminal import banner
+from stptester.session.open_scenario import OpenScenario
+from stptester.session.series import TraceSeries, utc_now
+from stptester.settings import Bench
+from stptester.station.connection import Connection, OpenStation
+from stptester.station.station import Station
+from stptester.text import showing_times_to
+from stptester.trace.trace import Trace
+
+MAX_SEED = 2**63 - 1
+
+
+class Session:
+    """Touches no hardware until a scenario needs it, and keeps its traces in memory until it has a folder.
+
+    Raises InputError for a bad bench, and BenchLostError for an HDL simulator that does not start.
+    """
+
+    def __init__(
+        self,
+        bench: Bench | BenchSource,
+        seed: int | None = None,
+        *,
+        stop: Event | None = None,
+        only_looking: bool = False,
+        needs_probes: bool = True,
+        open_station: OpenStation = Station.open,
+    ) -> None:
+        if seed is not None and not 0 <= seed <= MAX_SEED:
+            raise InputError(f"the seed must lie between 0 and {MAX_SEED}")
+        self.source = bench if isinstance(bench, BenchSource) else BenchSource()
+        bench = load_bench(*bench) if isinstance(bench, BenchSource) else bench
+        self.bench = bench = (
+            simulator_of(bench.protocol).completed(bench) if bench.has_built_in_device else bench
+        )
+        self.suite = suite_for(bench)
+        if needs_probes and self.suite.why_no_probe:
+            raise InputError(self.suite.why_no_probe)
+        self.connection = Connection(bench, open_station, only_looking)
+        self.traits = traits = self.connection.traits
+        self.seed = seed if seed is not None else 1 if traits.simulated else secrets.randbelow(10**9)
+        self.stop = stop or Event()
+        #: Tells the user something at once.
+        self.say: Callable[[str], None] = print
+        #: The tester's own log: an event, and its details by keyword.
+        self.log: Callable[..., object] = lambda *_, **__: None
+        #: Whether an HDL simulator writes a waveform beside each trace.
+        self.wave = False
+        #: Whether the last scenario lost the bench.
+        self.lost = False
+        #: Bench errors that no trace could record.
+        self.troubles: list[str] = []
+        self.tally = Tally(bench.protocol)
+        self.tally.warn(traits.warnings)
+        common = Start(
+            FORMAT,
+            bench=bench.with_simulator(None),
+            seed=self.seed,
+            observable=traits.observable,
+            driven_by=traits.driven_by,
+            simulated=traits.simulated,
+            protocol=bench.protocol,
+            simulator=traits.simulator,
+        )
+        self.traces = TraceSeries(
+            common, RunHeader(__version__, utc_now(), file_hash(self.source.file), number=0)
+        )
+        self._planner = self.suite.planner(traits)
+        self._greeted: Station | None = None
+        self._entered = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._entered.enter_context(showing_times_to(self.bench.tolerance_ns))
+        self._entered.callback(self.close)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._entered.close()
+
+    @property
+    def banner(self) -> str:
+        bench = self.bench
+        return banner(bench.device.name, bench.link.url, self.traits.simulated, bench.provisional, self.seed)
+
+    @cached_property
+    def tester(self) -> Tester:
+        # A real device remembers the ids of the last run, which the same seed would use again.
+        seed = self.seed if self.traits.simulated else secrets.randbits(64)
+        return self._new_tester(Random(seed), self._folder_for_saved_memory)
+
+    def make_folder(self, out: Path | None = None) -> Path:
+        """For the traces and the reports. By default it is named by the time."""
+        self.traces.folder = folder = new_run_folder(out)
+        keep_bench_file(self.source.file, folder)
+        return folder
+
+    def why_unjudged(self, scenario: Scenario) -> str:
+        """Empty if this bench can judge any of its checks."""
+        observable = self.traits.observable
+        reasons = [
+            why_skipped(check, self.suite.name, self.bench, observable) for check in scenario.own_checks
+        ]
+        return reasons[0] if all(reasons) else ""
+
+    def plan(self, scenario: Scenario, earlier: Sequence[Any] = (), round_number: int = 1) -> Plan:
+        """Raises InputError for a scenario that is past a limit."""
+        if reason := self.why_unjudged(scenario):
+            return Plan(skip=reason)
+        # What is drawn does not depend on the other scenarios, so that it can be repeated without them.
+        random = Random(f"{self.seed} {scenario.id} {round_number} {len(earlier)}")
+        try:
+            return self._planner.plan(scenario.steps, random, earlier)
+        except InputError as error:
+            raise InputError(f"{scenario.id}: {error.cause}") from error
+
+    def play(self, header: ScenarioHeader, plan: Plan, attempt: int = 1) -> Trace:
+        if plan.skip or plan.unplayable:
+            event = "skip" if plan.skip else "unplayable"
+            return self._unplayed(header, attempt, Record(event, 0, note=plan.skip or plan.unplayable)).end()
+        scenario = self.begin(header, attempt)
+        scenario.perform(plan)
+        return scenario.end()
+
+    def begin(self, header: ScenarioHeader, attempt: int = 1, *, called: bool = False) -> OpenScenario:
+        """Opens the bench if need be, and looks for a sign of life. With `called`, Python calls follow."""
+        self.log("scenario begins", id=header.id, attempt=attempt)
+        try:
+            station = self.connection.open(self.traces.next_path(header) if self.wave else None)
+        except BenchLostError as error:
+            return self._unplayed(header, attempt, Record("error", 0, note=str(error)))
+        fresh = self.traits.fresh_each_scenario
+        tester = self._new_tester(Random(f"{self.seed} {header.id}"), lambda: None) if fresh else self.tester
+
+        def on_end(lost: bool) -> None:
+            # A new simulation is as good as this one was, unless it never got past the opening probe.
+            self.lost = lost and not (fresh and scenario.alive)
+            if lost or fresh:
+                self.log("link closed", lost=lost)
+                self.connection.close()
+
+        recorder = self.traces.recorder(header, attempt, station.link)
+        scenario = OpenScenario(recorder, tester.conductor(station, recorder), on_end)
+        greet, self._greeted = self._greeted is not station, station
+        scenario.begin(header, greet, revive=bool(self.traces.run.hung_in), called=called)
+        return scenario
+
+    def count(self, trace: Trace, result: ScenarioResult) -> ScenarioResult:
+        """Enters a scenario's last try into the run. Gives the result with what its reports show."""
+        self.log("scenario judged", id=result.id, verdict=str(result.verdict), trace=result.trace)
+        # A device that is alive at the end of a scenario, but not at the start of the next, has hung.
+        if self.connection.station is None:
+            self.traces.change(last_answered="", hung_in="")
+        elif result.reason_code is ReasonCode.HUNG:
+            self.traces.change(last_answered="", hung_in=result.id)
+        elif (packet := last_closing_answer(trace)) is not None:
+            self.traces.change(last_answered=f"packet {packet} of {result.id}", hung_in="")
+        if self.traces.folder:
+            result = illustrate(result, trace)
+        self.tally.add(trace.start, result)
+        return result
+
+    def put_back(self) -> None:
+        """Leaves the device's memory as it was found, or adds to `troubles`."""
+        if tester := vars(self).pop("tester", None):
+            self.log("putting memory back")
+            try:
+                tester.put_back(self.connection.open)
+            except BenchError as trouble:
+                self.troubles.append(str(trouble))
+
+    def close(self) -> None:
+        try:
+            self.put_back()
+        finally:
+            self.connection.close()
+
+    def result(self, *, interrupted: bool = False, whole_run: bool = True) -> RunResult:
+        interrupted = interrupted or self.stop.is_set()
+        trouble = " ".join(dict.fromkeys(self.troubles))
+        return self.tally.result(whole_run=whole_run, interrupted=interrupted, trouble=trouble)
+
+    def _unplayed(self, header: ScenarioHeader, attempt: int, why: Record) -> OpenScenario:
+        self.lost = why.event == "error"
+        station = self.connection.station
+        with self.traces.recorder(header, attempt, station.link if station else None) as recorder:
+            recorder.write(why)
+            if not self.lost:
+                recorder.write(Record("end", 0))
+        return OpenScenario(recorder, None, lambda _: None)
+
+    def _new_tester(self, random: Random, folder: Callable[[], Path | None]) -> Tester:
+        context = RunContext(
+            self.traits, random, self.stop, lambda text: self.say(text), folder, self.source.options
+        )
+        return self.suite.tester(context)
+
+    def _folder_for_saved_memory(self) -> Path | None:
+        return self.traces.folder or (None if self.traits.simulated else self.make_folder())

@@ -1,0 +1,24 @@
+"""What may go out on a link: the bench file has to allow it, and the link has to be able to send it."""
+
+from spwlink import Capability
+from stptester.settings import Bench
+from stptester.station.station import LinkTraits
+
+UNABLE = "this link cannot do"
+
+
+class Permissions:
+    """Each method gives the reason against it, or "" if there is none."""
+
+    def __init__(self, bench: Bench, traits: LinkTraits) -> None:
+        self._allowed = bench.device.allow if traits.hardware else bench.device.permissions
+        self._capabilities = traits.capabilities
+
+    def why_not(self, permission: str) -> str:
+        return "" if permission in self._allowed else f'needs "{permission}" in the bench file\'s allow list'
+
+    def why_unable(self, capability: Capability) -> str:
+        return "" if capability in self._capabilities else f"{UNABLE} {capability}"
+
+    def why_no_restart(self) -> str:
+        return self.why_unable(Capability.RESTART) or self.why_not("link-restart")
