@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import spwlink
 from stptester.records import Direction, Identity
-from stptester.stpiss.overheard.identity import identify
+from stptester.stpiss.identity import identify
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets

@@ -1,4 +1,4 @@
-"""Whose an overheard packet is, and whether it bears on the device."""
+"""Whose a captured packet is, and whether it bears on the device."""
 
 from stptester.records import Direction, Identity, other_protocol
 from stptester.stpiss.settings import Bench
