@@ -4,7 +4,7 @@ import typing
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from random import Random
@@ -41,8 +41,28 @@ class Rule:
 
 
 class Atom(NamedTuple):
-    view: View
+    """Of several atoms with a `noun`, a `verb` or a `failure_text`, the last in the vocabulary is told."""
+
     meaning: str
+    view: View = "link"
+    #: A state with it is left out of a scenario's checks, unless the check names it.
+    ignored: bool = False
+    #: A check that names it fails on its own account, even on a packet that is another rule's matter.
+    stands_alone: bool = False
+    #: The value of `for_each` for which a scenario file gets it with `{key.atom}`.
+    word: str = ""
+    #: What to call a missing state that should have had it: "ack".
+    noun: str = ""
+    #: What happened to the packet in a state with it: "was sent".
+    verb: str = ""
+    #: What is wrong with a state that has it and no note.
+    failure_text: str = ""
+    #: What a packet with it is, in words that follow "only": "urgent".
+    trait: str = ""
+    #: What a report must say of a trace with it, although no check fails.
+    warning: str = ""
+    #: What a capture loses of a trace with it.
+    lost_in_export: str = ""
 
 
 class KnockOn(NamedTuple):
@@ -56,6 +76,10 @@ class KnockOn(NamedTuple):
     packets: str = ""
     #: If given, only after this console line or link event of the same scenario.
     after: str = ""
+    #: Whether such a packet is the broken rule's own matter. One state must then have all of `packets`, and
+    #: a waiver of that rule covers the packet in every check. Any other knock-on widens no waiver, since
+    #: that could pass a bad device: it only leaves a rule unjudged in a run that has failed anyway.
+    own_matter: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,38 +91,18 @@ class Vocabulary:
     """
 
     atoms: Mapping[str, Atom]
-    #: A state with one of these is left out of a scenario's checks, unless the check names the atom.
-    asides: frozenset[str]
-    #: What to call a missing state, by the first of these atoms that the formula asks for.
-    nouns: Mapping[str, str]
-    #: What happened to the packet in a state with this atom: "was sent".
-    verbs: Mapping[str, str]
-    #: What is wrong with a state that has this atom and no note.
-    offences: Mapping[str, str] = field(default_factory=dict)
-    #: Where an atom stands in a drawn label; the others have the place 0.
-    places: Mapping[str, int] = field(default_factory=dict)
-    #: The atom for a value of `for_each`, which a scenario file names with `{key.atom}`.
-    atom_of_word: Mapping[str, str] = field(default_factory=dict)
-    #: What a capture loses of a trace that has this atom.
-    lost_in_export: Mapping[str, str] = field(default_factory=dict)
-    #: What a report must say of a trace with this atom, although it fails no check.
-    warnings: Mapping[str, str] = field(default_factory=dict)
-    #: The atoms that only say whose step a state is, and so add nothing to a sentence.
-    actors: frozenset[str] = frozenset({"tester"})
-    #: What a packet with this atom is, in words that follow "only": "urgent".
-    traits: Mapping[str, str] = field(default_factory=dict)
-    #: What may change a device for good: the tester's console lines and link events.
-    upheavals: Collection[str] = ("restart",)
-    #: By rule, sets of atoms that make a packet that rule's matter. If the rule is waived, such a packet
-    #: fails no other.
-    concerns: Mapping[str, tuple[frozenset[str], ...]] = field(default_factory=dict)
-    #: A check that names one of these fails on its own account, whichever other rule a packet concerns.
-    never_knock_on: frozenset[str] = frozenset()
-    #: What a broken rule drags down, beyond `concerns` and each check's `rests_on`. These leave a rule
-    #: unjudged in a run that has failed anyway. They widen no waiver, since that could pass a bad device.
+    #: What a broken rule drags down, beyond each check's `rests_on`.
     knock_ons: Sequence[KnockOn] = ()
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
+
+    @cached_property
+    def ignored_atoms(self) -> frozenset[str]:
+        return frozenset(name for name, atom in self.atoms.items() if atom.ignored)
+
+    def rows(self, names: Collection[str]) -> list[Atom]:
+        """Those of these atoms that it knows, in its own order."""
+        return [atom for name, atom in self.atoms.items() if name in names]
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True):

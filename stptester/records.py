@@ -103,10 +103,6 @@ class Start(Struct, frozen=True, omit_defaults=True):
     resolution_ns: Annotated[int, Meta(ge=0, le=NO_CLOCK_NS)] = 0
 
     @property
-    def tolerance_ns(self) -> int | None:
-        return self.bench.tolerance_ns if self.bench else None
-
-    @property
     def overheard(self) -> bool:
         """Whether the traffic was only recorded, by `import` or `listen`."""
         return self.scenario is not None and not (self.scenario.probed or self.scenario.scripted)

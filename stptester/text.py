@@ -6,9 +6,6 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,8 +13,6 @@ from stptester.errors import InputError
 
 MILLISECOND = 1_000_000
 SECOND = 1000 * MILLISECOND
-_DECIMALS = 2
-_decimals = ContextVar("decimals", default=_DECIMALS)
 NANOSECONDS_IN = {
     "ns": 1,
     "us": 1000,
@@ -49,22 +44,15 @@ def parse_duration(text: str) -> int:
 
 
 def format_ms(nanoseconds: int) -> str:
-    """To two decimals, or a fast bench's more; below 0.2 ms, where two would be 5% steps, to three digits."""
-    value, decimals = nanoseconds / MILLISECOND, _decimals.get()
-    fine = decimals == _DECIMALS and 0 < abs(value) < 0.2 and nanoseconds % 10_000
-    return f"{Decimal(f'{value:.3g}'):f} ms" if fine else f"{value:.{decimals}f} ms"
+    """To the microsecond, and to three digits if that is finer. Zeros after the second decimal are dropped."""
+    decimals = min(max(9 - len(str(abs(nanoseconds))), 3), 6)
+    whole, fraction = f"{nanoseconds / MILLISECOND:.{decimals}f}".split(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2} ms"
 
 
-@contextmanager
-def showing_times_to(tolerance_ns: int | None) -> Iterator[None]:
-    """Within it, `format_ms` has enough decimals to show a fifth of a bench's tolerance."""
-    enough = (each for each in range(_DECIMALS, 6) if (tolerance_ns or SECOND) * 10**each >= 5 * MILLISECOND)
-    before = _decimals.get()
-    _decimals.set(next(enough, 6))
-    try:
-        yield
-    finally:
-        _decimals.set(before)
+def counted(count: int, noun: str) -> str:
+    """Such as "1 check" or "1,200 checks"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def count_bytes(count: int) -> str:

@@ -82,7 +82,10 @@ TABLES = {
         ),
         named(["device", "habit"], {name: each.__doc__ for name, each in rmap_oddities.ODDITIES.items()}),
         named(["fault", "the command has"], FAULTS | EXCESSES),
-        *(named(["atom", "holds when"], group) for group in GROUPS.values()),
+        *(
+            named(["atom", "holds when"], {name: atom.meaning for name, atom in group.items()})
+            for group in GROUPS.values()
+        ),
     ],
     "rules.md": [
         table(

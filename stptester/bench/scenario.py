@@ -72,7 +72,8 @@ def load_scenarios(file: TomlFile, name: str) -> list[Scenario]:
 
 def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> Scenario:
     protocol = suite_named(file.protocol() or DEFAULT_PROTOCOL)
-    variables = dict(_variables(choice, protocol.vocabulary.atom_of_word))
+    atom_of_word = {atom.word: name for name, atom in protocol.vocabulary.atoms.items() if atom.word}
+    variables = dict(_variables(choice, atom_of_word))
     filled = {
         key: _fill(value, variables, file, (key,))
         for key, value in file.table.items()

@@ -47,7 +47,6 @@ def _replay(
     from stptester.records import Check
     from stptester.report.files import keep_bench_file, new_run_folder, write_reports
     from stptester.report.terminal import Progress, print_summary
-    from stptester.text import showing_times_to
     from stptester.trace.reader.traces import find_traces
 
     for text in formulas:
@@ -62,17 +61,15 @@ def _replay(
     )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
-    tally, tolerance_ns = Tally(), None
+    tally = Tally()
     with Progress(folder, len(paths)) as progress:
         for start, result in replay.results(paths, folder, progress.begin, named=traces):
             tally.add(start, result)
-            tolerance_ns = start.tolerance_ns
             progress.finish(result)
     whole_run = len(traces) == 1 and traces[0].is_dir() and not checks
     run = tally.result(whole_run=whole_run)
-    with showing_times_to(tolerance_ns):
-        if out:
-            keep_bench_file(bench, folder)
-            write_reports(run, folder)
-        print_summary(run, folder, wrote_reports=out is not None)
+    if out:
+        keep_bench_file(bench, folder)
+        write_reports(run, folder)
+    print_summary(run, folder, wrote_reports=out is not None)
     return run.exit_code

@@ -28,16 +28,15 @@ def command(
     import sys
 
     from stptester.report.timeline import Selection, timeline_lines
-    from stptester.text import printable, showing_times_to, write_output
+    from stptester.text import printable, write_output
     from stptester.trace.reader.traces import read_trace
 
     selection = Selection.from_options(packet or [], atom or [], earliest, latest)
     recorded = read_trace(trace)
     selection.check_against(recorded)
-    with showing_times_to(recorded.start.tolerance_ns):
-        for line in timeline_lines(recorded, selection, with_hex):
-            if not write_output(f"{line}\n", flush=False):
-                break
+    for line in timeline_lines(recorded, selection, with_hex):
+        if not write_output(f"{line}\n", flush=False):
+            break
     write_output("")
     for flaw in recorded.flaws():
         print(printable(f"warning: {flaw}"), file=sys.stderr)

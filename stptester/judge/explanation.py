@@ -1,5 +1,6 @@
 """A counterexample, told in packets and times."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from stptester.judge.results import TimelineEntry
@@ -11,6 +12,9 @@ from stptester.protocol import Vocabulary
 from stptester.records import Record
 from stptester.text import format_ms
 from stptester.trace.trace import Trace
+
+#: These only say whose step a state is, and so add nothing to a sentence.
+_ACTORS = ("tester", "iut")
 
 
 class Explanation(NamedTuple):
@@ -52,7 +56,7 @@ def in_words(formula: Formula, words: Vocabulary) -> str:
         return words.atoms[formula.name].meaning
     if formula.temporal or formula.op not in (Op.AND, Op.OR, Op.NOT):
         return str(formula)
-    telling = [each for each in formula.operands if each.name not in words.actors] or formula.operands
+    telling = [each for each in formula.operands if each.name not in _ACTORS] or formula.operands
     if formula.op is Op.NOT:
         return _trait(formula, words) or f"not ({in_words(telling[0], words)})"
     if formula.op is Op.OR:
@@ -63,9 +67,9 @@ def in_words(formula: Formula, words: Vocabulary) -> str:
 
 
 def _trait(formula: Formula, words: Vocabulary) -> str:
-    if formula.op is Op.NOT and (trait := words.traits.get(formula.operands[0].name)):
+    if formula.op is Op.NOT and formula.operands[0].name and (trait := _trait(formula.operands[0], words)):
         return f"not {trait}"
-    return words.traits.get(formula.name, "")
+    return words.atoms[formula.name].trait if formula.name in words.atoms else ""
 
 
 def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> str:
@@ -81,7 +85,7 @@ def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> str:
 
 def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> str:
     who = "At" if culprit.packet is None else f"Packet {culprit.packet}, at"
-    note = culprit.note or next((text for atom, text in words.offences.items() if atom in culprit.atoms), "")
+    note = culprit.note or _last(atom.failure_text for atom in words.rows(culprit.atoms))
     return f"{who} {format_ms(culprit.t)}: {entry.text}" + (f" ({note})." if note else ".")
 
 
@@ -94,7 +98,7 @@ def _missing(trace: Trace, evidence: Evidence, trigger: Record | None, ours: boo
         missing = parse(evidence.missing)
         wanted = {atom for plain, _ in conjunctions(missing) for atom in plain}
         state = f"such step ({in_words(missing, words)})"
-        what = next((noun for atom, noun in words.nouns.items() if atom in wanted), state)
+        what = _last(atom.noun for atom in words.rows(wanted)) or state
     if trigger is None:
         return f"No {what} had come by {format_ms(by_ns)}."
     if not (evidence.window or evidence.reached_end):
@@ -106,5 +110,9 @@ def _occasion(trigger: Record, words: Vocabulary) -> str:
     at = format_ms(trigger.t)
     if trigger.packet is None:
         return f"The trigger occurred at {at}"
-    verb = next((verb for atom, verb in words.verbs.items() if atom in trigger.atoms), "met the trigger")
+    verb = _last(atom.verb for atom in words.rows(trigger.atoms)) or "met the trigger"
     return f"Packet {trigger.packet} {verb} at {at}"
+
+
+def _last(texts: Iterable[str]) -> str:
+    return next(filter(None, reversed(list(texts))), "")

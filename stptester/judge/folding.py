@@ -1,6 +1,6 @@
 """A trace's per-packet tree with equal labels folded together. Folding adds paths, so it is only drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,18 @@ _START = 0
 _LEFT_OUT = MOST_NODES
 
 
-def fold(table: StateTable, places: Mapping[str, int]) -> Structure:
+def fold(table: StateTable, atoms: Iterable[str]) -> Structure:
     """Node 0 is `start`, and the last node is `end` or, in a cut trace, `unknown`.
 
     Past the limit, the labels that were seen first are kept, so every node can be reached from `start`.
+    A label lists its atoms in the order of `atoms`.
     """
     is_drawn = np.array([_NOT_DRAWN.isdisjoint(labels) for labels in table.label_sets], np.bool_)
     rows = is_drawn.take(table.label_ids)
     label_ids = table.label_ids[rows]
     seen = list(dict.fromkeys(table.label_sets[i] for i in _in_order_seen(label_ids, len(is_drawn))))
     node_of = {labels: node for node, labels in enumerate(seen[: MOST_NODES - 2], start=_START + 1)}
+    places = {atom: place for place, atom in enumerate(atoms)}
     sink = len(node_of) + 1
     nodes = np.array([node_of.get(labels, _LEFT_OUT) for labels in table.label_sets], np.int8).take(label_ids)
     return Structure(
@@ -47,8 +49,8 @@ def _in_order_seen(label_ids: NDArray[np.int32], how_many: int) -> list[int]:
     return [int(i) for i in label_ids.take(np.sort(first_rows[first_rows < never]))]
 
 
-def _in_reading_order(labels: frozenset[str], places: Mapping[str, int]) -> tuple[str, ...]:
-    return tuple(sorted(labels, key=lambda atom: (places.get(atom, 0), atom)))
+def _in_reading_order(labels: frozenset[str], places: dict[str, int]) -> tuple[str, ...]:
+    return tuple(sorted(labels, key=lambda atom: (places.get(atom, len(places)), atom)))
 
 
 def _edges(

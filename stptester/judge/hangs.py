@@ -16,7 +16,7 @@ _MOST_PACKETS_SHOWN = 8
 
 def last_answer(trace: Trace) -> Record | None:
     """The device's own traffic is no answer: it may go on although the receiver hangs."""
-    ignored = trace.suite.vocabulary.asides - {"probe"}
+    ignored = trace.suite.vocabulary.ignored_atoms - {"probe"}
     last = None
     for record in trace.records():
         is_traffic = record.dir == "in" and record.link is None and record.packet is not None

@@ -79,7 +79,7 @@ class _Excerpt:
             timeline=tuple(entry_of(record, describer, self._is_marked(record)) for record in records),
             entries_before=self._earlier - len(self._lead),
             entries_after=self._later,
-            structure=fold(trace.table, trace.suite.vocabulary.places),
+            structure=fold(trace.table, trace.suite.vocabulary.atoms),
         )
 
     def _is_marked(self, record: Record) -> bool:

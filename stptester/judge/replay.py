@@ -14,7 +14,6 @@ from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
 from stptester.settings import Bench
-from stptester.text import showing_times_to
 from stptester.trace.reader.read_ahead import ReadAhead
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
@@ -56,8 +55,7 @@ class Replay:
                     raise
                 unreadable.append((path, error))
                 continue
-            with showing_times_to(trace.start.tolerance_ns):
-                start, result = self._judge(trace, relative_to)
+            start, result = self._judge(trace, relative_to)
             if pending and pending[0].parent == path.parent and _is_next_try(pending[1].run, start.run):
                 result = replace(result, earlier_tries=(*pending[2].earlier_tries, pending[2].trace))
             elif pending:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from stptester.judge.blame.suspects import SuspectFinder
+from stptester.judge.blame.suspects import with_suspects
 from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
 from stptester.judge.hangs import explain_hang, last_answer
 from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
@@ -162,13 +162,13 @@ def still_hung(scenario_id: str) -> str:
 
 def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
     """An invariant is listed if it was judged or excused. A scenario does not pass on invariants alone."""
-    whole, suspects = examiner.trace, SuspectFinder(examiner.trace)
+    whole = examiner.trace
 
     def examined(check: Check) -> CheckResult:
         if 0 < check.until_ns <= whole.table.end_ns:
             part = whole.before(check.until_ns, cut=False)
-            return SuspectFinder(part).added_to(check, excuse(part, check, Examiner(part).examine(check)))
-        return suspects.added_to(check, excuse(whole, check, examiner.examine(check)))
+            return with_suspects(part, check, excuse(part, check, Examiner(part).examine(check)))
+        return with_suspects(whole, check, excuse(whole, check, examiner.examine(check)))
 
     results = [
         (check, examined(check)) for check in checks if not check.invariant or examiner.can_trigger(check)
@@ -186,9 +186,12 @@ def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResul
 
 
 def _warnings(trace: Trace) -> tuple[str, ...]:
-    known = trace.suite.vocabulary.warnings if trace.start.bench else {}
+    known = trace.suite.vocabulary.atoms if trace.start.bench else {}
     printed = (event.note for event in trace.events if event.event == "warning")
-    return (*(text for atom, text in known.items() if _occurs(trace, atom)), *printed)
+    return (
+        *(atom.warning for name, atom in known.items() if atom.warning and _occurs(trace, name)),
+        *printed,
+    )
 
 
 def _bench_override(trace: Trace, examiner: Examiner) -> _Override | None:

@@ -102,7 +102,9 @@ class Examiner:
         return _result(check, Verdict.FAIL, explanation.reason, explanation)
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
-        table, rows = self._without(self._vocabulary.asides - formula.atoms if check.rule else frozenset())
+        table, rows = self._without(
+            self._vocabulary.ignored_atoms - formula.atoms if check.rule else frozenset()
+        )
         outcome = check_trace(
             formula, table, over=check.over, durations=self._durations, slack_ns=self._slack_ns
         )

@@ -7,10 +7,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from stptester.judge.checks import WAIVED
+from stptester.judge.knock_ons import knock_ons_of, lives_in
 from stptester.judge.requirements import names_scenario
 from stptester.judge.results import CheckResult, Excused, ScenarioResult, Verdict, WaiverResult
 from stptester.judge.verdicts import Examiner
-from stptester.logic.parser import parse
 from stptester.records import Check
 from stptester.settings import Waiver
 from stptester.trace.trace import Trace
@@ -55,19 +55,13 @@ def _covers(waiver: Waiver, check: Check) -> bool:
 
 def _packets_under(waivers: Sequence[Waiver], check: Check, trace: Trace) -> set[int]:
     """Those with a waived fault, and those that are the matter of a waived rule."""
-    words = trace.suite.vocabulary
-    stands_alone = not words.never_knock_on.isdisjoint(parse(check.formula).atoms)
+    knock_ons = knock_ons_of(check, trace.suite.vocabulary)
     packets: set[int] = set()
     for waiver in waivers:
-        marks = () if stands_alone else words.concerns.get(waiver.rule, ())
         if _covers(waiver, check):
             packets |= _with_faults(waiver, check, trace)
-        elif marks:
-            marked = {
-                record.packet
-                for record in trace.records()
-                if record.packet is not None and any(atoms.issubset(record.atoms) for atoms in marks)
-            }
+        elif own := [each for each in knock_ons if each.own_matter and waiver.rule in each.causes]:
+            marked = {packet for packet, life in lives_in(trace).items() if any(map(life.suffers, own))}
             packets |= marked & _with_faults(waiver, check, trace) if waiver.faults else marked
     return packets
 

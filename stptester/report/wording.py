@@ -101,7 +101,8 @@ def omissions(run: RunResult) -> list[str]:
 def format_entry(moment: TimelineEntry) -> str:
     channel = "console: " if moment.on_console else ""
     note = f"  [{moment.note}]" if moment.note else ""
-    return printable(f"{format_ms(moment.t):>10}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
+    whole, rest = format_ms(moment.t).split(".")  # The decimal points line up.
+    return printable(f"{whole:>4}.{rest:<6}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
 
 
 def counterexample_lines(check: CheckResult) -> Iterator[str]:

@@ -28,7 +28,6 @@ from stptester.session.series import TraceSeries, utc_now
 from stptester.settings import Bench
 from stptester.station.connection import Connection, OpenStation
 from stptester.station.station import Station
-from stptester.text import showing_times_to
 from stptester.trace.trace import Trace
 
 MAX_SEED = 2**63 - 1
@@ -94,7 +93,6 @@ class Session:
         self._entered = ExitStack()
 
     def __enter__(self) -> Self:
-        self._entered.enter_context(showing_times_to(self.bench.tolerance_ns))
         self._entered.callback(self.close)
         return self
 

@@ -91,7 +91,28 @@ RULES = {
 
 _JUDGED_BY_ACKS = ("ack", "sizes", "repeat", "recover")
 
+#: The packets that are one rule's own matter.
+_OWN_PACKETS = (
+    ("ack-format", "bad_ack"),
+    ("deliver", "unexpected & delivered"),
+    ("deliver-faulty", "unexpected & marked"),
+    ("sizes", "unusual_size"),
+    ("sizes", "fixed_id"),
+    ("repeat", "repeated"),
+    ("recover", "recovering"),
+    ("send", "malformed"),
+    ("stop", "after_ack"),
+    ("ack-match", "wrong_ack"),
+    ("ack-match", "mistakable"),
+    ("lifetime", "overdue"),
+    ("lifetime", "status_expired & early"),
+    ("ids", "id_clash"),
+    ("ids", "mistakable"),
+    ("full", "had_room"),
+)
+
 KNOCK_ONS = (
+    *(KnockOn((rule,), packets=atoms, own_matter=True) for rule, atoms in _OWN_PACKETS),
     # An ack with a wrong field may be credited to another packet, which leaves its own unanswered.
     KnockOn(("ack-format",), _JUDGED_BY_ACKS),
     KnockOn(("ack-format",), ("no-ack", "discard", "foreign"), "snd & ack"),

@@ -8,7 +8,7 @@ from stptester.station.station import LinkTraits
 from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import VOCABULARY
 from stptester.stpiss.observer.observer import Observer
-from stptester.stpiss.overheard.checks import overheard, with_overheard
+from stptester.stpiss.overheard.checks import overheard
 from stptester.stpiss.overheard.observer import OverheardObserver
 from stptester.stpiss.rules import INVARIANTS, RULES
 from stptester.stpiss.settings import Bench
@@ -31,7 +31,7 @@ class StpIss(Suite[Bench]):
         "A published rule is stated in the open literature on STP-ISS-13. An assumed rule is this tool's own"
         " reading: compare it with your specification before you hold its failure against the device."
     )
-    vocabulary = with_overheard(VOCABULARY)
+    vocabulary = VOCABULARY
     steps = STEPS
     folder = Path(__file__).parent
     simulator = Simulator(

@@ -11,7 +11,7 @@ from stptester.stpiss.observer.atoms import VOCABULARY
 def folded(states, cut=False):
     return fold(
         StateTable.from_states([(0, packet, atoms.split()) for packet, atoms in states], 1, cut),
-        VOCABULARY.places,
+        VOCABULARY.atoms,
     )
 
 

@@ -26,7 +26,7 @@ def touches(point, box):
 
 @given(st.lists(st.tuples(st.just(0), st.integers(1, 4), LABELS), max_size=50), st.booleans())
 def test_nodes_never_overlap_and_each_edge_joins_its_two(states, cut):
-    structure = fold(StateTable.from_states(states, 1, cut), VOCABULARY.places)
+    structure = fold(StateTable.from_states(states, 1, cut), VOCABULARY.atoms)
     width, height, nodes, paths = lay_out_structure(structure)
     for node in nodes:
         assert node.width / 2 <= node.x <= width - node.width / 2

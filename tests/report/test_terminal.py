@@ -35,8 +35,8 @@ def test_a_failure_names_rule_packet_times_and_the_next_command():
         "FAIL  receive/ack/urgent    rule ack (published)",
         "      A correct guaranteed packet is acknowledged within 20 ms.",
         "      Packet 3 was sent at 12.40 ms; no ack had come by 62.40 ms.",
-        "        12.40 ms  tester -> device  urgent, guaranteed, id 3, 2048 bytes",
-        "        62.40 ms  end of observation",
+        "        12.40 ms   tester -> device  urgent, guaranteed, id 3, 2048 bytes",
+        "        62.40 ms   end of observation",
         f"      stptester show {Path('logs/2026-01-05T101500Z/receive-ack-urgent.jsonl')} --packet 3",
     ]
 
@@ -72,7 +72,7 @@ def test_a_step_inside_the_device_is_told_with_its_atoms():
 
 def test_a_console_line_is_told_from_a_packet():
     moment = TimelineEntry(1_500_000, "ok", "in", on_console=True, note="late")
-    assert format_entry(moment) == "   1.50 ms  device -> tester  console: ok  [late]"
+    assert format_entry(moment) == "   1.50 ms   device -> tester  console: ok  [late]"
 
 
 def test_piped_progress_is_one_plain_uncut_line_for_each_scenario(capsys):
@@ -195,7 +195,7 @@ def test_what_the_bench_left_out_is_noted_once(capsys):
 def test_a_step_that_repeats_is_told_once():
     steps = tuple(TimelineEntry(ms * 1_000_000, "read back") for ms in (1, 2, 3))
     text = failure_text(scenario(checks=(check(counterexample=(*steps, END)),)), FOLDER)
-    assert "1.00 ms  read back  (3 times, until 3.00 ms)\n        62.40 ms" in text
+    assert "1.00 ms   read back  (3 times, until 3.00 ms)\n        62.40 ms" in text
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_a_step_that_repeats_is_told_once():
         (50_000, "0.05"),
         (52_440, "0.0524"),
         (-4500, "-0.0045"),
-        (1_234_567, "1.23"),
+        (1_234_567, "1.235"),
     ],
 )
 def test_a_short_time_keeps_its_digits(ns, shown):

@@ -62,7 +62,7 @@ def test_any_item_is_shown_and_a_wrong_strip_is_told(cli, monkeypatch):
     out = cli("listen", "--link", RIG, "--duration", "5 ms").out
     for expected in ("strip = 1", "0 bytes", "ended by EEP", "control code 0x05", "the trace has the rest"):
         assert expected in out
-    assert "5.00 ms  end of observation" in out
+    assert "5.00 ms   end of observation" in out
 
 
 @pytest.mark.parametrize(

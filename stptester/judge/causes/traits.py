@@ -47,12 +47,14 @@ def shared_traits(
     packets = sum(max((each.count for each in states), default=0) for states in _by_scenario(failures))
     if not all(failing) or packets < _FEWEST_FAILURES:
         return ()
-    shared = set(words.traits).intersection(*(each.atoms for states in failing for each in states))
+    shared = {name for name, atom in words.atoms.items() if atom.trait}.intersection(
+        *(each.atoms for states in failing for each in states)
+    )
     passing = set(_passing({(check.rule, check.says) for _, check in failures}, run, words))
     for count in range(1, MOST_TRAITS + 1) if passing else ():
         for atoms in combinations(sorted(shared), count):
             if not any(labels.issuperset(atoms) for labels in passing):
-                return tuple(words.traits[atom] for atom in atoms)
+                return tuple(words.atoms[atom].trait for atom in atoms)
     return ()
 
 
@@ -76,7 +78,7 @@ def _passing(
 
 
 def _is_judged(formula: Formula, labels: frozenset[str], words: Vocabulary) -> bool:
-    return labels.isdisjoint(words.asides - formula.atoms)
+    return labels.isdisjoint(words.ignored_atoms - formula.atoms)
 
 
 def _holds(formula: Formula, labels: frozenset[str]) -> bool:

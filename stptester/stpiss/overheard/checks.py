@@ -1,25 +1,9 @@
 """The checks that need no stimulus, and the atoms that only they use."""
 
-from dataclasses import replace
-
-from stptester.protocol import Atom, Vocabulary
 from stptester.records import Check, ScenarioHeader
 
 #: With so many packets before it, a packet has no deadline that a formula could state.
 LONGEST_QUEUE = 8
-
-_ATOMS = {
-    "own": Atom("link", "in a capture, a packet other than an ack that the device sent"),
-    "traceable": Atom("link", "in a capture, payloads are declared distinct, so a resend would be known"),
-    "untimed": Atom("link", "in a capture, the clock is coarser than the tolerance of this resend"),
-    "crowded": Atom("link", "in a capture, sent while the device's buffer may have been full"),
-}
-_LOST_IN_EXPORT = {
-    "flushed": "the device was made to drop its packets, so their ids look reused too soon",
-    "restart": "the link was restarted, which may have lost packets",
-    "link_down": "the link stopped, which may have lost packets",
-    "stale": "some packets were left over from an earlier scenario",
-}
 
 _CORRECT = "tester & snd & qos_g & !err_snd"
 _NO_ANSWER = "AG !(tester & rcv)"
@@ -100,9 +84,3 @@ _CHECKS = (
 def overheard() -> ScenarioHeader:
     shall = "Acknowledge each correct guaranteed packet and nothing else, and send its own by the rules."
     return ScenarioHeader("", device_shall=shall, checks=_CHECKS)
-
-
-def with_overheard(live: Vocabulary) -> Vocabulary:
-    return replace(
-        live, atoms={**_ATOMS, **live.atoms}, lost_in_export={**_LOST_IN_EXPORT, **live.lost_in_export}
-    )

@@ -87,7 +87,7 @@ def _not_shown(trace: Trace) -> Iterator[str]:
     protocol = trace.suite
     yield from (event.note for event in trace.events if event.event == "disturbance")
     occurring = frozenset[str]().union(*trace.table.label_sets)
-    yield from (loss for atom, loss in protocol.vocabulary.lost_in_export.items() if atom in occurring)
+    yield from (atom.lost_in_export for atom in protocol.vocabulary.rows(occurring) if atom.lost_in_export)
     describer = protocol.describer
     lines = (record.line for record in trace.records() if record.line and record.dir == "out")
     yield from filter(None, map(describer.unseen_effect, lines))
