@@ -87,3 +87,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors_in(target), f"{file}#{anchor}"
+
+
+def test_the_manuals_script_runs(cli, capsys):
+    exec(blocks("docs/python.md", "python")[0], {})
+    assert capsys.readouterr().out == "pass\n"

@@ -56,7 +56,7 @@ def read_arguments(read: Callable[[TomlFile], _Record]) -> _Record:
     try:
         return read(TomlFile(Path(), "", {}))
     except InputError as error:
-        raise ValueError(error.cause.removeprefix("rule: ").removeprefix("like: ")) from None
+        raise ValueError(error.cause) from None
 
 
 def _as_written(value: object) -> object:

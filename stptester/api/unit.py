@@ -49,7 +49,7 @@ class Unit(Calls):
         with ExitStack() as opened:
             opened.enter_context(session)
             #: It holds the traces and the reports.
-            self.folder = session.traces.folder = session.make_folder(out).absolute()
+            self.folder = session.traces.folder = session.make_folder(out, "out=").absolute()
             opened.callback(self._write_reports)
             self._through_script(Script.begin)
             self._opened = opened.pop_all()

@@ -62,11 +62,14 @@ def read_step(file: TomlFile, table: Mapping[str, Any], place: Place, protocol: 
 
 def duration_ns(text: str, durations: Mapping[str, int]) -> int:
     """Written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
+    refusal = f"'{text}' is no duration such as 20ms or 2*resend + tolerance(resend)"
     try:
         formula = parse(f"AF[<={text}] true")
-        if formula.window is not None:
-            return window_ns(formula.window, durations, formula)[1]
-        cause = ""
+    except InputError:
+        raise ValueError(refusal) from None
+    if formula.window is None:
+        raise ValueError(refusal)
+    try:
+        return window_ns(formula.window, durations, formula)[1]
     except InputError as error:
-        cause = f": {error.cause.splitlines()[0]}" if "unknown timing" in error.cause else ""
-    raise ValueError(f"'{text}' is no duration such as 20ms or 2*resend + tolerance(resend){cause}")
+        raise ValueError(f"{refusal}: {error.cause.splitlines()[0]}") from None

@@ -43,12 +43,9 @@ class Run:
         return folder.relative_to(self._home) if folder.is_relative_to(self._home) else folder
 
     def make_folder(self, out: Path | None) -> None:
-        try:
-            # A test may have changed the working folder.
-            with chdir(self._home):
-                self.session.traces.folder = self._home / self.session.make_folder(out)
-        except InputError as error:
-            raise InputError(error.cause.replace("--out", "--stp-out"), error.file) from error
+        # A test may have changed the working folder.
+        with chdir(self._home):
+            self.session.traces.folder = self._home / self.session.make_folder(out, "--stp-out")
 
     def begin(self) -> Session:
         """The session, with a folder for its traces."""

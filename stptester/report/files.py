@@ -24,16 +24,16 @@ _COMMAND_IN_URL = re.compile(r"^\s*hdl://[^?]+", re.IGNORECASE)
 _NOT_IN_JSON = ("timeline", "entries_before", "entries_after", "structure", "labels", "failed_states")
 
 
-def new_run_folder(out: Path | None) -> Path:
+def new_run_folder(out: Path | None, option: str = "--out") -> Path:
     """Makes `logs/<UTC time>/`, or the folder given, which may exist if it holds no earlier run."""
     try:
-        return _new_dated_folder() if out is None else _unused_folder(out)
+        return _new_dated_folder() if out is None else _unused_folder(out, option)
     except OSError as error:
         cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
         problem = f"cannot be used as the run's folder: {cause}"
         if error.errno == errno.ENOSPC:
             raise BenchError(f"{out or LOGS}: {problem}") from error
-        raise InputError(f"{problem}; choose another with --out", out or LOGS) from error
+        raise InputError(f"{problem}; choose another with {option}", out or LOGS) from error
 
 
 def _new_dated_folder() -> Path:
@@ -47,12 +47,12 @@ def _new_dated_folder() -> Path:
         folder = LOGS / f"{name}-{next(suffixes)}"
 
 
-def _unused_folder(folder: Path) -> Path:
+def _unused_folder(folder: Path, option: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for path in sorted(folder.iterdir()):
         if path.name.lower() in _REPORTS or path.name.lower().endswith(_TRACE_ENDINGS):
             raise InputError(
-                f"holds an earlier run ({path.name}), which is never overwritten; choose another --out",
+                f"holds an earlier run ({path.name}), which is never overwritten; choose another {option}",
                 folder,
             )
     return folder

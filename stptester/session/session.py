@@ -110,9 +110,9 @@ class Session:
         seed = self.seed if self.traits.simulated else secrets.randbits(64)
         return self._new_tester(Random(seed), self._folder_for_saved_memory)
 
-    def make_folder(self, out: Path | None = None) -> Path:
-        """For the traces and the reports. By default it is named by the time."""
-        self.traces.folder = folder = new_run_folder(out)
+    def make_folder(self, out: Path | None = None, option: str = "--out") -> Path:
+        """For the traces and the reports. By default it is named by the time, and else by `option`."""
+        self.traces.folder = folder = new_run_folder(out, option)
         keep_bench_file(self.source.file, folder)
         return folder
 
@@ -137,8 +137,8 @@ class Session:
 
     def play(self, header: ScenarioHeader, plan: Plan, attempt: int = 1) -> Trace:
         if plan.skip or plan.unplayable:
-            event = "skip" if plan.skip else "unplayable"
-            return self._unplayed(header, attempt, Record(event, 0, note=plan.skip or plan.unplayable)).end()
+            event, why = "skip" if plan.skip else "unplayable", str(plan.skip or plan.unplayable)
+            return self._unplayed(header, attempt, Record(event, 0, note=why)).end()
         scenario = self.begin(header, attempt)
         scenario.perform(plan)
         return scenario.end()

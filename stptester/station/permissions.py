@@ -4,7 +4,9 @@ from spwlink import Capability
 from stptester.settings import Bench
 from stptester.station.station import LinkTraits
 
-UNABLE = "this link cannot do"
+
+class LinkLacks(str):
+    """A reason that no setting can remove."""
 
 
 class Permissions:
@@ -18,7 +20,7 @@ class Permissions:
         return "" if permission in self._allowed else f'needs "{permission}" in the bench file\'s allow list'
 
     def why_unable(self, capability: Capability) -> str:
-        return "" if capability in self._capabilities else f"{UNABLE} {capability}"
+        return "" if capability in self._capabilities else LinkLacks(f"this link cannot do {capability}")
 
     def why_no_restart(self) -> str:
         return self.why_unable(Capability.RESTART) or self.why_not("link-restart")

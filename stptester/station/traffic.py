@@ -12,7 +12,7 @@ from stptester.errors import BenchLostError, Interrupted
 from stptester.records import Record, Role, Start
 from stptester.station.station import Line, Stall, Station
 from stptester.station.traffic_limits import MAX_ARRIVALS, MAX_ARRIVED_BYTES, TrafficLimits
-from stptester.text import MILLISECOND, SECOND, count_bytes, format_ms
+from stptester.text import MILLISECOND, SECOND, count_bytes
 
 _COARSE_TICK_NS = 16 * MILLISECOND
 # How long past a deadline a stream that never pauses is still read.
@@ -249,9 +249,9 @@ class Traffic(ABC, Generic[AnyObserver]):
                 self._restarting &= not arrival.running
                 self.observe(Record("log", t, dir="in", link="up" if arrival.running else "down"))
                 if not (arrival.running or self._restarting):
-                    self.note("disturbance", f"the link went down at {format_ms(t)}")
+                    self.note("disturbance", "the link went down")
             case spwlink.Disturbance():
-                self.note("disturbance", f"{arrival.cause} at {format_ms(t)}")
+                self.note("disturbance", arrival.cause)
 
     def _note_stall(self, t: int, stall_ns: int) -> None:
         # The tester and the simulator may both report one freeze, and it must count once.

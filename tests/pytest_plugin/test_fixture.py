@@ -158,8 +158,8 @@ def test_a_command_needs_permission_on_a_real_link(pytester):
         ("stp.wait(5)", "ValueError: wait: Expected 'str'*"),
         ("stp.send('general', count=9999, repeat=9)", "ValueError: *limit of 25,000 packets"),
         ("stp.check('AG !akc')", "ValueError: *did you mean 'ack'?"),
-        ("stp.check(ACKED, rule='akc')", "ValueError: unknown rule*"),
-        ("stp.check(like='akced')", "ValueError: unknown check*"),
+        ("stp.check(ACKED, rule='akc')", "ValueError: rule: unknown rule*"),
+        ("stp.check(like='akced')", "ValueError: like: unknown check*"),
         ("stp.check()", "ValueError: *formula*"),
     ],
 )

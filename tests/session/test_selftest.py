@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from stptester import workers
-from stptester.bench import selftest
+from stptester.session import selftest
 from stptester.session.selftest import Trial
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.simulator.defects import DEFECTS

@@ -24,6 +24,11 @@ _REMEMBERED = 1024
 WORD_SIZES = (4, 8, 2, 1)
 
 
+def scratch_of(bench: Bench) -> Region:
+    """With none stated it is empty, so that the guard lets no command name it."""
+    return bench.rmap.scratch or Region(0, 0)
+
+
 def padded(reply_address: bytes) -> bytes:
     return reply_address.rjust(len(reply_address) + -len(reply_address) % 4, b"\0")
 

@@ -64,10 +64,9 @@ class Guard:
             if not is_read:
                 return self.permissions.why_not("forbidden-write")
             return "" if moved <= declared.alignment else "the forbidden address gets a read of one word only"
-        regions = [self.reach, *(declared.readable if is_read else declared.writable) * register]
+        key, listed = ("readable", declared.readable) if is_read else ("writable", declared.writable)
+        regions = [self.reach, *listed] if register else [self.reach]
         if any(region.holds(command.address, moved, declared.address_unit) for region in regions):
             return ""
-        further = (
-            f" and the regions listed as {'readable' if is_read else 'writable'} under [rmap]" * register
-        )
+        further = f" and the regions listed as {key} under [rmap]" if register else ""
         return f"it would name memory at {format_address(command.address)}, outside scratch{further}"

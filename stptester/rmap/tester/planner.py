@@ -1,6 +1,7 @@
 """A scenario's steps, spelt out for one bench: what can be done there, what is left out, and why."""
 
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from itertools import islice, product
 from random import Random
 
@@ -8,10 +9,10 @@ from spwlink import Capability
 from stptester.bench.steps import Mix, Restart, Wait
 from stptester.errors import InputError
 from stptester.protocol import Plan
-from stptester.rmap.settings import MIN_SCRATCH_BYTES, Bench, Region
+from stptester.rmap.settings import MIN_SCRATCH_BYTES, Bench
 from stptester.rmap.tester import steps
 from stptester.rmap.tester.case import FIRST_PLACE, GUARD_BYTES, Case
-from stptester.rmap.tester.commands import GRAIN, Commands
+from stptester.rmap.tester.commands import GRAIN, Commands, scratch_of
 from stptester.rmap.tester.guard import Guard
 from stptester.rmap.tester.mix import draw_step
 from stptester.rmap.tester.registers import register_command
@@ -25,7 +26,6 @@ Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | Wait |
 
 #: With no verify_buffer stated, a verified write stays this short.
 _SHORT_BYTES = 16
-_NO_SUCH_COMMAND = "this target takes no such command"
 _EXCESS_ATOMS = {"unsupported": "unsupported", "over-limit": "over_limit", "overrun": "overrun"}
 _NEEDED_KEYS = {
     "key": "wrong_key",
@@ -33,24 +33,9 @@ _NEEDED_KEYS = {
     "forbidden": "forbidden",
     "overrun": "verify_buffer",
 }
-_NOTHING_EXCEEDS = {
-    "unsupported": "commands under [rmap] leaves out no such command",
-    "over-limit": "[rmap] states no such limit, or none that fits in scratch",
-}
 _NO_ROOM = "scratch has no room for it"
 _NO_ROOM_TO_OVERRUN = "scratch has no room for a write beyond verify_buffer"
 _NO_WRITER = "the target takes no write that could put scratch back"
-_ODD_WRITES = (
-    "The tester fills scratch and puts it back with writes of 1, 2, 4 or 8 bytes, and by the bench file the"
-    " target takes none of those."
-)
-_UNCONFIRMABLE = (
-    "The target takes no write and read of the same short length, so address_unit cannot be confirmed. The"
-    " part of scratch that is safe under any unit is too small for the tests: name a scratch of"
-    f" {MIN_SCRATCH_BYTES * GRAIN:,} bytes or more."
-)
-#: These are the tester's own limits. The device and the bench lack nothing.
-_UNPLAYABLE = (_ODD_WRITES, _UNCONFIRMABLE)
 
 
 NO_SCRATCH = (
@@ -59,8 +44,29 @@ NO_SCRATCH = (
 )
 
 
-def scratch_of(bench: Bench) -> Region:
-    return bench.rmap.scratch or Region(0, 0)
+class _NothingToTry(StrEnum):
+    """The case does not exist for this target, so no report lists it as left out."""
+
+    NO_SUCH_COMMAND = "this target takes no such command"
+    ALL_SUPPORTED = "commands under [rmap] leaves out no such command"
+    NO_LIMIT = "[rmap] states no such limit, or none that fits in scratch"
+
+
+class _OwnLimit(StrEnum):
+    """The tester cannot go on, although the device and the bench lack nothing."""
+
+    ODD_WRITES = (
+        "The tester fills scratch and puts it back with writes of 1, 2, 4 or 8 bytes, and by the bench file"
+        " the target takes none of those."
+    )
+    UNCONFIRMABLE = (
+        "The target takes no write and read of the same short length, so address_unit cannot be confirmed."
+        " The part of scratch that is safe under any unit is too small for the tests: name a scratch of"
+        f" {MIN_SCRATCH_BYTES * GRAIN:,} bytes or more."
+    )
+
+
+_NOTHING_EXCEEDS = {"unsupported": _NothingToTry.ALL_SUPPORTED, "over-limit": _NothingToTry.NO_LIMIT}
 
 
 class Planner:
@@ -81,17 +87,17 @@ class Planner:
             size += len(options) * count_of(step)
             if size > MAX_COMMANDS:
                 raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
-            if obstacle := next((why for _, why in options if why in _UNPLAYABLE), ""):
+            if obstacle := next((why for _, why in options if isinstance(why, _OwnLimit)), ""):
                 return Plan(unplayable=obstacle)
             if not isinstance(step, steps.Command) and all(why for _, why in options):
-                return Plan(skip=options[0][1] if options else _NO_SUCH_COMMAND)
+                return Plan(skip=options[0][1] if options else _NothingToTry.NO_SUCH_COMMAND)
             plan.steps += [option for option, why in options if not why]
             reasons |= {why: _name(option) for option, why in reversed(options) if why}
-        telling = [why for why in reasons if why != _NO_SUCH_COMMAND]
+        telling = [why for why in reasons if why is not _NothingToTry.NO_SUCH_COMMAND]
         if not plan.steps or (reasons and not any(isinstance(each, Case) for each in plan.steps)):
-            return Plan(skip=telling[0] if telling else _NO_SUCH_COMMAND)
+            return Plan(skip=telling[0] if telling else _NothingToTry.NO_SUCH_COMMAND)
         plan.omitted = [
-            f"left out {reasons[why]}: {why}" for why in telling if why not in _NOTHING_EXCEEDS.values()
+            f"left out {reasons[why]}: {why}" for why in telling if not isinstance(why, _NothingToTry)
         ]
         return plan
 
@@ -107,7 +113,7 @@ class Planner:
 
     def _draw(self, random: Random) -> tuple[Planned, str] | None:
         options = self._options(draw_step(random, self._declared.alignment), random)
-        possible = [each for each in options if each[1] in ("", *_UNPLAYABLE)]
+        possible = [each for each in options if not each[1] or isinstance(each[1], _OwnLimit)]
         return random.choice(possible) if possible else None
 
     def _cases(self, step: steps.Command) -> Iterator[Case]:
@@ -140,7 +146,7 @@ class Planner:
             return sizes if length == "edges" else [max(sizes)]
         if length == "usual":
             sure = operation is not Operation.VERIFIED_WRITE or declared.limits_verified_writes
-            liked = [4, 2, 1] if operation is Operation.RMW else [*[8] * bool(sure), 4, 8, 2, 1]
+            liked = [4, 2, 1] if operation is Operation.RMW else [8, 4, 2, 1] if sure else [4, 8, 2, 1]
             return (
                 self._sizes_with(set(), operation, [*liked, *(declared.verified_lengths or ())])
                 or [max(word, 4)]
@@ -183,7 +189,7 @@ class Planner:
             lacking = next(
                 (_NOTHING_EXCEEDS[fault] for fault in case.faults if fault in _NOTHING_EXCEEDS), ""
             )
-            yield case, lacking if errors == set() and lacking else _NO_SUCH_COMMAND
+            yield case, lacking if errors == set() and lacking else _NothingToTry.NO_SUCH_COMMAND
             return
         for form, packet in enumerate(case.forms(command, self._commands, self._guard)):
             unable = self._guard.permissions.why_unable(Capability.EEP) if packet.eep else ""
@@ -191,7 +197,7 @@ class Planner:
 
     def _why_not_case(self, case: Case) -> str:
         if case.operation not in self._declared.commands and "unsupported" not in case.faults:
-            return _NO_SUCH_COMMAND
+            return _NothingToTry.NO_SUCH_COMMAND
         for fault in case.faults:
             if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
                 return f"needs {_NEEDED_KEYS[fault]} under [rmap]"
@@ -200,7 +206,11 @@ class Planner:
         writes = case.operation is not Operation.READ and "unsupported" not in case.faults
         if writes and (why := self._why_no_writer()):
             return why
-        return "" if case.operation is not Operation.RMW or 2 * case.size in RMW_LENGTHS else _NO_SUCH_COMMAND
+        return (
+            ""
+            if case.operation is not Operation.RMW or 2 * case.size in RMW_LENGTHS
+            else _NothingToTry.NO_SUCH_COMMAND
+        )
 
     def _why_not(self, step: Planned) -> str:
         match step:
@@ -221,18 +231,27 @@ class Planner:
         """What the smallest scratch has room for must run on every bench."""
         if size <= self._commands.area.bytes:
             return ""
-        return _UNCONFIRMABLE if size <= min(MIN_SCRATCH_BYTES, self._commands.usable.bytes) else _NO_ROOM
+        return (
+            _OwnLimit.UNCONFIRMABLE
+            if size <= min(MIN_SCRATCH_BYTES, self._commands.usable.bytes)
+            else _NO_ROOM
+        )
 
     def _why_no_writer(self) -> str:
         if self._commands.writer:
             return ""
-        return _NO_WRITER if {"write", "verified-write"}.isdisjoint(self._declared.commands) else _ODD_WRITES
+        return (
+            _NO_WRITER
+            if {"write", "verified-write"}.isdisjoint(self._declared.commands)
+            else _OwnLimit.ODD_WRITES
+        )
 
 
 def _name(option: Planned) -> str:
     if not isinstance(option, Case):
         return option.__struct_fields__[0]
-    return f"the {option.operation}" + f" with the fault '{'+'.join(option.faults)}'" * bool(option.faults)
+    fault = f" with the fault '{'+'.join(option.faults)}'" if option.faults else ""
+    return f"the {option.operation}{fault}"
 
 
 def count_of(step: steps.Step | Planned) -> int:

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from stptester.errors import BenchError, InputError
 from stptester.files import replacing
 from stptester.rmap.settings import MAX_REGION_BYTES, Bench
-from stptester.rmap.tester.commands import Commands
+from stptester.rmap.tester.commands import Commands, scratch_of
 from stptester.rmap.wire.wording import format_address
 from stptester.text import read_text
 
@@ -29,8 +29,7 @@ class Origin(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, bench: Bench) -> Self:
-        assert bench.rmap.scratch is not None
-        address, start = f"0x{bench.device.address:02X}", format_address(bench.rmap.scratch.start)
+        address, start = f"0x{bench.device.address:02X}", format_address(scratch_of(bench).start)
         return cls(bench.link.url, bench.link.path, address, start, bench.rmap.address_unit)
 
 

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from stptester.rmap.settings import Characteristics, Feature, Width
 from stptester.rmap.tester.backup import Backup
-from stptester.rmap.tester.commands import WORD_SIZES, Commands
+from stptester.rmap.tester.commands import WORD_SIZES, Commands, scratch_of
 from stptester.rmap.tester.initiator import Initiator
-from stptester.rmap.tester.planner import scratch_of
 from stptester.rmap.wire.packet import RMW_LENGTHS, Command, Operation, Status
 
 _WRITES = Operation.WRITE, Operation.VERIFIED_WRITE

@@ -13,11 +13,10 @@ from stptester.protocol import RunContext
 from stptester.records import FORMAT, Start
 from stptester.rmap.settings import Bench, Region
 from stptester.rmap.tester.backup import Backup
-from stptester.rmap.tester.commands import Commands
+from stptester.rmap.tester.commands import Commands, scratch_of
 from stptester.rmap.tester.conductor import Carryover, Conductor, try_restart
 from stptester.rmap.tester.guard import Guard
 from stptester.rmap.tester.initiator import Initiator
-from stptester.rmap.tester.planner import scratch_of
 from stptester.rmap.tester.restorer import Restorer
 from stptester.rmap.tester.saved import SavedCopy, remove_copy
 from stptester.rmap.wire.codec import encode_command

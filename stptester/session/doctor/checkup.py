@@ -94,7 +94,7 @@ def _look_over(session: Session, station: Station, console_trouble: list[Finding
 
 
 def _disturbances(records: Sequence[Record]) -> Iterator[Finding]:
-    causes = Counter(each.note.rpartition(" at ")[0] for each in records if each.event == "disturbance")
+    causes = Counter(each.note for each in records if each.event == "disturbance")
     causes.update("a packet was ended by EEP" for each in records if each.eep and each.dir == "in")
     if causes:
         listed = "; ".join(f"{cause} ({count})" for cause, count in causes.most_common(3))

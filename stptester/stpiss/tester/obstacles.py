@@ -6,7 +6,7 @@ from random import Random
 from spwlink import Capability
 from stptester.bench.steps import Restart
 from stptester.errors import suggest
-from stptester.station.permissions import UNABLE
+from stptester.station.permissions import LinkLacks
 from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
@@ -31,7 +31,7 @@ _REMEMBERED = 20_000
 
 def can_be_mended(reason: str) -> bool:
     """It is no use asking for a setting where the link is in the way too."""
-    return not reason.startswith(UNABLE)
+    return not isinstance(reason, LinkLacks)
 
 
 class Obstacles:

@@ -64,7 +64,7 @@ class Planner:
                 return Plan(skip=min([reason, *filter(None, later)], key=can_be_mended))
             plan.steps += possible
             plan.omitted += [
-                f"left out {name}: {why}" for name, why in left_out.items() if why != NO_SUCH_PACKET
+                f"left out {name}: {why}" for name, why in left_out.items() if why is not NO_SUCH_PACKET
             ]
         plan.skip = self._why_not_by_hand([*earlier, *plan.steps])
         return plan

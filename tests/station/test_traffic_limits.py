@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from spwlink import Packet
-from stptester.bench import traffic_limits
 from stptester.bench.bench_file import load_bench
 from stptester.bench.simulation import build_device
+from stptester.station import traffic_limits
 from stptester.text import MILLISECOND
 from tests.bench.rigs import RIG, plug_in
 
