@@ -14,8 +14,7 @@ from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdi
 from stptester.judge.scenario import still_hung
 from stptester.protocol import Plan, SuiteType
 from stptester.session.jobs import in_parallel
-from stptester.session.repeating import can_write_waves
-from stptester.session.retries import run_scenario
+from stptester.session.retries import can_write_waves, run_scenario
 from stptester.session.session import Session
 from stptester.text import SECOND, parse_duration
 

@@ -1,13 +1,16 @@
-"""A scenario file's steps, tried again if the bench spoilt them."""
+"""A scenario file's steps, tried again if the bench spoilt them, and how the user can repeat them."""
 
 from msgspec.structs import replace
 
 from stptester.bench.scenario import Scenario
+from stptester.bench.selection import shipped_folder
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.protocol import Plan
-from stptester.session.repeating import how_to_repeat
+from stptester.records import Start
 from stptester.session.session import Session
+from stptester.settings import Bench
+from stptester.text import command_line
 from stptester.trace.trace import Trace
 
 MAX_TRIES = 3
@@ -24,7 +27,7 @@ def run_scenario(session: Session, scenario: Scenario, plan: Plan | None = None)
             break
         earlier.append(result.trace)
     if trace.start.simulator and result.verdict not in (Verdict.PASS, Verdict.SKIPPED):
-        result = replace(result, repeat=how_to_repeat(session, scenario, trace.start, result))
+        result = replace(result, repeat=_how_to_repeat(session, scenario, trace.start, result))
     return session.count(trace, replace(result, earlier_tries=tuple(earlier)))
 
 
@@ -39,3 +42,18 @@ def _worth_another_try(session: Session, trace: Trace, result: ScenarioResult) -
         result.verdict is Verdict.ERROR and not trace.table.cut
     )
     return spoilt and doubtful and not session.stop.is_set()
+
+
+def can_write_waves(bench: Bench) -> bool:
+    return bool(bench.simulator and bench.simulator.wave)
+
+
+def _how_to_repeat(session: Session, scenario: Scenario, start: Start, result: ScenarioResult) -> str:
+    check = next((each for each in result.checks if each.verdict is result.verdict), None)
+    times = [entry.t for entry in check.counterexample if entry.marked] if check else []
+    at_us = (start.began_ns + max(times, default=result.duration_ns)) / 1000
+    own_file = scenario.path and not scenario.path.resolve().is_relative_to(shipped_folder())
+    selector = scenario.path if own_file else scenario.id
+    wave = ["--wave"] if can_write_waves(session.bench) else []
+    words = selector, *session.source.options, "--seed", start.seed, *wave
+    return f"At {at_us:.3f} us of simulation time. To repeat it: {command_line('stptester', 'run', *words)}"

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -89,6 +89,8 @@ class Session:
             common, RunHeader(__version__, utc_now(), file_hash(self.source.file), number=0)
         )
         self._planner = self.suite.planner(traits)
+        #: Where a session that keeps no traces saves the device's memory.
+        self._memory_folder: Path | None = None
         self._greeted: Station | None = None
         self._entered = ExitStack()
 
@@ -195,6 +197,9 @@ class Session:
             self.put_back()
         finally:
             self.connection.close()
+        if self._memory_folder:
+            with suppress(OSError):  # It still holds the copy.
+                self._memory_folder.rmdir()
 
     def result(self, *, interrupted: bool = False, whole_run: bool = True) -> RunResult:
         interrupted = interrupted or self.stop.is_set()
@@ -217,4 +222,6 @@ class Session:
         return self.suite.tester(context)
 
     def _folder_for_saved_memory(self) -> Path | None:
-        return self.traces.folder or (None if self.traits.simulated else self.make_folder())
+        if not (self.traces.folder or self._memory_folder or self.traits.simulated):
+            self._memory_folder = new_run_folder(None)
+        return self.traces.folder or self._memory_folder

@@ -14,7 +14,7 @@ from stptester.rmap.tester.backup import Backup
 from stptester.rmap.tester.caller import Caller, ScriptCaller
 from stptester.rmap.tester.case import FIRST_PLACE, RECOVERY, Case, unlike
 from stptester.rmap.tester.commands import GRAIN
-from stptester.rmap.tester.doctor import Checkup
+from stptester.rmap.tester.doctor import TargetCheckup
 from stptester.rmap.tester.initiator import Initiator, Unanswered
 from stptester.rmap.tester.planner import Planned, count_of
 from stptester.rmap.tester.registers import expected_of, register_command
@@ -51,7 +51,7 @@ class Conductor(protocol.Conductor):
         return (ScriptCaller if self._scripted else Caller)(self, self._initiator, self._carryover.backup)
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
-        return Checkup(self._initiator, self._carryover.backup, records).findings()
+        return TargetCheckup(self._initiator, self._carryover.backup, records).findings()
 
     def perform(self, planned: Iterable[Planned]) -> None:
         """The trace shows the good command that got no reply; the steps after it are not tried."""

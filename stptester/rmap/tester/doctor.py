@@ -32,7 +32,7 @@ _PATIENCE_NS = SECOND
 _PATIENCE_IN_DEADLINES = 50
 
 
-class Checkup:
+class TargetCheckup:
     def __init__(self, initiator: Initiator, backup: Backup, records: Sequence[Record]) -> None:
         self._initiator = initiator
         self._backup = backup
