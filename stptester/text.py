@@ -44,7 +44,7 @@ def parse_duration(text: str) -> int:
 
 
 def format_ms(nanoseconds: int) -> str:
-    """To the microsecond, and to three digits if that is finer. Zeros after the second decimal are dropped."""
+    """To the microsecond, or three digits if that is finer, with no zeros past the second decimal."""
     decimals = min(max(9 - len(str(abs(nanoseconds))), 3), 6)
     whole, fraction = f"{nanoseconds / MILLISECOND:.{decimals}f}".split(".")
     return f"{whole}.{fraction.rstrip('0'):0<2} ms"
