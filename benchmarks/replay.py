@@ -13,7 +13,7 @@ from benchmarks.row import Row
 
 FORMULA = "AG(p -> AF[<=20ms] q)"
 STATES = 1_000_000
-TARGET_RATIO = 3
+TARGET_RATIO = 1.5
 TARGET_GROWTH = 12
 TARGET_MEGABYTES = 1000
 RUNS = 3

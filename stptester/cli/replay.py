@@ -1,10 +1,7 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
-
-if TYPE_CHECKING:
-    from stptester.trace.reader.read_ahead import ReadAhead
 
 
 def command(
@@ -25,21 +22,6 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here.")] = None,
 ) -> None:
     """Judge recorded traces again, by their own checks or by the formulas given."""
-    from stptester.trace.reader.read_ahead import ReadAhead
-
-    with ReadAhead() as ahead:
-        ahead.begin(traces[0])
-        raise typer.Exit(_replay(traces, formula or [], over, bench, out, ahead))
-
-
-def _replay(
-    traces: list[Path],
-    formulas: list[str],
-    over: Literal["packets", "timeline"],
-    bench: Path | None,
-    out: Path | None,
-    ahead: "ReadAhead",
-) -> int:
     from stptester.bench.bench_file import file_hash, load_bench
     from stptester.judge.replay import Replay
     from stptester.judge.tally import Tally
@@ -49,15 +31,12 @@ def _replay(
     from stptester.report.terminal import Progress, print_summary
     from stptester.trace.reader.traces import find_traces
 
+    formulas = formula or []
     for text in formulas:
         parse(text)
     checks = [Check("", "", text, over) for text in formulas]
     replay = Replay(
-        checks,
-        load_bench(bench) if bench else None,
-        file_hash(bench),
-        illustrated=out is not None,
-        ahead=ahead,
+        checks, load_bench(bench) if bench else None, file_hash(bench), illustrated=out is not None
     )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
@@ -72,4 +51,4 @@ def _replay(
         keep_bench_file(bench, folder)
         write_reports(run, folder)
     print_summary(run, folder, wrote_reports=out is not None)
-    return run.exit_code
+    raise typer.Exit(run.exit_code)

@@ -14,7 +14,6 @@ from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start
 from stptester.settings import Bench
-from stptester.trace.reader.read_ahead import ReadAhead
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.trace import Trace
 
@@ -23,18 +22,12 @@ class Replay:
     """Gives a result for each scenario. Of several tries, the last one counts, as in the live run."""
 
     def __init__(
-        self,
-        formulas: Sequence[Check],
-        bench: Bench | None,
-        bench_sha256: str,
-        illustrated: bool,
-        ahead: ReadAhead | None = None,
+        self, formulas: Sequence[Check], bench: Bench | None, bench_sha256: str, illustrated: bool
     ) -> None:
         self._formulas = formulas
         self._bench = bench
         self._bench_sha256 = bench_sha256
         self._illustrated = illustrated
-        self._ahead = ahead
 
     def results(
         self,
@@ -49,7 +42,7 @@ class Replay:
         for path in paths:
             begin(path.name)
             try:
-                trace = read_trace(path, self._ahead)
+                trace = read_trace(path)
             except InputError as error:
                 if path in named:
                     raise

@@ -29,7 +29,7 @@ SEEDS: list[bytes] = [_MINIMAL, _OURS, gzip.compress(_MINIMAL, mtime=0)]
 
 
 def run_one(data: bytes) -> None:
-    # Small chunks, so that a short input reaches the bulk path too.
+    # Small chunks, so that a short input spans several.
     with TemporaryDirectory() as folder, patch.object(reader_file, "CHUNK_BYTES", 100):
         path = Path(folder, "t.gz" if data.startswith(b"\x1f\x8b") else "t.jsonl")
         path.write_bytes(data)

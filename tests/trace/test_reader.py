@@ -1,7 +1,5 @@
 import gzip
 import json
-import multiprocessing
-import shutil
 import zlib
 from pathlib import Path
 
@@ -13,7 +11,6 @@ from stptester.errors import InputError
 from stptester.records import Check, Measured, Record, ScenarioHeader, Start
 from stptester.stpiss.settings import Bench
 from stptester.trace.reader import chunks as reader_file
-from stptester.trace.reader import read_ahead
 from stptester.trace.reader import scan as reader_scan
 from stptester.trace.reader.traces import find_traces, read_trace
 from stptester.trace.recorder import Recorder
@@ -221,16 +218,8 @@ def test_limits_are_named(tmp_path, monkeypatch, module, limit, line, message):
 
 
 @pytest.fixture
-def ahead():
-    with read_ahead.ReadAhead() as ahead:
-        yield ahead
-
-
-@pytest.fixture
-def large(tmp_path, monkeypatch):
-    """A trace of several parts, with a stall, a debug print and these lines far into it."""
-    monkeypatch.setattr(read_ahead, "SMALLEST_FILE_BYTES", 0)
-    monkeypatch.setattr(read_ahead, "PART_BYTES", 4 * reader_file.CHUNK_BYTES)
+def large(tmp_path):
+    """A trace of many chunks, with a stall, a debug print and these lines far into it."""
 
     def large(*odd_lines):
         lines = [state(t, f"a{t // 700}", packet=t // 2, note="x" * (t % 400)) for t in range(8000)]
@@ -243,36 +232,17 @@ def large(tmp_path, monkeypatch):
     return large
 
 
-@pytest.mark.parametrize(
-    "odd_line", ["", "{", state(1, "late"), state(5999, 7), state(5999, "x" * 900_000)], ids=range(5)
-)
-def test_workers_change_nothing_in_what_is_read(large, ahead, odd_line):
-    path = large(odd_line)
-    alone, helped = read_trace(path), read_trace(path, ahead)
-    assert (summary(helped), helped.events) == (summary(alone), [Record("stall", 2999, ns=5)])
-    assert {line for line, _ in helped.damage} <= {6004}
+@pytest.mark.parametrize("odd_line", ["{", state(1, "late"), state(5999, 7)], ids=range(3))
+def test_a_damaged_line_among_many_states_costs_only_itself(large, odd_line):
+    whole, damaged = rows_of(read_trace(large())), read_trace(large(odd_line))
+    assert len(whole) == 8000
+    assert (rows_of(damaged), damaged.events) == (whole, [Record("stall", 2999, ns=5)])
+    assert [line for line, _ in damaged.damage] == [6004]
 
 
-def test_workers_decode_most_of_a_large_trace(large, ahead, monkeypatch):
-    path, decoded_here, columns_of = large(), [], read_ahead.columns_of
-    monkeypatch.setattr(
-        read_ahead, "columns_of", lambda chunk: decoded_here.append(chunk) or columns_of(chunk)
-    )
-    assert len(read_trace(path, ahead).table.times) == 8000
-    assert sum(map(len, decoded_here)) < path.stat().st_size / 3
-
-
-def test_reading_goes_on_without_workers_that_were_killed(large, ahead):
-    path, others = large(), multiprocessing.active_children()
-    read_trace(Path(shutil.copy(path, path.with_stem("first"))), ahead)
-    for worker in set(multiprocessing.active_children()).difference(others):
-        worker.kill()
-    assert summary(read_trace(path, ahead)) == summary(read_trace(path))
-
-
-def test_a_long_line_is_named_though_a_worker_met_it_first(large, ahead):
+def test_a_long_line_far_into_a_trace_is_named(large):
     with pytest.raises(InputError, match=":6004: a line is past the limit"):
-        read_trace(large(" " * (reader_file.MAX_LINE_BYTES + 1)), ahead)
+        read_trace(large(" " * (reader_file.MAX_LINE_BYTES + 1)))
 
 
 def test_a_gz_bomb_is_refused_by_its_ratio(tmp_path):

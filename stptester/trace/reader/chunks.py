@@ -27,7 +27,7 @@ class LongLine(Exception):
     """The reader knows the line's number: it is the next."""
 
 
-def is_packed(path: Path) -> bool:
+def _is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
@@ -36,7 +36,7 @@ def _opened(path: Path) -> Iterator[BufferedIOBase]:
     try:
         if path.exists() and not path.is_file():
             raise InputError("a trace must be a file, not a folder, a pipe or a device", path)
-        with gzip.open(path) if is_packed(path) else path.open("rb") as file:
+        with gzip.open(path) if _is_packed(path) else path.open("rb") as file:
             yield file
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
@@ -70,11 +70,10 @@ def _within_unpacked_limit(blocks: Iterator[bytes], path: Path) -> Iterator[byte
         yield block
 
 
-def chunks(path: Path, offset: int = 0) -> Iterator[bytes]:
-    """Every line from the offset on, with its line end. Only the file's last line can lack one."""
+def chunks(path: Path) -> Iterator[bytes]:
+    """Every line, with its line end. Only the file's last line can lack one."""
     with _opened(path) as file:
-        file.seek(offset)
-        blocks = _within_unpacked_limit(_blocks(file), path) if is_packed(path) else _blocks(file)
+        blocks = _within_unpacked_limit(_blocks(file), path) if _is_packed(path) else _blocks(file)
         unfinished = bytearray()
         for block in blocks:
             if len(unfinished) + (block.find(b"\n") + 1 or len(block)) > MAX_LINE_BYTES:
@@ -90,7 +89,7 @@ def chunks(path: Path, offset: int = 0) -> Iterator[bytes]:
 def chunks_at(path: Path, spans: Iterable[tuple[int, int]]) -> Iterator[list[bytes]]:
     """The lines in each (offset, size), which come in rising order; fewer if the file has shrunk."""
     with _opened(path) as file:
-        read = _Unpacker(file).read if is_packed(path) else partial(_read_at, file)
+        read = _Unpacker(file).read if _is_packed(path) else partial(_read_at, file)
         for offset, size in spans:
             yield split_lines(read(offset, size))
 

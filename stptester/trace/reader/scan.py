@@ -1,31 +1,38 @@
 """The one pass over a trace's lines that builds its table and finds its damage."""
 
+import struct
 from array import array
 from codecs import BOM_UTF8
 from contextlib import suppress
+from io import BytesIO
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+from msgspec import Raw
+from msgspec.json import Decoder, Encoder
 
 from stptester.errors import InputError
 from stptester.logic.traces.table import StateTable
 from stptester.records import BENCH_EVENTS, NO_PACKET, Record, Start
-from stptester.trace.reader.chunks import split_lines
-from stptester.trace.reader.columns import Columns
 from stptester.trace.reader.lines import (
-    FRAMEWORK,
     UNREADABLE,
     BadLine,
+    Head,
     NotJson,
-    decode_atoms,
+    heads_of,
     parse_record,
+    parse_start,
 )
-from stptester.trace.reader.start import parse_start
 
 MAX_STATES = 100_000_000
 MAX_LABEL_SETS = 100_000
 MAX_BENCH_EVENTS = 1_000_000
 MAX_DAMAGED_LINES = 100_000
+
+_encoder = Encoder()
+_decode_atoms = Decoder(frozenset[str]).decode
 
 
 class _LabelIds(dict[bytes, int]):
@@ -34,18 +41,17 @@ class _LabelIds(dict[bytes, int]):
     def __init__(self) -> None:
         self.sets: dict[frozenset[str], int] = {}
 
-    def number(self, atoms: frozenset[str]) -> int:
-        return self.sets.setdefault(atoms, len(self.sets))
-
-    def look_up(self, spellings: list[bytes]) -> list[int]:
-        """Raises one of UNREADABLE, having numbered nothing, unless each is a list of names."""
-        with suppress(KeyError):
-            return list(map(self.__getitem__, spellings))
+    def __missing__(self, spelling: bytes) -> int:
+        atoms = _decode_atoms(spelling)
         if len(self) > MAX_LABEL_SETS:
             self.clear()
-        new = {text: decode_atoms(text) for text in spellings if text not in self}
-        self.update((text, self.number(atoms)) for text, atoms in new.items())
-        return list(map(self.__getitem__, spellings))
+        self[spelling] = self.sets.setdefault(atoms, len(self.sets))
+        return self[spelling]
+
+
+def _extend(column: "array[int]", values: list[int]) -> None:
+    """Several times as fast as `array.extend`."""
+    column.frombytes(struct.pack(f"{len(values)}{column.typecode}", *values))
 
 
 def _is_closed(line: bytes) -> bool:
@@ -69,30 +75,22 @@ class Scan:
     def state_count(self) -> int:
         return len(self._times)
 
-    def take(self, chunk: bytes, columns: Columns | None) -> None:
-        if columns is None or not self._take_in_bulk(columns):
-            for line in split_lines(chunk):
+    def take(self, lines: list[bytes]) -> None:
+        """Consecutive states go into the table together. If that fails, each line shows what is wrong."""
+        taken = 0
+        for event, run in groupby(heads_of(lines), attrgetter("event")):
+            heads = list(run)
+            taken += len(heads)
+            if event == "state" and self.start:
+                with suppress(BadLine, *UNREADABLE):
+                    self._add_states(heads)
+                    self.line_count += len(heads)
+                    continue
+            for line in lines[taken - len(heads) : taken]:
                 self.line_count += 1
                 if not line.isspace():
                     self._take_line(self.line_count, line)
         self._check_limits()
-
-    def _take_in_bulk(self, columns: Columns) -> bool:
-        """False, with nothing taken, unless they follow on from what came before."""
-        if self.start is None or self.end_line or columns.first_state_ns < self._state_ns:
-            return False
-        try:
-            label_ids = np.array(self._labels.look_up(columns.spellings), np.int32)
-        except UNREADABLE:
-            return False
-        self._times.frombytes(columns.times)
-        self._packets.frombytes(columns.packets)
-        self._label_ids.frombytes(label_ids.take(np.frombuffer(columns.spelling_ids, np.int32)).tobytes())
-        self.events += columns.events
-        self._state_ns, self.record_ns = columns.last_state_ns, columns.last_record_ns
-        self.line_count += columns.line_count
-        self._last_line_is_torn = False
-        return True
 
     def _take_line(self, number: int, line: bytes) -> None:
         self._last_line_is_torn = False
@@ -111,25 +109,34 @@ class Scan:
         event = record.event
         if event == "start":
             raise BadLine(f"a second start record; the first is on line {self.start_line}")
-        if self.end_line:
-            if event in FRAMEWORK or event in BENCH_EVENTS:
-                raise BadLine(f"a record after the end record on line {self.end_line}")
-            return
-        if event in FRAMEWORK and record.t < self._state_ns:
-            raise BadLine(f"time runs backwards, from {self._state_ns} to {record.t} ns")
-        self.record_ns = record.t
         if event == "state":
-            self._add_state(record)
+            self._add_states([Head(event, record.t, record.packet, Raw(_encoder.encode(record.atoms)))])
         elif event == "end":
+            self._check_order([record.t])
             self.end_line = number
         elif event in BENCH_EVENTS:
+            self._check_order([])
             self.events.append(record)
+        elif self.end_line:
+            return
+        self.record_ns = record.t
 
-    def _add_state(self, state: Record) -> None:
-        self._times.append(state.t)
-        self._packets.append(NO_PACKET if state.packet is None else state.packet)
-        self._label_ids.append(self._labels.number(frozenset(state.atoms)))
-        self._state_ns = state.t
+    def _add_states(self, states: list[Head]) -> None:
+        """Adds all of them, or raises."""
+        times = [state.t for state in states]
+        self._check_order(times)
+        spellings = BytesIO(_encoder.encode_lines([state.atoms for state in states]))
+        _extend(self._label_ids, list(map(self._labels.__getitem__, spellings)))
+        _extend(self._packets, [NO_PACKET if state.packet is None else state.packet for state in states])
+        _extend(self._times, times)
+        self._state_ns = self.record_ns = times[-1]
+        self._last_line_is_torn = False
+
+    def _check_order(self, times: list[int]) -> None:
+        if self.end_line:
+            raise BadLine(f"a record after the end record on line {self.end_line}")
+        if times and (times[0] < self._state_ns or times != sorted(times)):
+            raise BadLine(f"time runs backwards, from {self._state_ns} to {min(times)} ns")
 
     def _check_limits(self) -> None:
         for count, limit, what in (

@@ -10,10 +10,8 @@ from zlib import crc32
 
 from stptester.errors import InputError
 from stptester.records import Record
-from stptester.trace.reader.chunks import BrokenArchive, LongLine, chunks, chunks_at
-from stptester.trace.reader.columns import columns_of
+from stptester.trace.reader.chunks import BrokenArchive, LongLine, chunks, chunks_at, split_lines
 from stptester.trace.reader.lines import BadLine, parse_record
-from stptester.trace.reader.read_ahead import ReadAhead
 from stptester.trace.reader.scan import Scan
 from stptester.trace.trace import Trace
 
@@ -43,17 +41,15 @@ def _is_trace_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith("._")
 
 
-def read_trace(path: Path, ahead: ReadAhead | None = None) -> Trace:
+def read_trace(path: Path) -> Trace:
     """Raises InputError if the file is no trace, or is past a limit. Damage is listed in the result."""
     scan, index, offset = Scan(path), [], 0
-    if ahead:
-        ahead.begin(path)
     try:
         for chunk in chunks(path):
             place = scan.line_count + 1, scan.state_count, scan.record_ns
-            last_line = chunk[chunk.rfind(b"\n", 0, -1) + 1 :]
-            index.append(_Chunk(offset, len(chunk), *place, crc32(last_line)))
-            scan.take(chunk, ahead.columns_of(chunk, offset) if ahead else columns_of(chunk))
+            lines = split_lines(chunk)
+            index.append(_Chunk(offset, len(chunk), *place, crc32(lines[-1])))
+            scan.take(lines)
             offset += len(chunk)
     except LongLine as error:
         raise InputError(str(error), path, scan.line_count + 1) from None
