@@ -1,4 +1,3 @@
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -65,20 +64,8 @@ def command(
 
 
 def _as_toml(tables: Mapping[str, Mapping[str, Any]], link_url: str, console_url: str | None) -> str:
+    import tomlkit
+
     addresses = {"link": {"url": link_url}, "device": {"console": console_url} if console_url else {}}
-    lines = []
-    for name in {**addresses, **tables}:
-        if keys := _keys({**addresses.get(name, {}), **tables.get(name, {})}):
-            lines += [f"[{name}]", *keys]
-    return "\n".join(lines)
-
-
-def _keys(table: Mapping[str, Any]) -> list[str]:
-    return [f"{key} = {_value(value)}" for key, value in table.items()]
-
-
-def _value(value: Any) -> str:
-    """JSON's numbers and strings are TOML's too."""
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_keys(value))} }}"
-    return f"[{', '.join(map(_value, value))}]" if isinstance(value, list | tuple) else json.dumps(value)
+    merged = {name: {**addresses.get(name, {}), **tables.get(name, {})} for name in {**addresses, **tables}}
+    return tomlkit.dumps({name: table for name, table in merged.items() if table}).rstrip()
