@@ -22,7 +22,7 @@ _NOT_THE_DEVICES = {
 }
 _NOT_ITS_BEHAVIOUR = (
     *("self._step(", "self.events.append(Step(", "self.events.append(BufferIndication(", "resent = "),
-    *("values = {**dict(packet.fields)", "self._key_mask = ", "self._common_fields = "),
+    *("values = {**dict(packet.fields)", "self.key_mask = ", "self._common_fields = "),
 )
 _SCENARIO_AFTER = {
     "reset": "after/control/reset",

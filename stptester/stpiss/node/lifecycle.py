@@ -31,7 +31,7 @@ class Action(Enum):
     REPORT_EXPIRED = auto()
 
 
-class Entry(Struct):
+class Entry(Struct, eq=False):
     """A packet in a transmit buffer, with the machine's variables."""
 
     tag: int

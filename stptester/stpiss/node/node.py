@@ -1,8 +1,8 @@
 """The reference node. The caller moves the bytes and passes the time."""
 
 from collections import deque
-from collections.abc import Collection
 
+from stptester.stpiss.node.index import Index
 from stptester.stpiss.node.lifecycle import Action, Entry, Input, State, transition_for
 from stptester.stpiss.node.primitives import (
     BufferIndication,
@@ -42,6 +42,7 @@ class Node:
         self.id_count = 1 << id_bits(codec)
         self.timers = timing.timers()
         self.buffers: dict[Kind, list[Entry]] = {kind: [] for kind in DATA_KINDS}
+        self.index = Index()
         #: Acks to send, each with the packet that it answers.
         self.acks: deque[tuple[bytes, Packet]] = deque()
         self.codes: deque[int] = deque()
@@ -86,6 +87,7 @@ class Node:
     def flush(self) -> None:
         for buffer in self.buffers.values():
             buffer.clear()
+        self.index = Index()
         self.acks.clear()
         self.held = False
 
@@ -132,7 +134,8 @@ class Node:
     # Time
 
     def next_deadline_ns(self) -> int | None:
-        return min((self._deadline_ns(entry) for entry in self.entries()), default=None)
+        rows = self.index.by_deadline.rows
+        return self._deadline_ns(rows[0][1]) if rows else None
 
     def run_timers(self, now_ns: int) -> None:
         for entry in self.due(now_ns):
@@ -170,10 +173,9 @@ class Node:
         """The next id that no buffered packet has; None if every id is taken."""
         if self.id_count == 1:
             return 0
-        taken = self.taken_ids()
-        for _ in range(len(taken) + 1):
+        for _ in range(self.id_count):
             self.last_id = (self.last_id + 1) % self.id_count
-            if self.last_id not in taken:
+            if not self.is_taken(self.last_id):
                 return self.last_id
         return None
 
@@ -199,24 +201,33 @@ class Node:
 
     def store(self, entry: Entry) -> None:
         self.buffers[entry.packet.kind].append(entry)
+        self.index.add(entry, DATA_KINDS.index(entry.packet.kind))
+        self.reindex(entry)
 
     def drop(self, entry: Entry) -> None:
         self.buffers[entry.packet.kind].remove(entry)
+        self.index.remove(entry)
+
+    def reindex(self, entry: Entry) -> None:
+        """Follows every change of a buffered entry."""
+        rank = None if entry.state is State.AWAITING_ACK else self.rank(entry)
+        self.index.sort(entry, rank, self._deadline_ns(entry), self.matcher.key(entry.packet))
 
     def first_ready(self) -> Entry | None:
-        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
-        return min(ready, key=self.rank, default=None)
+        rows = self.index.by_rank.rows
+        return rows[0][1] if rows else None
 
     def due(self, now_ns: int) -> list[Entry]:
-        due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
-        return sorted(due, key=self._deadline_ns)
+        return self.index.by_deadline.between(0, now_ns) if self.index.by_deadline.rows else []
 
-    def taken_ids(self) -> Collection[int | None]:
-        return {entry.packet.packet_id for entry in self.entries()}
+    def is_taken(self, packet_id: int) -> bool:
+        key = packet_id & self.matcher.key_mask
+        return any(entry.packet.packet_id == packet_id for entry in self.index.by_id.between(key, key))
 
     def candidates_for(self, ack: Packet) -> list[Entry]:
-        """An index may narrow these to the ack's id, so a subclass that accepts other ids gives all."""
-        return self.entries()
+        """Only those with the ack's id, so a subclass that accepts other ids gives all."""
+        key = self.matcher.key(ack)
+        return self.index.by_id.between(key, key)
 
     # The machine
 
@@ -242,6 +253,8 @@ class Node:
                 self._free(entry, Outcome.ACKED, "rcv", "ack")
             case Action.REPORT_EXPIRED:
                 self._free(entry, Outcome.EXPIRED, "lt", "ms_lt")
+        if entry.state is not State.FREED:
+            self.reindex(entry)
 
     def _start_resend_timer(self, entry: Entry, now_ns: int) -> None:
         """After its last sending, a packet waits for its ack or the end of its lifetime."""

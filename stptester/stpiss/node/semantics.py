@@ -50,11 +50,11 @@ class AckMatcher:
             )
             for kind in Kind
         }
-        self._key_mask = min(masks[0] for masks in self._masks.values())
+        self.key_mask = min(masks[0] for masks in self._masks.values())
 
     def key(self, packet: Packet) -> int:
         """Equal for a packet and every ack that answers it."""
-        return (packet.packet_id or 0) & self._key_mask
+        return (packet.packet_id or 0) & self.key_mask
 
     def answers(self, ack: Packet, packet: Packet) -> bool:
         id_mask, application_mask, address_mask = self._masks[packet.kind]

@@ -87,8 +87,7 @@ class UnusualIds(Firmware):
     def choose_id(self, request: Request) -> int | None:
         if not request.guaranteed or self.id_count == 1:
             return 0
-        taken = self.taken_ids()
-        return next((free for free in reversed(range(self.id_count)) if free not in taken), None)
+        return next((free for free in reversed(range(self.id_count)) if not self.is_taken(free)), None)
 
 
 class LateConsole(Firmware):

@@ -122,7 +122,7 @@ class SnapshotCache:
                     return frozenset(value)
             return value
 
-        return frozen({**vars(node), "turns": None})
+        return frozen({**vars(node), "turns": None, "index": None})
 
 
 def _drain(node: Node) -> list[NodeEvent]:

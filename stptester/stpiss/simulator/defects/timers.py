@@ -104,6 +104,7 @@ class LifetimeFromSending(Firmware):
     def apply(self, entry: Entry, happened: Input, now_ns: int) -> None:
         if happened is Input.LIFETIME_TIMER and entry.state is State.QUEUED:
             entry.expires_ns = now_ns + self.lifetime_ns(entry.packet)
+            self.reindex(entry)
         else:
             super().apply(entry, happened, now_ns)
 

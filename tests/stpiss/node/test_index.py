@@ -1,9 +1,11 @@
-"""The simulator's indexes change nothing that a node does, whatever its habit or defect."""
+"""The node's index changes nothing that a node does, whatever its habit or defect."""
 
 from random import Random
 
 import pytest
 
+from stptester.stpiss.node.lifecycle import State
+from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Request
 from stptester.stpiss.node.semantics import DATA_KINDS, ack_for
 from stptester.stpiss.simulator.build import build_firmware
@@ -14,6 +16,27 @@ from stptester.text import MILLISECOND
 from tests.stpiss.legal_benches import bench_from
 
 BENCH = bench_from({"device": {"buffer_packets": 4, "background_applications": [77]}})
+
+
+class Searching(Node):
+    """Looks at every buffered packet each time."""
+
+    def next_deadline_ns(self):
+        return min(map(self._deadline_ns, self.entries()), default=None)
+
+    def first_ready(self):
+        ready = [entry for entry in self.entries() if entry.state is not State.AWAITING_ACK]
+        return min(ready, key=self.rank, default=None)
+
+    def due(self, now_ns):
+        due = [entry for entry in self.entries() if self._deadline_ns(entry) <= now_ns]
+        return sorted(due, key=self._deadline_ns)
+
+    def is_taken(self, packet_id):
+        return any(entry.packet.packet_id == packet_id for entry in self.entries())
+
+    def candidates_for(self, ack):
+        return self.entries()
 
 
 def behaviour(node, seed):
@@ -50,6 +73,7 @@ def behaviour(node, seed):
 @pytest.mark.parametrize(
     ("device", "defect"), [*((name, None) for name in ODDITIES), *(("ordinary", name) for name in DEFECTS)]
 )
-def test_it_behaves_as_the_plain_node_does(device, defect):
-    plain, indexed = (build_firmware(BENCH, device, defect, indexed=each) for each in (False, True))
-    assert behaviour(indexed, 1) == behaviour(plain, 1)
+def test_it_behaves_as_a_node_that_searches_its_buffers(device, defect):
+    indexed, searching = (build_firmware(BENCH, device, defect) for _ in range(2))
+    searching.__class__ = type("Plain", (type(indexed), Searching), {})
+    assert behaviour(indexed, 1) == behaviour(searching, 1)
