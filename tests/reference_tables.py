@@ -42,8 +42,14 @@ def decided_by(check):
     )
 
 
+def checks_of_runs():
+    return {
+        name: check for name, check in common_checks("stp-iss").items() if not name.startswith("capture-")
+    }
+
+
 def deciders():
-    checks = common_checks("stp-iss")
+    checks = checks_of_runs()
     return table(
         ["decided by", "common checks"],
         [
@@ -110,7 +116,7 @@ TABLES = {
     "scenarios.md": [
         table(
             ["`like`", "rule", "says"],
-            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in common_checks("stp-iss").items()],
+            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in checks_of_runs().items()],
         )
     ],
     "simulator.md": [

@@ -194,3 +194,23 @@ INVARIANTS: tuple[str, ...] = (
     "probe-recovers",
     "probe-recovers-delivery",
 )
+
+#: The common checks that a capture gets.
+CAPTURE_CHECKS = (
+    "capture-acked",
+    "capture-acked-in-turn",
+    "capture-acked-in-burst",
+    "acked-once",
+    "ack-well-formed",
+    "capture-repeat-acked",
+    "plain-not-acked",
+    "faulty-not-acked",
+    "foreign-not-acked",
+    "capture-well-formed",
+    "capture-sent-once",
+    "capture-resent-on-time",
+    "capture-resend-timed",
+    "capture-stops",
+    "capture-never-overdue",
+    "capture-distinct-ids",
+)

@@ -2,15 +2,18 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from stptester.bench.checks import common_checks
 from stptester.protocol import RunContext, Simulator, Suite
 from stptester.records import ScenarioHeader, Start
 from stptester.station.station import LinkTraits
 from stptester.stpiss.describer import Describer
 from stptester.stpiss.observer.atoms import VOCABULARY
+from stptester.stpiss.observer.capture import CaptureObserver
 from stptester.stpiss.observer.observer import Observer
-from stptester.stpiss.overheard.checks import overheard
-from stptester.stpiss.overheard.observer import OverheardObserver
-from stptester.stpiss.rules import INVARIANTS, RULES
+from stptester.stpiss.observer.run.observer import RunObserver
+from stptester.stpiss.rules import CAPTURE_CHECKS, INVARIANTS, RULES
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_device
 from stptester.stpiss.simulator.defects import DEFECTS
@@ -49,8 +52,8 @@ class StpIss(Suite[Bench]):
         super().__init__(bench)
         self.describer = Describer(bench)
 
-    def observer(self, start: Start, slack_ns: int) -> Observer | OverheardObserver:
-        return (OverheardObserver if start.overheard else Observer)(start, slack_ns)
+    def observer(self, start: Start, slack_ns: int) -> Observer:
+        return (CaptureObserver if start.overheard else RunObserver)(start, slack_ns)
 
     def planner(self, traits: LinkTraits) -> Planner:
         return Planner(self.bench, traits)
@@ -59,4 +62,6 @@ class StpIss(Suite[Bench]):
         return Tester(self.bench, context)
 
     def capture_header(self) -> ScenarioHeader:
-        return overheard()
+        checks = tuple(replace(common_checks(self.name)[name], optional=True) for name in CAPTURE_CHECKS)
+        shall = "Acknowledge each correct guaranteed packet and nothing else, and send its own by the rules."
+        return ScenarioHeader("", device_shall=shall, checks=checks)

@@ -1,7 +1,7 @@
 import pytest
 
 from stptester.text import format_ms
-from tests.stpiss.overheard.test_checks import CLOSING, DISTINCT, OPENING, sent
+from tests.stpiss.observer.test_capture import CLOSING, DISTINCT, OPENING, sent
 from tests.trace.captures.samples import judged, log
 
 

@@ -1,7 +1,21 @@
-"""Numbers the packet histories, and makes the states that the observer gives back."""
+"""Numbers the packet histories, and makes the states that the observer gives back, with their notes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from stptester.records import Measured, Record
-from stptester.stpiss.observer.history import PacketHistory
+from stptester.text import count_bytes
+
+#: Atoms, each with what a reader should know about it.
+Facts = dict[str, str]
+
+
+@dataclass(eq=False)
+class PacketHistory:
+    """One packet's branch of the trace. Each state carries `number`, and `atoms` beside its own."""
+
+    number: int
+    atoms: tuple[str, ...]
 
 
 class Labeller:
@@ -20,6 +34,9 @@ class Labeller:
         self._histories += 1
         return self._histories
 
+    def new_history(self, *atoms: str) -> PacketHistory:
+        return PacketHistory(self.next_number(), atoms)
+
     def probe_answered(self) -> None:
         self._in_preamble = False
 
@@ -29,9 +46,12 @@ class Labeller:
         history: PacketHistory | None,
         *atoms: str,
         note: str = "",
+        facts: Facts | None = None,
         measured: Measured | None = None,
     ) -> None:
-        """Makes the record a state of that packet, or of none."""
+        """Makes the record a state of that packet, or of none. `facts` add atoms, and give the note."""
+        if facts:
+            atoms, note = (*atoms, *facts), "; ".join(filter(None, facts.values()))
         record.event, record.note, record.measured = "state", note, measured
         if history is None:
             record.atoms = atoms
@@ -48,7 +68,24 @@ class Labeller:
 
     def unmatched(self, record: Record, *atoms: str, note: str) -> PacketHistory:
         """Labels what belongs to no known packet: `stale` if its cause may predate the recording."""
-        stale = record.role == "stale" or self._in_preamble
-        history = PacketHistory(self.next_number(), ("stale",) if stale else ())
-        self.label(record, history, *atoms, *(() if stale else ("unexpected",)), note="" if stale else note)
+        if record.role == "stale" or self._in_preamble:
+            self.label(record, history := self.new_history("stale"), *atoms)
+        else:
+            self.label(record, history := self.new_history(), *atoms, "unexpected", note=note)
         return history
+
+
+def differing_fields(compared: Iterable[tuple[str, object, object]]) -> str:
+    """From each field's name, its value and the value that was due."""
+    return "; ".join(
+        f"{name} {got} in place of {due}"
+        for name, got, due in compared
+        if None not in (got, due) and got != due
+    )
+
+
+def differing_byte(got: bytes, due: bytes) -> str:
+    if len(got) != len(due):
+        return f"{count_bytes(len(got))} in place of {len(due)}"
+    places = (at for at in range(len(got)) if got[at] != due[at])
+    return next((f"byte {at} is 0x{got[at]:02x} in place of 0x{due[at]:02x}" for at in places), "")

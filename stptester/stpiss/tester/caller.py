@@ -74,7 +74,7 @@ class Caller(protocol.Caller):
         return self._messages.popleft() if self._messages else None
 
     def settle(self) -> bool:
-        return not self._tester.observer.transmitter.held and super().settle()
+        return not self._tester.observer.held and super().settle()
 
     def _see(self, record: Record) -> None:
         atoms, number = record.atoms, record.packet

@@ -25,7 +25,7 @@ class Carryover:
 
     def undoing(self, bench: Bench) -> list[TesterLine]:
         timers = [set_timer(bench, name, getattr(bench.timing, name)) for name in sorted(self.changed_timers)]
-        return [*[Control.RELEASE] * self.held, *timers]
+        return [Control.RELEASE, *timers] if self.held else [*timers]
 
 
 def set_timer(bench: Bench, name: TimerName, duration_ns: int) -> SetTimer:

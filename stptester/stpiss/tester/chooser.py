@@ -1,12 +1,25 @@
-"""Chooses the packets to judge from those that the device sends of its own accord."""
+"""How the tester answers a packet from the device, and which of its telemetry it chooses to judge."""
 
 from dataclasses import dataclass
 
-from stptester.stpiss.observer.observer import Observer
-from stptester.stpiss.observer.telemetry import Telemetry
-from stptester.stpiss.tester.ack_plan import AckPlan
+from stptester.stpiss.observer.context import Setup
+from stptester.stpiss.observer.run.telemetry import ByTelemetry
 from stptester.stpiss.tester.stimuli import Stimuli
 from stptester.stpiss.wire.packet import Fault, Kind, Packet
+
+
+@dataclass
+class AckPlan:
+    """What the tester does with the sendings of one packet before it acknowledges."""
+
+    ignore: float = 0
+    wrong_ack: str = "none"
+    #: The values that give the right ack another form.
+    form: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def withholds(self) -> bool:
+        return bool(self.ignore) or self.wrong_ack != "none"
 
 
 @dataclass
@@ -21,9 +34,9 @@ class Wanted:
 
 
 class TelemetryChooser:
-    def __init__(self, observer: Observer, telemetry: Telemetry, stimuli: Stimuli) -> None:
-        self._observer = observer
-        self._telemetry = telemetry
+    def __init__(self, setup: Setup, telemetry: ByTelemetry, stimuli: Stimuli) -> None:
+        self._setup = setup
+        self.telemetry = telemetry
         self._stimuli = stimuli
         self.wanted: Wanted | None = None
 
@@ -32,7 +45,7 @@ class TelemetryChooser:
         wanted = self.wanted
         if wanted is None or (packet.kind, packet.guaranteed) != (wanted.kind, wanted.guaranteed):
             return None
-        if not (self._is_for_the_tester(data, packet) and self._telemetry.is_new(t, data)):
+        if not (self._is_for_the_tester(data, packet) and self.telemetry.is_new(t, data)):
             return None
         if self.ack_would_free_withheld(t, packet):
             return None
@@ -49,12 +62,12 @@ class TelemetryChooser:
             and each.awaits_ack
             and t <= each.resend_due_ns
             and each.packet.payload != packet.payload
-            and self._observer.setup.matcher.answers(self._stimuli.ack_of(packet), each.packet)
-            for each in self._observer.from_device.open
+            and self._setup.matcher.answers(self._stimuli.ack_of(packet), each.packet)
+            for each in self.telemetry.open
         )
 
     def _is_for_the_tester(self, data: bytes, packet: Packet) -> bool:
-        bench = self._observer.setup.bench
+        bench = self._setup.bench
         faults = self._stimuli.codec.decode(data, False, bench.tester.address).faults
         return packet.source in (None, bench.device.address) and {
             Fault.DESTINATION,
@@ -64,4 +77,4 @@ class TelemetryChooser:
     def has_safe_false_ack(self, packet: Packet, wrong: str) -> bool:
         wire = self._stimuli.wire(self._stimuli.ack_of(packet), wrong)
         false_ack = self._stimuli.codec.decode(wire.data).packet if wire else None
-        return wire is not None and not (false_ack and self._telemetry.may_free_another(false_ack, packet))
+        return wire is not None and not (false_ack and self.telemetry.may_free_another(false_ack, packet))

@@ -49,9 +49,7 @@ class Conductor(protocol.Conductor):
     def _perform(self, step: steps.Step) -> None:
         tester = self._tester
         # The console and the link are not ordered against each other.
-        if isinstance(step, steps.Send | steps.Burst) and (
-            self._observer.transmitter.held or tester.awaits_control()
-        ):
+        if isinstance(step, steps.Send | steps.Burst) and (self._observer.held or tester.awaits_control()):
             tester.await_answers()
         match step:
             case steps.Send():
@@ -106,7 +104,7 @@ class Conductor(protocol.Conductor):
         tester.strict = False
         if cut_short:
             tester.plans.clear()
-        if self._observer.transmitter.held:
+        if self._observer.held:
             self._from_device.tell(Control.RELEASE)
         tester.settle()
         if tester.bench.device.waives("lifetime") and any(plan.ignore for plan in tester.plans.values()):
@@ -124,7 +122,7 @@ class Conductor(protocol.Conductor):
         began_ns = tester.now_ns()
         probes = self._to_device.probe("closing")
         if not probes:
-            if tester.await_thaw():
+            if tester.await_stall_report():
                 self._to_device.probe("closing")
         elif setup.has_console and not probes[-1].delivered:
             self._prove_console(began_ns)
@@ -173,14 +171,14 @@ class Conductor(protocol.Conductor):
             tester.carryover.changed_timers.clear()
 
     def _wait(self, duration: str) -> None:
-        tester, delays = self._tester, self._observer.delays
-        if self._observer.transmitter.held:
+        tester = self._tester
+        if self._observer.held:
             # Only the answers show when the queued packets began to age.
             tester.await_answers()
         if duration == "settled":
             tester.settle()
         else:
-            timings = tester.bench.timing.by_name(delays.link_ns, delays.console_ns)
+            timings = self._observer.windows.by_name()
             with tester.keeping_up():
                 tester.wait(duration_ns(duration, timings))
 
@@ -196,7 +194,7 @@ class Conductor(protocol.Conductor):
                 self._from_device.tell(SendCode(value), role)
             self._tester.wait(
                 self._tester.bench.timing.ack_within // _CODES_PER_ACK_WITHIN
-                + self._observer.delays.line_ns(0)
+                + self._observer.windows.line_ns(0)
             )
         self._tester.await_answers()
         self._tester.settle()

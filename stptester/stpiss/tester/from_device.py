@@ -9,10 +9,9 @@ from stptester.errors import Disturbed
 from stptester.records import Record, Role
 from stptester.stpiss.node.console import Control, TesterLine, format_line
 from stptester.stpiss.node.primitives import Outcome, Request
-from stptester.stpiss.node.semantics import id_bits
-from stptester.stpiss.observer.pending_request import PendingRequest
+from stptester.stpiss.observer.run.request import PendingRequest
 from stptester.stpiss.tester import steps
-from stptester.stpiss.tester.ack_plan import AckPlan
+from stptester.stpiss.tester.chooser import AckPlan
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.stimuli import Variant
 from stptester.stpiss.tester.telemetry import TelemetrySteps
@@ -34,7 +33,7 @@ class FromDeviceSteps:
     def tell(self, line: TesterLine, role: Role | None = None) -> None:
         tester = self._tester
         tester.say(line, role)
-        tester.wait(self._line_pace_ns + self._observer.delays.line_ns(0), tester.all_answered)
+        tester.wait(self._line_pace_ns + self._observer.windows.line_ns(0), tester.all_answered)
 
     def request(self, step: steps.Request) -> None:
         kind, ignore = Kind(step.request[0]), step.ignore[0]
@@ -45,10 +44,10 @@ class FromDeviceSteps:
             if self.telemetry:
                 pending = self.telemetry.await_packet(kind, step.guaranteed[0], plan)
             else:
-                if ignore != "all" and not self._observer.transmitter.held:
+                if ignore != "all" and not self._observer.held:
                     self._await_room(kind)
                 pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], variant)
-            if pending is None or self._observer.transmitter.held:
+            if pending is None or self._observer.held:
                 continue
             if self._await_sending(pending) and ignore != "all":
                 self._await_ack(pending, ignore + (step.wrong_ack[0] != "none"))
@@ -60,7 +59,7 @@ class FromDeviceSteps:
         seen = [pending for pending in ignored if pending.packet]
         for pending in {"all": ignored, "newest": seen[-1:], "oldest": seen[:1]}[step.acknowledge]:
             del tester.plans[pending]
-            if pending.packet and pending.request.guaranteed and pending.maybe_buffered(tester.now_ns()):
+            if pending.packet and pending.guaranteed and pending.maybe_buffered(tester.now_ns()):
                 tester.acknowledge(pending.packet, pending.request.destination)
                 # One at a time: a handful of acks must not be a burst.
                 tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
@@ -121,7 +120,7 @@ class FromDeviceSteps:
         variant: Variant | None = None,
     ) -> PendingRequest:
         tester, stimuli, bench = self._tester, self._tester.stimuli, self._tester.bench
-        if not id_bits(stimuli.codec):
+        if self._observer.setup.id_count == 1:
             self._await_last_ack()
         if self._observer.setup.driven_by == "echo":
             if not any(plan.ignore for plan in tester.plans.values()):
@@ -134,10 +133,10 @@ class FromDeviceSteps:
                 stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size, pattern)
             )
             (tester.say if self._observer.setup.driven_by == "console" else self._ask_operator)(request)
-        pending = self._observer.from_device.requests[-1]
+        pending = self._observer.requests.asked[-1]
         tester.plans[pending] = plan
         if self._observer.setup.driven_by == "console":
-            pace_ns = self._line_pace_ns + self._observer.delays.line_ns(size)
+            pace_ns = self._line_pace_ns + self._observer.windows.line_ns(size)
             tester.wait(pace_ns, lambda: tester.all_answered() or pending.packet)
         return pending
 
@@ -160,7 +159,7 @@ class FromDeviceSteps:
 
     def _await_room(self, kind: Kind) -> None:
         tester, room = self._tester, self._observer.setup.profile.room.of(kind)
-        requests = self._observer.from_device.open
+        requests = self._observer.requests.open
         tester.wait(
             self._observer.windows.ack_within_ns, lambda: requests.surely_fewer(room, kind, tester.now_ns())
         )
@@ -168,7 +167,7 @@ class FromDeviceSteps:
     def _await_last_ack(self) -> None:
         """With no packet id, an ack that is still on its way would fit the next packet too."""
         tester, windows = self._tester, self._observer.windows
-        wait_ns = self._observer.backlog.wait_ns(tester.now_ns())
+        wait_ns = self._observer.windows.backlog_ns(tester.now_ns())
         tester.wait(wait_ns and wait_ns + windows.ack_within_ns)
 
     def _await_sending(self, pending: PendingRequest) -> bool:
@@ -184,7 +183,7 @@ class FromDeviceSteps:
         return pending.packet is not None
 
     def _await_ack(self, pending: PendingRequest, resends: int) -> None:
-        if not (pending.request.guaranteed and resends):
+        if not (pending.guaranteed and resends):
             return
         tester, gap_ns = self._tester, pending.longest_gap_ns
         tester.wait(2 * resends * gap_ns, lambda: pending.finished or pending.exhausted)

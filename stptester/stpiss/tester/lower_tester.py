@@ -25,31 +25,35 @@ from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Indication, StatusIndication
 from stptester.stpiss.node.profile import Profile
 from stptester.stpiss.node.semantics import ack_for
-from stptester.stpiss.observer.observer import Observer
-from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.tester.ack_plan import AckPlan
+from stptester.stpiss.observer.run.observer import RunObserver
+from stptester.stpiss.observer.run.request import PendingRequest
+from stptester.stpiss.observer.run.telemetry import ByTelemetry
 from stptester.stpiss.tester.carryover import Carryover
-from stptester.stpiss.tester.chooser import TelemetryChooser
+from stptester.stpiss.tester.chooser import AckPlan, TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from stptester.text import format_ms
 
-_THAW_IN_CONSOLE_DELAYS = 20
+_STALL_REPORT_IN_CONSOLE_DELAYS = 20
 # Looking up an enum's member is slow.
 _ACK = Kind.ACK
 
 
-class LowerTester(Traffic[Observer]):
+class LowerTester(Traffic[RunObserver]):
     def __init__(self, station: Station, carryover: Carryover, recording: Recording, stop: Event) -> None:
-        observer = Observer(recording.start)
+        observer = RunObserver(recording.start)
         super().__init__(station, observer, recording, stop)
         self._codec = observer.setup.codec
         self.carryover = carryover
         self.stimuli = carryover.stimuli
         self.bench = bench = observer.setup.bench
         self.plans: dict[PendingRequest, AckPlan] = {}
-        telemetry = observer.from_device.telemetry
-        self.chooser = TelemetryChooser(observer, telemetry, self.stimuli) if telemetry else None
+        requests = observer.requests
+        self.chooser = (
+            TelemetryChooser(observer.setup, requests, self.stimuli)
+            if isinstance(requests, ByTelemetry)
+            else None
+        )
         #: Whether a refusal on the console ends the scenario; not while tidying up.
         self.strict = False
         self._node = Node(
@@ -61,7 +65,7 @@ class LowerTester(Traffic[Observer]):
 
     def keeping_up(self) -> AbstractContextManager[None]:
         """Labels later, unless the answer to one of the device's packets may depend on the observer."""
-        return nullcontext() if self.chooser or self.observer.from_device.requests else self.labelling_later()
+        return nullcontext() if self.chooser or self.observer.requests.asked else self.labelling_later()
 
     def send(self, wire: Wire, role: Role | None = None, fault: str = "") -> None:
         decoded = self._require_harmless(wire)
@@ -102,21 +106,23 @@ class LowerTester(Traffic[Observer]):
     def await_answers(self) -> None:
         while waiting := len(self._unanswered):
             within_ns = self.observer.windows.console_within_ns
-            if not (self.wait(within_ns, lambda: len(self._unanswered) < waiting) or self.await_thaw()):
+            if not (
+                self.wait(within_ns, lambda: len(self._unanswered) < waiting) or self.await_stall_report()
+            ):
                 line = format_line(self._unanswered[0])[:60]
                 raise BenchLostError(f"the console did not answer '{line}' within {format_ms(within_ns)}")
 
-    def await_thaw(self) -> bool:
+    def await_stall_report(self) -> bool:
         """Whether a silent `stptester simulate` comes back, and says that its host stood still."""
         known = self._reported_stalls
-        patience_ns = _THAW_IN_CONSOLE_DELAYS * self.observer.windows.console_within_ns
+        patience_ns = _STALL_REPORT_IN_CONSOLE_DELAYS * self.observer.windows.console_within_ns
         return self.carryover.reports_stalls and self.wait(patience_ns, lambda: self._reported_stalls > known)
 
     def remember_for_later(self) -> None:
-        for stimulus in self.observer.to_device.stimuli:
+        for stimulus in self.observer.stimuli:
             self.carryover.earlier.add(self.observer.setup.matcher.key(stimulus.packet))
             self.carryover.earlier.add(stimulus.packet.payload)
-        for pending in self.observer.from_device.requests:
+        for pending in self.observer.requests.asked:
             self.carryover.earlier.add((pending.packet or pending.request).payload)
             self.carryover.earlier.add(("tag", pending.request.tag))
 
@@ -132,9 +138,7 @@ class LowerTester(Traffic[Observer]):
         data = arrived.data
         decoded, answer = self._receive(arrived, self.bench.tester.address)
         packet = decoded.packet
-        pending = (
-            self._request_for(t, packet, data) if packet and self.observer.from_device.requests else None
-        )
+        pending = self._request_for(t, packet, data) if packet and self.observer.requests.asked else None
         if pending and pending.request.destination != self.bench.tester.address:
             decoded, answer = self._receive(arrived, pending.request.destination)
         role: Role | None = None
@@ -164,7 +168,7 @@ class LowerTester(Traffic[Observer]):
         sent_ns = self._transmit(reply) if reply else 0
         self._record(Record("log", t, dir="in", bytes=data.hex(), eep=arrived.eep, role=role), data, decoded)
         if chosen:
-            self.plans[self.observer.from_device.requests[-1]] = chosen
+            self.plans[self.observer.requests.asked[-1]] = chosen
         if reply:
             self._record_sent(sent_ns, reply, "lost" if role == "lost" else None, fault=fault)
         if left_out:
@@ -186,7 +190,7 @@ class LowerTester(Traffic[Observer]):
     def _request_for(self, t: int, packet: Packet, data: bytes) -> PendingRequest | None:
         own = packet.application in self.bench.device.background_applications
         unjudged = own and not self.chooser
-        return None if unjudged else self.observer.from_device.find(t, packet, data)
+        return None if unjudged else self.observer.requests.find(t, packet, data)
 
     def _withhold(self, plan: AckPlan, packet: Packet, right_ack: bytes) -> Wire | None:
         if plan.ignore:
@@ -202,7 +206,7 @@ class LowerTester(Traffic[Observer]):
     def _may_free_another(self, t: int, wrong: Wire, packet: Packet, own: PendingRequest | None) -> bool:
         decoded = self._codec.decode(wrong.data, wrong.eep, self.bench.device.address)
         ack = decoded.packet if decoded.status is Status.CORRECT else None
-        return ack is not None and self.observer.from_device.open.may_free_another(ack, packet, own, t)
+        return ack is not None and self.observer.requests.open.may_free_another(ack, packet, own, t)
 
     def _is_straggler(self, packet: Packet) -> bool:
         return (

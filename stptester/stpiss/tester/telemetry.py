@@ -4,10 +4,9 @@ import math
 
 from stptester.errors import Unsupported
 from stptester.stpiss.node.semantics import DATA_KINDS
-from stptester.stpiss.observer.early_stops import SEVERAL
-from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.tester.ack_plan import AckPlan
-from stptester.stpiss.tester.chooser import TelemetryChooser, Wanted
+from stptester.stpiss.observer.run.request import PendingRequest
+from stptester.stpiss.observer.run.telemetry import SEVERAL
+from stptester.stpiss.tester.chooser import AckPlan, TelemetryChooser, Wanted
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import format_ms
@@ -30,7 +29,7 @@ class TelemetrySteps:
             return None
         wanted = Wanted(kind, guaranteed, plan)
         if self._await_choice(wanted):
-            return self._tester.observer.from_device.requests[-1]
+            return self._tester.observer.requests.asked[-1]
         packet = f"{'guaranteed' if guaranteed else 'non-guaranteed'} {kind} packet"
         if wanted.passed_over:
             why = f"the false ack '{plan.wrong_ack}' of a {packet} might have freed another"
@@ -44,26 +43,24 @@ class TelemetrySteps:
 
     def require_some(self) -> None:
         """A device need not send every kind, so steps that found nothing to judge skip their scenario."""
-        if self._omissions and not self._tester.observer.from_device.requests:
+        if self._omissions and not self._tester.observer.requests.asked:
             raise Unsupported(self._omissions[0])
 
     def follow_up_early_stops(self) -> None:
         """One packet whose resends stop early proves nothing, so further ones are left unacknowledged."""
-        tester, from_device = self._tester, self._tester.observer.from_device
-        if not (from_device.early_stops and any(each.awaits_ack for each in from_device.requests)):
+        tester, telemetry = self._tester, self._chooser.telemetry
+        if not any(each.awaits_ack for each in telemetry.asked):
             return
         tester.settle()
         for kind in DATA_KINDS:
             for _ in range(SEVERAL - 1):
-                if from_device.early_stops.in_doubt(kind):
+                if telemetry.may_give_up(kind):
                     self.await_packet(kind, True, AckPlan(ignore=math.inf))
                     tester.settle()
 
     def _await_choice(self, wanted: Wanted) -> bool:
-        tester, chooser, observer = self._tester, self._chooser, self._tester.observer
-        # What comes sooner may be the resend of a packet whose first sending nobody saw.
-        unseen_until_ns = max(observer.transmitter.paused_until_ns, 0)
-        tester.wait(max(unseen_until_ns + observer.windows.quiet_ns - tester.now_ns(), 0))
+        tester, chooser = self._tester, self._chooser
+        tester.wait(max(tester.observer.windows.steady_from_ns - tester.now_ns(), 0))
         chooser.wanted, tried = wanted, 0
 
         def one_came() -> bool:

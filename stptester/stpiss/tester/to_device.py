@@ -6,8 +6,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from stptester.records import Role
-from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS
-from stptester.stpiss.observer.stimulus import Stimulus
+from stptester.stpiss.observer.run.stimuli import BURST_IN_BUFFERS, Stimulus
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.steps import Burst, Send
 from stptester.stpiss.tester.stimuli import Wire
@@ -56,7 +55,7 @@ class ToDeviceSteps:
     def send_packet(self, packet: Packet, role: Role | None) -> Stimulus:
         id_role = self._role_for(packet.packet_id or 0, fixed=False)
         self._emit(Wire(self._observer.setup.codec.encode(packet)), role or id_role)
-        return self._observer.to_device.stimuli.newest
+        return self._observer.stimuli.newest
 
     def burst(self, step: Burst) -> None:
         self.pause()
@@ -74,11 +73,11 @@ class ToDeviceSteps:
                 if self._tester.now_ns() - looked_ns >= _LOOK_IN_A_BURST_NS:
                     self._tester.wait(0)
                     looked_ns = self._tester.now_ns()
-        last = self._observer.to_device.stimuli.newest
+        last = self._observer.stimuli.newest
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
         # The acks for its own packets have queued behind the burst.
-        self._tester.wait(self._observer.backlog.wait_ns(self._tester.now_ns()))
+        self._tester.wait(self._observer.windows.backlog_ns(self._tester.now_ns()))
         self.await_echoes(count)
 
     def pause(self) -> None:
@@ -86,14 +85,14 @@ class ToDeviceSteps:
         tester, observer, sent = self._tester, self._observer, self._unpaused
         headless, self._unpaused, self._headless_sent = self._headless_sent, [], False
         self._unpaused_kinds.clear()
-        if observer.transmitter.held:
+        if observer.held:
             return
         if not sent:
             if headless:
                 tester.wait(observer.windows.ack_within_ns)
             return
         last = sent[-1]
-        patience = len(sent) + (_PATIENCE - 1) * last.awaits_ack
+        patience = len(sent) - 1 + (_PATIENCE if last.awaits_ack else 1)
         tester.wait(
             patience * observer.windows.ack_within_ns,
             lambda: last.served and not any(s.awaits_ack for s in sent),
@@ -101,7 +100,7 @@ class ToDeviceSteps:
         if len(sent) > 1:
             self.await_echoes(len(sent))
         if observer.setup.has_console:
-            printing_ns = sum(observer.delays.line_ns(len(each.packet.payload)) for each in sent)
+            printing_ns = sum(observer.windows.line_ns(len(each.packet.payload)) for each in sent)
             tester.wait(printing_ns, lambda: not last.awaits_delivery)
 
     def probe(self, role: Role) -> list[Stimulus]:
@@ -169,7 +168,7 @@ class ToDeviceSteps:
             self.pause()
         self._await_lookalikes(wire)
         self._tester.send(wire, role, fault)
-        stimuli = self._observer.to_device.stimuli
+        stimuli = self._observer.stimuli
         if stimuli and stimuli.newest.data == wire.data:
             self._unpaused.append(stimuli.newest)
             self._unpaused_kinds.add(stimuli.newest.packet.kind)
@@ -189,7 +188,7 @@ class ToDeviceSteps:
         decoded = self._observer.setup.codec.decode(wire.data, wire.eep, self._tester.bench.device.address)
         if decoded.packet is None:
             return
-        for other in self._observer.to_device.stimuli.with_payload(decoded.packet.payload):
+        for other in self._observer.stimuli.with_payload(decoded.packet.payload):
             if (other.status is Status.CORRECT) != (decoded.status is Status.CORRECT) and not other.delivered:
-                left_ns = self._observer.to_device.stimuli.closes_ns(other) - self._tester.now_ns()
+                left_ns = self._observer.stimuli.closes_ns(other) - self._tester.now_ns()
                 self._tester.wait(left_ns, lambda other=other: other.delivered)  # type: ignore[misc]

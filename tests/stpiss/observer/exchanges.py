@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stptester.records import FORMAT, Record, ScenarioHeader, Start
 from stptester.stpiss.node.console import format_line
 from stptester.stpiss.node.primitives import Indication, Request
-from stptester.stpiss.observer.observer import Observer
+from stptester.stpiss.observer.run.observer import RunObserver
 from stptester.stpiss.settings import Bench, DeviceSettings
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind, Packet
@@ -49,7 +49,7 @@ class Exchange:
             observable=("link", "console") if driven_by == "console" else ("link",),
             driven_by=driven_by,
         )
-        self.observer = Observer(start, slack_ms * MILLISECOND)
+        self.observer = RunObserver(start, slack_ms * MILLISECOND)
         self.derived = []
         if answer_probe:
             self.send(0, PROBE, "opening")

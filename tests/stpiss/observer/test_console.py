@@ -101,7 +101,7 @@ def test_a_packet_may_cross_a_flush_unless_it_was_held(held):
         exchange.command(1, "hold")
     exchange.send(2, request_for(URGENT))
     exchange.send(3, "flush")
-    assert not exchange.observer.transmitter.held
+    assert not exchange.observer.held
     assert ("after_flush" in exchange.receive(4, URGENT).atoms) == held
 
 

@@ -99,7 +99,7 @@ def test_telemetry_is_background():
 @pytest.mark.parametrize("ending", [URGENT, "status 3 expired"])
 def test_a_request_is_finished_by_an_accepted_sending_or_a_status(ending):
     exchange = unacknowledged()
-    (pending,) = exchange.observer.from_device.requests
+    (pending,) = exchange.observer.requests.asked
     assert not pending.finished
     exchange.receive(222, ending)
     assert pending.finished
@@ -109,7 +109,7 @@ def test_a_refused_request_is_finished():
     exchange = Exchange()
     exchange.send(1, request_for(URGENT))
     exchange.receive(2, "full")
-    assert exchange.observer.from_device.requests[0].finished
+    assert exchange.observer.requests.asked[0].finished
 
 
 def test_an_unanswered_prompt_closes_as_operator_within_ends():

@@ -16,8 +16,8 @@ from stptester.stpiss.wire.packet import Kind
 from stptester.text import MILLISECOND, SECOND
 
 ROUND_TRIPS = 20
-#: Long enough to overhear telemetry that comes once a second.
-OVERHEAR_NS = 1200 * MILLISECOND
+#: Long enough to hear telemetry that comes once a second.
+LISTEN_NS = 1200 * MILLISECOND
 
 _PATIENCE_NS = SECOND
 # Keeps the messages from being a burst, and lets an echo and a console keep up.
@@ -58,5 +58,5 @@ def _exchange(tester: LowerTester, steps: ToDeviceSteps) -> None:
         for _ in range(ROUND_TRIPS - 1):
             if not answered(Kind.GENERAL):
                 break
-    overhear_ns = timing.telemetry_within if tester.chooser else OVERHEAR_NS
-    tester.wait(max(overhear_ns, timing.console_within + timing.ack_within))
+    listen_ns = timing.telemetry_within if tester.chooser else LISTEN_NS
+    tester.wait(max(listen_ns, timing.console_within + timing.ack_within))

@@ -13,7 +13,7 @@ from stptester.stpiss.describer import Describer
 from stptester.stpiss.node.console import parse_device_line
 from stptester.stpiss.node.primitives import Indication
 from stptester.stpiss.node.semantics import AckMatcher
-from stptester.stpiss.observer.other_traffic import claims_the_protocol
+from stptester.stpiss.observer.run.observer import claims_the_protocol
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Fault, Kind, Packet

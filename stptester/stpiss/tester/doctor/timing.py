@@ -6,7 +6,7 @@ from statistics import median_low
 from spwlink import Link
 from stptester.findings import Finding, fix, note, ok
 from stptester.records import FORMAT, Start
-from stptester.stpiss.observer.delays import Delays
+from stptester.stpiss.observer.windows import Delays
 from stptester.stpiss.tester.doctor.notes import Notes
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind

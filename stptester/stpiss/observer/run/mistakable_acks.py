@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from weakref import WeakSet
 
-from stptester.stpiss.observer.history import PacketHistory
-from stptester.stpiss.observer.labeller import Labeller
-from stptester.stpiss.observer.open_requests import OpenRequests
-from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.observer.setup import Setup
+from stptester.stpiss.observer.context import Context
+from stptester.stpiss.observer.labeller import Labeller, PacketHistory
+from stptester.stpiss.observer.run.buffers import OpenRequests
+from stptester.stpiss.observer.run.request import PendingRequest
 from stptester.stpiss.wire.packet import Packet
 
 
@@ -45,11 +44,11 @@ class MistakableAcks:
         self._marked: WeakSet[PacketHistory] = WeakSet()
 
     @classmethod
-    def if_waived(cls, setup: Setup, labeller: Labeller, requests: OpenRequests) -> "MistakableAcks | None":
-        waived = {each.rule for each in setup.bench.device.waivers}
+    def if_waived(cls, context: Context, requests: OpenRequests) -> "MistakableAcks | None":
+        waived = {each.rule for each in context.bench.device.waivers}
         if "ack-match" in waived:
-            return cls(labeller, requests, lambda _: 0)
-        return cls(labeller, requests, setup.matcher.key) if "ids" in waived else None
+            return cls(context.labeller, requests, lambda _: 0)
+        return cls(context.labeller, requests, context.matcher.key) if "ids" in waived else None
 
     def first_sent(self, t: int, packet: Packet, pending: PendingRequest) -> None:
         """An earlier packet's ack may have been on its way when this one left."""

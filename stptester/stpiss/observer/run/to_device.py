@@ -2,20 +2,15 @@
 
 from msgspec.structs import replace
 
-from stptester.records import Measured, Record
+from stptester.records import Record
 from stptester.stpiss.node.primitives import Indication
-from stptester.stpiss.node.semantics import fault_atoms, packet_atoms
-from stptester.stpiss.observer.backlog import Backlog, Turn
-from stptester.stpiss.observer.delays import Delays
-from stptester.stpiss.observer.difference import differing_byte, differing_fields
-from stptester.stpiss.observer.history import PacketHistory
-from stptester.stpiss.observer.labeller import Labeller
-from stptester.stpiss.observer.ordering import Ordering
-from stptester.stpiss.observer.setup import Setup
-from stptester.stpiss.observer.stimulus import Stimulus
-from stptester.stpiss.observer.stimulus_index import StimulusIndex
-from stptester.stpiss.observer.transmitter import Transmitter
-from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.node.semantics import packet_atoms
+from stptester.stpiss.observer.context import Context
+from stptester.stpiss.observer.labeller import PacketHistory, differing_byte, differing_fields
+from stptester.stpiss.observer.packets import has_wrong_size, sending_atoms
+from stptester.stpiss.observer.run.buffers import Ordering
+from stptester.stpiss.observer.run.stimuli import Stimulus, StimulusIndex
+from stptester.stpiss.observer.windows import Turn
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 
 # By the record's role: the atoms of every state of the packet, and those of its sending alone.
@@ -24,57 +19,33 @@ _SENDING_ATOMS = {"fixed-id": ("fixed_id",), "reused-id": ("reused_id",)}
 
 
 class ToDevice:
-    def __init__(
-        self,
-        setup: Setup,
-        windows: Windows,
-        delays: Delays,
-        transmitter: Transmitter,
-        labeller: Labeller,
-        ordering: Ordering,
-        backlog: Backlog,
-    ) -> None:
-        self._setup = setup
-        self._windows = windows
-        self._delays = delays
-        self._transmitter = transmitter
-        self._labeller = labeller
+    def __init__(self, context: Context, ordering: Ordering) -> None:
+        self._context, self._labeller = context, context.labeller
         self._ordering = ordering
-        self._backlog = backlog
-        self._usual_sizes = {kind: setup.bench.usual_size(kind) for kind in Kind}
-        waivers = setup.bench.device.waivers
+        self._usual_sizes = {kind: context.bench.usual_size(kind) for kind in Kind}
+        waivers = context.bench.device.waivers
         self._waived_faults = {
             fault for each in waivers if each.rule in ("", "deliver-faulty") for fault in each.faults
         }
-        self.stimuli = StimulusIndex(setup, windows, delays, transmitter)
+        self.stimuli = StimulusIndex(context)
         # Set by a faulty or foreign packet, a burst or a link drop, until the next correct packet.
         self._recovering = False
 
     def sent(self, record: Record, data: bytes, decoded: Decoded) -> None:
         """Anything from the tester but an ack of the device's packet."""
-        packet = decoded.packet
-        correct = decoded.status is Status.CORRECT
-        atoms = ["tester", *_SENDING_ATOMS.get(record.role or "", ())]
-        if packet is not None and packet.kind is Kind.ACK:
-            atoms += ["stray", "ack", *(["snd_ack"] if correct else [])]
-        else:
-            atoms.append("snd")
-        if not correct:
-            atoms += ["err_snd", decoded.status.name.lower()]
-        if decoded.status is Status.FAULTY:
-            atoms += fault_atoms(decoded)
+        packet, correct = decoded.packet, decoded.status is Status.CORRECT
+        turn = self._context.backlog.sent(record.t)
+        atoms = sending_atoms(decoded, turn)
+        atoms += _SENDING_ATOMS.get(record.role or "", ())
         if correct and self._recovering:
             atoms.append("recovering")
-        if self._transmitter.held:
+        if self._context.transmitter.held:
             atoms.append("held")
-        turn = self._backlog.sent(record.t)
-        if turn.wait_ns:
-            atoms.append("behind")
         self._recovering = not correct or record.role == "burst"
         history = (
             self._remember(record, data, decoded, packet, atoms, turn)
             if packet
-            else PacketHistory(self._labeller.next_number(), ())
+            else self._labeller.new_history()
         )
         self.stimuli.note_sent(data, history)
         self._labeller.label(record, history, *atoms)
@@ -96,32 +67,29 @@ class ToDevice:
                 record, "tester", "rcv", "bad_ack", note="an ack of nothing that the tester sent"
             )
             return
-        sender = (
-            self._setup.bench.tester.address if stimulus.packet.source is None else stimulus.packet.source
-        )
-        well_formed = matched and decoded.status is Status.CORRECT and ack.destination in (None, sender)
-        atoms = ["tester", "rcv", *(("ack", "intact") if well_formed else ("bad_ack",))]
-        measured, behind = None, stimulus.turn.wait_ns
-        if stimulus.acked and matched:
-            atoms.append("surplus")
-        elif stimulus.awaits_ack and not (stimulus.held or behind or "burst" in stimulus.atoms):
-            measured = Measured("ack latency", record.t - stimulus.sent_ns, 0, self._windows.ack_within_ns)
-        stimulus.note_answer(matching=matched is not None)
-        self._backlog.served(record.t, stimulus.turn)
-        atoms += self._ordering.sent(stimulus) + self._sign_of_life(stimulus)
-        note = "" if well_formed else _what_is_wrong(ack, stimulus.packet, sender)
-        self._labeller.label(record, stimulus, *atoms, note=note, measured=measured)
+        context, measured = self._context, None
+        if stimulus.awaits_ack and not (stimulus.held or "burst" in stimulus.atoms):
+            measured = stimulus.latency(record.t, context.windows.ack_within_ns)
+        sender = context.bench.tester.address if stimulus.packet.source is None else stimulus.packet.source
+        correct = decoded.status is Status.CORRECT and ack.destination in (None, sender)
+        facts = stimulus.take_ack(context, ack, matching=matched is not None, correct=correct)
+        stimulus.answered = True
+        context.backlog.served(record.t, stimulus.turn)
+        atoms = self._ordering.sent(stimulus) + self._sign_of_life(stimulus)
+        self._labeller.label(record, stimulus, "tester", "rcv", *atoms, facts=facts, measured=measured)
 
     def unreadable(self, record: Record, decoded: Decoded) -> None:
         """Bytes with no readable header may still answer a probe: the bench's ack layout may be wrong."""
         waiting = self.stimuli.awaiting_ack(record.t)
         if waiting and "probe" in waiting.atoms and Fault.PROTOCOL not in decoded.faults:
-            waiting.note_answer(matching=False)
+            waiting.answered = True
             self._labeller.derive(record.t, waiting, *self._sign_of_life(waiting))
         self._labeller.unmatched(record, "tester", "rcv", "foreign", note="no packet of this layout")
 
     def delivered(self, record: Record, indication: Indication) -> None:
-        atoms = ["iut", "msg_ind", "delivered", *["marked"] * indication.faulty]
+        atoms = ["iut", "msg_ind", "delivered"]
+        if indication.faulty:
+            atoms.append("marked")
         stimulus = self.stimuli.delivered_as(indication, record.t)
         if stimulus is None:
             note = "a delivery of nothing that the tester sent"
@@ -139,9 +107,9 @@ class ToDevice:
             atoms.append("surplus")
         elif self.stimuli.is_ambiguous(stimulus, record.t):
             atoms.append("ambiguous")
-        stimulus.note_delivery()
+        stimulus.delivered = True
         if stimulus.served:
-            self._backlog.served(record.t, stimulus.turn)
+            self._context.backlog.served(record.t, stimulus.turn)
         compared = (
             ("kind", indication.kind, packet.kind),
             ("application", indication.application, packet.application),
@@ -154,46 +122,42 @@ class ToDevice:
         for stimulus in (same := self.stimuli.with_payload(payload)):
             if "probe" in stimulus.atoms:
                 self._labeller.derive(t, stimulus, *self._sign_of_life(stimulus))
-            stimulus.note_echo()
+            stimulus.echoed = True
         return bool(same) or any(each.is_faulty_message for each in self.stimuli)
 
     def _remember(
         self, record: Record, data: bytes, decoded: Decoded, packet: Packet, atoms: list[str], turn: Turn
     ) -> PacketHistory:
-        wrong_size = Fault.LENGTH in decoded.faults or Fault.SIZE in decoded.faults
-        repeated = (
-            decoded.status is Status.CORRECT
-            and bool(packet.guaranteed)
-            and self.stimuli.history_of(data) is not None
-        )
-        bad_header = Fault.HEADER_CRC in decoded.faults
-        atoms += ["wrong_size"] * wrong_size + ["bad_header"] * bad_header + ["repeated"] * repeated
-        if decoded.status is Status.CORRECT and len(packet.payload) != self._usual_sizes[packet.kind]:
+        correct, bad_header = decoded.status is Status.CORRECT, Fault.HEADER_CRC in decoded.faults
+        repeated = correct and bool(packet.guaranteed) and self.stimuli.history_of(data) is not None
+        if bad_header:
+            atoms.append("bad_header")
+        if repeated:
+            atoms.append("repeated")
+        if correct and len(packet.payload) != self._usual_sizes[packet.kind]:
             atoms.append("unusual_size")
         inherited = _HISTORY_ATOMS.get(record.role or "", ())
         if packet.kind is not Kind.ACK:
             inherited += packet_atoms(packet.kind, packet.guaranteed)
         if decoded.status is Status.FOREIGN:
-            # An ack that should not come would name the device as its source.
-            packet = replace(packet, destination=self._setup.bench.device.address)
-        droppable = wrong_size or bad_header or repeated or record.role in ("burst", "reused-id")
+            packet = replace(packet, destination=self._context.bench.device.address)
+        droppable = repeated or bad_header or has_wrong_size(decoded) or record.role in ("burst", "reused-id")
         # A delivery of unknown content is credited to a packet that owes one, not to one that is waived.
         droppable |= record.fault in self._waived_faults
         stimulus = Stimulus(
             self._labeller.next_number(),
             inherited,
             record.t,
+            packet,
+            turn,
             data,
             decoded.status,
-            packet,
-            wrong_size,
-            self._transmitter.held,
+            self._context.transmitter.held,
             droppable,
-            turn,
         )
         self.stimuli.add(stimulus)
-        if self._setup.has_console and stimulus.awaits_delivery:
-            self._delays.printed(record.t, len(packet.payload))
+        if self._context.has_console and stimulus.awaits_delivery:
+            self._context.delays.printed(record.t, len(packet.payload))
         return stimulus
 
     def _sign_of_life(self, stimulus: Stimulus) -> list[str]:
@@ -201,13 +165,3 @@ class ToDevice:
             return []
         self._labeller.probe_answered()
         return ["alive"]
-
-
-def _what_is_wrong(ack: Packet, packet: Packet, sender: int) -> str:
-    compared = (
-        ("packet id", ack.packet_id, packet.packet_id),
-        ("application", ack.application, packet.application),
-        ("source", ack.source, packet.destination),
-        ("destination", ack.destination, sender),
-    )
-    return differing_fields(compared) or "the ack is not well formed"

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from spwlink import ControlCode
 from stptester.records import Record
-from stptester.stpiss.observer.history import PacketHistory
-from stptester.stpiss.observer.labeller import Labeller
-from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.observer.context import Context
+from stptester.stpiss.observer.labeller import PacketHistory
 
 
 @dataclass(eq=False)
@@ -16,24 +15,20 @@ class _Code(PacketHistory):
     began_ns: int
     passed: bool = False
 
-    def note_passed(self) -> None:
-        self.passed = True
-
 
 class Codes:
-    def __init__(self, windows: Windows, labeller: Labeller) -> None:
-        self._windows = windows
-        self._labeller = labeller
+    def __init__(self, context: Context) -> None:
+        self._windows, self._labeller = context.windows, context.labeller
         self._codes: list[_Code] = []
 
     def began(self, record: Record, value: int, *, to_device: bool) -> None:
-        atoms = (_type_of(value), *["priming"] * (record.role == "priming"))
+        atoms = (_type_of(value), "priming") if record.role == "priming" else (_type_of(value),)
         code = _Code(self._labeller.next_number(), atoms, value, to_device, record.t)
         self._codes.append(code)
         self._labeller.label(record, code, "tester", "snd_code" if to_device else "code_req")
 
     def passed(self, record: Record, value: int, *, to_device: bool) -> None:
-        atoms = ("iut", "code_ind") if to_device else ("tester", "rcv_code")
+        atoms = ["iut", "code_ind"] if to_device else ["tester", "rcv_code"]
         same = [code for code in self._codes if (code.value, code.to_device) == (value, to_device)]
         if not same:
             # A network has time-codes of its own, and a router passes them both ways.
@@ -42,8 +37,10 @@ class Codes:
         code = min(same, key=lambda code: (code.passed, "priming" in code.atoms))
         # A device that is time master sends every value by itself.
         from_time_master = not to_device and ControlCode(value).is_time_code
-        self._labeller.label(record, code, *atoms, *["surplus"] * (code.passed and not from_time_master))
-        code.note_passed()
+        if code.passed and not from_time_master:
+            atoms.append("surplus")
+        self._labeller.label(record, code, *atoms)
+        code.passed = True
 
     def deadline_ns(self) -> int:
         windows = self._windows

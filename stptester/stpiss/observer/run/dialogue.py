@@ -7,17 +7,12 @@ from functools import partial
 from stptester.records import Measured, Record
 from stptester.stpiss.node.console import Control, Reply, SetTimer
 from stptester.stpiss.node.primitives import Outcome, Request, StatusIndication
-from stptester.stpiss.node.semantics import id_bits
-from stptester.stpiss.observer.crowding import Refusal
-from stptester.stpiss.observer.from_device import FromDevice
-from stptester.stpiss.observer.history import NEVER_NS
-from stptester.stpiss.observer.labeller import Labeller
-from stptester.stpiss.observer.ordering import Ordering, Queued
-from stptester.stpiss.observer.pending_request import PendingRequest
-from stptester.stpiss.observer.setup import Setup
-from stptester.stpiss.observer.to_device import ToDevice
-from stptester.stpiss.observer.transmitter import Transmitter
-from stptester.stpiss.observer.windows import Windows
+from stptester.stpiss.observer.context import Context
+from stptester.stpiss.observer.run.buffers import Ordering, Queued, Refusal
+from stptester.stpiss.observer.run.from_device import FromDevice
+from stptester.stpiss.observer.run.request import PendingRequest
+from stptester.stpiss.observer.run.to_device import ToDevice
+from stptester.stpiss.observer.windows import NEVER_NS
 from stptester.stpiss.timing import LIFETIME_OF
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import format_ms
@@ -27,19 +22,9 @@ OnReply = Callable[[Record, Reply], None]
 
 class ConsoleDialogue:
     def __init__(
-        self,
-        setup: Setup,
-        windows: Windows,
-        transmitter: Transmitter,
-        labeller: Labeller,
-        ordering: Ordering,
-        to_device: ToDevice,
-        from_device: FromDevice,
+        self, context: Context, ordering: Ordering, to_device: ToDevice, from_device: FromDevice
     ) -> None:
-        self._setup = setup
-        self._windows = windows
-        self._transmitter = transmitter
-        self._labeller = labeller
+        self._context, self._windows, self._labeller = context, context.windows, context.labeller
         self._ordering = ordering
         self._to_device = to_device
         self._from_device = from_device
@@ -55,7 +40,8 @@ class ConsoleDialogue:
             case Request():
                 pending = self._by_tag[line.tag] = self._from_device.requested(record.t, line)
                 self._kept[line.kind].append(pending)
-                self._labeller.label(record, pending, "tester", "wait", *["held"] * self._transmitter.held)
+                atoms = ("tester", "wait", "held") if pending.held_throughout else ("tester", "wait")
+                self._labeller.label(record, pending, *atoms)
                 on_reply = partial(self._request_answered, pending)
             case SetTimer():
                 self._set(line)
@@ -71,35 +57,33 @@ class ConsoleDialogue:
 
     def reported(self, record: Record, status: StatusIndication) -> None:
         expired = status.outcome is Outcome.EXPIRED
-        atoms = ["iut", f"status_{status.outcome}", *["ms_lt"] * expired]
+        atoms = ("iut", "status_expired", "ms_lt") if expired else ("iut", f"status_{status.outcome}")
         pending = self._by_tag.get(status.tag)
         if pending is None:
-            if self._setup.bench.device.sends_unasked:
+            if self._context.bench.device.sends_unasked:
                 self._labeller.label(record, None, *atoms, "background")
             else:
                 self._labeller.unmatched(record, *atoms, note="the status of nothing that was asked for")
             return
-        findings, measured = {}, None
+        facts, measured = {}, None
         if pending.flushed and not _could_precede_flush(pending, status.outcome, record.t):
-            findings["after_flush"] = (
+            facts["after_flush"] = (
                 f"it was to be dropped, unreported, at {format_ms(pending.flush_written_ns)}"
             )
         elif contradiction := _contradiction(pending, status.outcome):
-            findings["false_status"] = contradiction
+            facts["false_status"] = contradiction
         elif expired:
             measured = self._lifetime(pending, record.t)
             if record.t < pending.earliest_expiry_ns:
-                findings["early"] = (
-                    f"its lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
-                )
-        self._from_device.reported(record.t, pending, status.outcome)
-        self._labeller.label(
-            record, pending, *atoms, *findings, note="".join(findings.values()), measured=measured
-        )
+                facts["early"] = f"its lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
+        pending.note_status(record.t, status.outcome)
+        if status.outcome is Outcome.ACKED and pending.acked_ns != NEVER_NS:
+            self._context.backlog.served(record.t, pending.ack_turn)
+        self._labeller.label(record, pending, *atoms, facts=facts, measured=measured)
 
     def _request_answered(self, pending: PendingRequest, record: Record, reply: Reply) -> None:
-        room = self._setup.profile.room.of(pending.request.kind)
-        pending.note_reply(record.t, refused=reply.word != "ok")
+        room = self._context.profile.room.of(pending.request.kind)
+        pending.answered_ns, pending.refused = record.t, reply.word != "ok"
         kept = self._kept[pending.request.kind]
         if reply.word == "full":
             self._refused(record, pending)
@@ -112,33 +96,33 @@ class ConsoleDialogue:
                 )
 
     def _refused(self, record: Record, pending: PendingRequest) -> None:
-        device, room = self._setup.bench.device, self._setup.profile.room.of(pending.request.kind)
+        device, room = self._context.bench.device, self._context.profile.room.of(pending.request.kind)
         earlier = (each for each in self._from_device.open if each.number < pending.number)
         buffered = [each for each in earlier if each.maybe_buffered(pending.requested_ns)]
         most = sum(each.request.kind is pending.request.kind for each in buffered)
-        free = room - most, (1 << id_bits(self._setup.codec)) - len(buffered)
+        free = room - most, self._context.id_count - len(buffered)
         note = f"its buffer held at most {most} of {room} packets"
         if min(free) <= 0:
             self._labeller.label(record, pending, "iut", "refused", "excused")
         elif device.background_applications:
             note += ", and background_applications sent too few to fill it"
             self._labeller.label(record, pending, "iut", "refused", "excused", "seemed_free", note=note)
-            self._from_device.crowding.refused(record.t, Refusal(pending, *free))
+            self._from_device.full_check.refused(record.t, Refusal(pending, *free))
         else:
             self._labeller.label(record, pending, "iut", "refused", "had_room", note=note)
 
     def _set(self, line: SetTimer) -> None:
-        self._transmitter.set_timer(line.name, line.ns)
+        self._context.transmitter.set_timer(line.name, line.ns)
         for pending in self._from_device.open:
-            pending.note_resend_period(self._transmitter.resend_ns)
+            pending.resend_periods_ns.add(self._context.transmitter.resend_ns)
 
     def _hold(self) -> OnReply:
-        self._transmitter.hold_written()
-        return lambda record, _: self._transmitter.hold_answered(record.t)
+        self._context.transmitter.hold_written()
+        return lambda record, _: self._context.transmitter.hold_answered(record.t)
 
     def _release(self, t: int, control: Control) -> OnReply:
         """Flush and reset end a hold too."""
-        transmitter = self._transmitter
+        transmitter = self._context.transmitter
         was_held = transmitter.held
         dropped = []
         if control is not Control.RELEASE:
@@ -154,7 +138,7 @@ class ConsoleDialogue:
 
         def answered(record: Record, _: Reply) -> None:
             for pending in dropped:
-                pending.note_flush_answered(record.t)
+                pending.flush_answered_ns = record.t
             if was_held:
                 transmitter.release_answered(record.t)
 
@@ -162,7 +146,7 @@ class ConsoleDialogue:
 
     def _queue_at(self, t: int) -> list[Queued]:
         """The first sendings, resends and acks that the held transmitter certainly has waiting."""
-        queue, place = [], self._setup.profile.place
+        queue, place = [], self._context.profile.place
         for pending in self._from_device.open:
             if pending.surely_buffered(t) and pending.packet is None and pending.held_throughout:
                 queue.append(Queued(pending, place(pending.request.kind)))
@@ -175,7 +159,7 @@ class ConsoleDialogue:
 
     def _lifetime(self, pending: PendingRequest, t: int) -> Measured | None:
         kind = pending.request.kind
-        if pending.lifetime_ns != getattr(self._setup.bench.timing, LIFETIME_OF[kind]):
+        if pending.lifetime_ns != getattr(self._context.bench.timing, LIFETIME_OF[kind]):
             return None
         tolerance_ns = self._windows.tolerance_ns(pending.lifetime_ns)
         latest_ns = pending.lifetime_ns + tolerance_ns + self._windows.console_within_ns
@@ -188,7 +172,7 @@ def _could_precede_flush(pending: PendingRequest, outcome: Outcome, t: int) -> b
         return pending.earliest_expiry_ns <= min(pending.flush_answered_ns, t)
     if outcome is Outcome.ACKED:
         return pending.acked_ns != NEVER_NS
-    return not (pending.request.guaranteed or pending.held_throughout)
+    return not (pending.guaranteed or pending.held_throughout)
 
 
 def _contradiction(pending: PendingRequest, outcome: Outcome) -> str:
@@ -196,11 +180,11 @@ def _contradiction(pending: PendingRequest, outcome: Outcome) -> str:
         return f"it was already reported as {pending.outcome}"
     if pending.refused:
         return "the device had refused the request"
-    if outcome is Outcome.SENT and pending.request.guaranteed:
+    if outcome is Outcome.SENT and pending.guaranteed:
         return "the packet is guaranteed"
     if outcome is Outcome.ACKED and pending.acked_ns == NEVER_NS:
         return "the tester had sent no right ack"
-    if outcome is Outcome.EXPIRED and not pending.request.guaranteed and pending.packet is not None:
+    if outcome is Outcome.EXPIRED and not pending.guaranteed and pending.packet is not None:
         return "the packet had been sent"
     if outcome is Outcome.EXPIRED and not pending.too_late_to_ack(pending.acked_ns):
         return f"the tester had acknowledged it at {format_ms(pending.acked_ns)}"

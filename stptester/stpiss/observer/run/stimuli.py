@@ -1,34 +1,67 @@
-"""The packets that the tester sent, and which of them an ack or a delivery belongs to."""
+"""The packets that the tester sent, what the device owes for each, and which one an answer belongs to."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TypeVar
 
 from stptester.stpiss.node.primitives import Indication
-from stptester.stpiss.observer.backlog import BURST_IN_BUFFERS
-from stptester.stpiss.observer.delays import Delays
-from stptester.stpiss.observer.history import PacketHistory
-from stptester.stpiss.observer.setup import Setup
-from stptester.stpiss.observer.stimulus import Stimulus
-from stptester.stpiss.observer.transmitter import Transmitter
-from stptester.stpiss.observer.windows import Windows
-from stptester.stpiss.wire.packet import Packet, Status
+from stptester.stpiss.observer.context import Context
+from stptester.stpiss.observer.labeller import PacketHistory
+from stptester.stpiss.observer.packets import PacketToDevice
+from stptester.stpiss.wire.packet import Kind, Packet, Status
 
+BURST_IN_BUFFERS = 3
 # A shorter payload may equal another by chance.
 _DISTINCT_PAYLOAD_BYTES = 4
-# Enough for any scenario, beside a burst; it keeps an endless capture in constant memory.
+# Enough for any scenario, beside a burst; it keeps an endless run in constant memory.
 _REMEMBERED = 4096
 
 _Key = TypeVar("_Key")
 
 
+@dataclass(eq=False)
+class Stimulus(PacketToDevice):
+    data: bytes
+    status: Status
+    held: bool
+    #: Whether a good device may keep it from its application.
+    droppable: bool
+    #: Whether any ack came for it, even a wrong one.
+    answered: bool = False
+    delivered: bool = False
+    echoed: bool = False
+    #: Faulty deliveries cannot be told apart. If this packet's may have been credited to another,
+    #: it accepts the other's until this time.
+    accepts_delivery_until_ns: int = 0
+
+    @property
+    def awaits_ack(self) -> bool:
+        return self.status is Status.CORRECT and bool(self.packet.guaranteed) and not self.answered
+
+    @property
+    def served(self) -> bool:
+        """Whether the device has shown that it is done with the packet."""
+        return self.answered or (self.delivered and not self.awaits_ack)
+
+    @property
+    def is_faulty_message(self) -> bool:
+        """A faulty non-guaranteed message, which the device must still deliver, marked as faulty."""
+        message = self.packet.kind in (Kind.URGENT, Kind.GENERAL)
+        return self.status is Status.FAULTY and message and not self.packet.guaranteed
+
+    @property
+    def awaits_delivery(self) -> bool:
+        wanted = self.is_faulty_message or (
+            self.status is Status.CORRECT and self.packet.kind is not Kind.ACK
+        )
+        return wanted and not (self.delivered or self.droppable)
+
+
 class StimulusIndex:
-    def __init__(self, setup: Setup, windows: Windows, delays: Delays, transmitter: Transmitter) -> None:
-        self._setup = setup
-        self._windows = windows
-        self._delays = delays
-        self._transmitter = transmitter
-        self._remembered = _REMEMBERED + BURST_IN_BUFFERS * setup.profile.room.largest
+    def __init__(self, context: Context) -> None:
+        self._context, self._windows = context, context.windows
+        self._remembered = _REMEMBERED + BURST_IN_BUFFERS * context.profile.room.largest
         self._stimuli: deque[Stimulus] = deque()
         self._by_id: dict[int, list[Stimulus]] = defaultdict(list)
         self._by_payload: dict[bytes, list[Stimulus]] = defaultdict(list)
@@ -50,7 +83,7 @@ class StimulusIndex:
     def add(self, stimulus: Stimulus) -> None:
         self._watch_faulty_messages(stimulus)
         self._stimuli.append(stimulus)
-        self._by_id[self._setup.matcher.key(stimulus.packet)].append(stimulus)
+        self._by_id[self._context.matcher.key(stimulus.packet)].append(stimulus)
         self._by_payload[stimulus.packet.payload].append(stimulus)
         if len(self._stimuli) > self._remembered:
             self._forget(self._stimuli.popleft())
@@ -60,7 +93,7 @@ class StimulusIndex:
         self._by_bytes[data] = history
 
     def fitting(self, ack: Packet) -> list[Stimulus]:
-        matcher = self._setup.matcher
+        matcher = self._context.matcher
         return [each for each in self._by_id.get(matcher.key(ack), ()) if matcher.answers(ack, each.packet)]
 
     def answered_by(self, ack: Packet, t: int) -> Stimulus | None:
@@ -108,7 +141,9 @@ class StimulusIndex:
             others.sort(key=lambda each: (each.droppable, each.packet.kind is not indication.kind))
             for other in others[1:]:
                 # The first gets this delivery. If it was really another's, the first's is yet to come.
-                other.accept_delivery_until(self.closes_ns(others[0]))
+                other.accepts_delivery_until_ns = max(
+                    other.accepts_delivery_until_ns, self.closes_ns(others[0])
+                )
             fitting = others + fitting + [each for each in self._stimuli if "burst" in each.atoms]
         return fitting[0] if fitting else same[-1] if same else None
 
@@ -126,18 +161,16 @@ class StimulusIndex:
     def closes_ns(self, stimulus: Stimulus) -> int:
         if "probe" in stimulus.atoms:
             return 0
-        began_ns = max(stimulus.sent_ns, self._transmitter.released_ns if stimulus.held else 0)
+        began_ns = max(stimulus.sent_ns, self._context.transmitter.released_ns if stimulus.held else 0)
         watch_ns = self._windows.quiet_ns
-        if self._setup.has_console or self._setup.driven_by == "echo":
-            spared_ns = 0 if stimulus.awaits_delivery else self._delays.console_ns
+        if self._context.has_console or self._context.driven_by == "echo":
+            spared_ns = 0 if stimulus.awaits_delivery else self._context.delays.console_ns
             watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
-        owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._setup.has_console)
+        owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._context.has_console)
         return began_ns + watch_ns + stimulus.turn.wait_ns * owed
 
     def _ack_due_ns(self, stimulus: Stimulus) -> int:
-        if stimulus.held:
-            return self.closes_ns(stimulus)
-        return stimulus.sent_ns + stimulus.turn.wait_ns + self._windows.ack_within_ns
+        return self.closes_ns(stimulus) if stimulus.held else stimulus.ack_due_ns(self._context)
 
     def _watch_faulty_messages(self, newest: Stimulus) -> None:
         """Windows grow with the delays, and one that has closed must not open again."""
@@ -153,7 +186,7 @@ class StimulusIndex:
         ]
 
     def _forget(self, stimulus: Stimulus) -> None:
-        _drop_oldest(self._by_id, self._setup.matcher.key(stimulus.packet))
+        _drop_oldest(self._by_id, self._context.matcher.key(stimulus.packet))
         _drop_oldest(self._by_payload, stimulus.packet.payload)
         if self._by_bytes.get(stimulus.data) is stimulus:
             del self._by_bytes[stimulus.data]
