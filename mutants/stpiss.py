@@ -18,7 +18,7 @@ _CODEC, _NODE = "stptester.stpiss.wire.codec", "stptester.stpiss.node.node"
 # These serve the tester, the reports, or the inside view that no real device has.
 _NOT_THE_DEVICES = {
     *("__reduce__", "fields", "describe", "_packet_words", "header_fields", "_decode_headless", "key"),
-    *("packet_atoms", "fault_atoms", "_step", "other_forms", "blanked"),
+    *("packet_atoms", "fault_atoms", "_step", "other_forms", "blanked", "read", "parse", "_parse"),
 }
 _NOT_ITS_BEHAVIOUR = (
     *("self._step(", "self.events.append(Step(", "self.events.append(BufferIndication(", "resent = "),

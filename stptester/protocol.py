@@ -134,6 +134,26 @@ class Plan:
     unplayable: str = ""
 
 
+class Dissection(typing.Protocol):
+    """What a protocol makes of one packet. Each part is worked out only when it is asked for."""
+
+    @property
+    def text(self) -> str:
+        """One line for a timeline."""
+
+    @property
+    def fields(self) -> list[tuple[str, int]]:
+        """The header's values, as far as they can be read."""
+
+    @property
+    def right_addresses(self) -> int:
+        """How many of its addresses are right for its direction."""
+
+    @property
+    def identity(self) -> Identity:
+        """Whose a captured packet is, however it ended. With no direction it neither fits nor is judged."""
+
+
 class Describer(typing.Protocol):
     """Packets in words, by one bench's settings."""
 
@@ -142,27 +162,26 @@ class Describer(typing.Protocol):
     roles: Mapping[str, str]
     #: The rules that the device's packets can break in a capture that lacks the other direction.
     one_way_rules: tuple[str, ...]
+    #: By its first word, how a console line from the tester would make an exported capture mislead.
+    unseen_effects: Mapping[str, str]
 
-    def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
-        """One line for a timeline."""
+    def dissect(self, data: bytes, eep: bool, direction: Direction | None) -> Dissection: ...
 
-    def fields(self, data: bytes, direction: Direction) -> list[tuple[str, int]]:
-        """The header's values, as far as they can be read."""
+    def diagnose_once(self, whole: Packet) -> list[str]:
+        """Why an arrival, before `strip`, does not fit. Empty if it does, or if the same was said before."""
 
-    def right_addresses(self, data: bytes, direction: Direction) -> int:
-        """How many of the packet's addresses would be right if it went this way."""
 
-    def identify(self, data: bytes, direction: Direction | None) -> Identity:
-        """Whose an overheard packet is. With no direction it neither fits nor is judged."""
-
-    def unseen_effect(self, line: str) -> str:
-        """How this console line from the tester would make a capture mislead; empty if it would not."""
+@typing.runtime_checkable
+class DecodingDescriber(typing.Protocol):
+    """Optional: `stptester decode` looks for it."""
 
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         """Paragraphs on pasted packets, or on the pieces of one, and whether all are correct."""
 
-    def diagnose_once(self, whole: Packet) -> list[str]:
-        """Why an arrival, before `strip`, does not fit. Empty if it does, or if the same was said before."""
+
+@typing.runtime_checkable
+class WiresharkDescriber(typing.Protocol):
+    """Optional: `stptester export` looks for it."""
 
     def dissector(self) -> str:
         """A Wireshark dissector, in Lua."""

@@ -23,16 +23,18 @@ def command(
     """
     from stptester.bench.bench_file import load_bench
     from stptester.errors import InputError
-    from stptester.protocol import suite_for
+    from stptester.protocol import DecodingDescriber, suite_for
     from stptester.text import parse_hex
 
-    settings = load_bench(bench, None, protocol)
+    suite = suite_for(load_bench(bench, None, protocol))
+    if not isinstance(suite.describer, DecodingDescriber):
+        raise InputError(f"{suite.title} has no packet format to decode")
     try:
         pieces = [piece for piece in map(parse_hex, packets) if piece]
     except ValueError as error:
         raise InputError(str(error)) from error
     if not pieces:
         raise InputError("no bytes to decode; give a packet in hex")
-    paragraphs, correct = suite_for(settings).describer.decode(pieces, eep)
+    paragraphs, correct = suite.describer.decode(pieces, eep)
     print("\n\n".join(paragraphs))
     raise typer.Exit(0 if correct else 1)

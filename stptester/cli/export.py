@@ -17,6 +17,7 @@ def command(
 
     from stptester.errors import InputError
     from stptester.files import new_file
+    from stptester.protocol import WiresharkDescriber
     from stptester.text import command_line, printable
     from stptester.trace.captures.pcapng.writer import write_pcapng
     from stptester.trace.reader.traces import read_trace
@@ -24,16 +25,20 @@ def command(
     if out.suffix.lower() != ".pcapng":
         raise InputError("the capture's name must end in .pcapng", out)
     recorded, script = read_trace(trace), out.with_suffix(".lua")
-    lua = recorded.suite.describer.dissector().encode()
+    describer = recorded.suite.describer
+    lua = describer.dissector().encode() if isinstance(describer, WiresharkDescriber) else b""
     with new_file(out) as draft, draft.open("wb") as file:
         exported = write_pcapng(recorded, file)
         if not exported.packets:
             raise InputError("holds no packets to export: no record has hex in 'bytes'", trace)
-        if not (script.is_file() and script.read_bytes() == lua):
+        if lua and not (script.is_file() and script.read_bytes() == lua):
             with new_file(script) as script_draft:
                 script_draft.write_bytes(lua)
     for flaw in recorded.flaws() + [f"{trace}: {loss}" for loss in exported.losses()]:
         print(printable(f"warning: {flaw}"), file=sys.stderr)
-    print(printable(f"Wrote {out} (packets: {exported.packets:,}) and its dissector, {script}. To open it:"))
+    dissector, options = (
+        (f" and its dissector, {script}", ["-X", f"lua_script:{script}"]) if lua else ("", [])
+    )
+    print(printable(f"Wrote {out} (packets: {exported.packets:,}){dissector}. To open it:"))
     for program in ("wireshark", "tshark"):
-        print(printable("  " + command_line(program, "-X", f"lua_script:{script}", "-r", out)))
+        print(printable("  " + command_line(program, *options, "-r", out)))

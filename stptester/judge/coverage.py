@@ -73,7 +73,7 @@ class Coverage:
             return
         with suppress(ValueError):
             data = bytes.fromhex(record.bytes)
-            identity = self._describer.identify(data, record.dir)
+            identity = self._describer.dissect(data, False, record.dir).identity
             if identity.judged:
                 self._judged.add(record.dir)
             if identity.fits:
@@ -108,7 +108,7 @@ class Coverage:
         for leading in range(1, min(_MOST_LEADING_BYTES + 1, len(data))):
             for trailing in range(_MOST_TRAILING_BYTES + 1):
                 inner = data[leading : max(leading, len(data) - trailing)]
-                if self._describer.identify(inner, way).fits:
+                if self._describer.dissect(inner, False, way).identity.fits:
                     return self._advice(data[:leading], trailing, way)
         return ""
 

@@ -20,7 +20,10 @@ class _Selective:
         self._observer, self._describer = observer, describer
 
     def observe(self, record: Record, /) -> list[Record]:
-        if record.bytes is None or self._describer.identify(bytes.fromhex(record.bytes), record.dir).judged:
+        if (
+            record.bytes is None
+            or self._describer.dissect(bytes.fromhex(record.bytes), False, record.dir).identity.judged
+        ):
             return self._observer.observe(record)
         return [record]
 

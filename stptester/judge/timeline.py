@@ -37,8 +37,8 @@ def describer_of(start: Start) -> Describer | None:
 def entry_of(record: Record, describer: Describer | None, marked: bool = False) -> TimelineEntry:
     data = _packet_in(record) if describer and record.dir else None
     if describer and record.dir and data is not None:
-        text = describer.describe(data, record.eep, record.dir)
-        fields = tuple(describer.fields(data, record.dir))
+        dissection = describer.dissect(data, record.eep, record.dir)
+        text, fields = dissection.text, tuple(dissection.fields)
     else:
         text, fields, data = _words(record, describer), (), b""
     role = f"injected fault: {record.fault}" if record.fault else _role_words(record, describer)

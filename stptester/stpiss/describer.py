@@ -1,12 +1,13 @@
 """STP-ISS packets in words, for timelines, `decode`, `listen` and `doctor`."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 
 import spwlink
 from stptester.records import Direction, Identity
 from stptester.stpiss.identity import identify
 from stptester.stpiss.settings import Bench
-from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.codec import Codec, codec_for
 from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
 from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
 from stptester.stpiss.wire.dissector import lua_dissector
@@ -14,10 +15,34 @@ from stptester.stpiss.wire.filler import filler_warnings
 from stptester.stpiss.wire.packet import Fault
 from stptester.text import count_bytes
 
-_UNSEEN_EFFECTS = {
-    "hold": "the console held the device's transmitter, so acks look late in the capture",
-    "set": "the console changed the device's timers",
-}
+
+@dataclass(slots=True)
+class _Dissection:
+    codec: Codec
+    bench: Bench
+    data: bytes
+    eep: bool
+    direction: Direction | None
+
+    @property
+    def text(self) -> str:
+        return self.codec.describe(self.data, self.eep)
+
+    @property
+    def fields(self) -> list[tuple[str, int]]:
+        return self.codec.fields(self.data)
+
+    @property
+    def right_addresses(self) -> int:
+        ends = self.bench.tester.address, self.bench.device.address
+        source, destination = ends if self.direction == "out" else reversed(ends)
+        wanted = {"source": source, "destination": destination}
+        fields = self.codec.header_fields(self.data)
+        return sum(field.read(self.data) == wanted[field.name] for field in fields if field.name in wanted)
+
+    @property
+    def identity(self) -> Identity:
+        return identify(self.codec, self.bench, self.data, self.direction)
 
 
 class Describer:
@@ -40,6 +65,10 @@ class Describer:
         "burst": "part of a burst",
     }
     one_way_rules: tuple[str, ...] = ("send", "send-once", "resend", "lifetime")
+    unseen_effects: Mapping[str, str] = {
+        "hold": "the console held the device's transmitter, so acks look late in the capture",
+        "set": "the console changed the device's timers",
+    }
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -50,23 +79,8 @@ class Describer:
         if bench.driven_by == "telemetry":
             self.roles = {**self.roles, "wait": "the tester chooses a telemetry packet"}
 
-    def describe(self, data: bytes, eep: bool, direction: Direction) -> str:
-        return self._codec.describe(data, eep)
-
-    def fields(self, data: bytes, direction: Direction) -> list[tuple[str, int]]:
-        return self._codec.fields(data)
-
-    def right_addresses(self, data: bytes, direction: Direction) -> int:
-        source, destination = self._addresses if direction == "out" else reversed(self._addresses)
-        wanted = {"source": source, "destination": destination}
-        fields = self._codec.header_fields(data)
-        return sum(field.read(data) == wanted[field.name] for field in fields if field.name in wanted)
-
-    def identify(self, data: bytes, direction: Direction | None) -> Identity:
-        return identify(self._codec, self._bench, data, direction)
-
-    def unseen_effect(self, line: str) -> str:
-        return _UNSEEN_EFFECTS.get(line.partition(" ")[0], "")
+    def dissect(self, data: bytes, eep: bool, direction: Direction | None) -> _Dissection:
+        return _Dissection(self._codec, self._bench, data, eep, direction)
 
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))

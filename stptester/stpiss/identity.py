@@ -13,8 +13,7 @@ def identify(codec: Codec, bench: Bench, data: bytes, direction: Direction | Non
     decoded, device = codec.decode(data), bench.device.address
     packet = decoded.packet
     if packet is None:
-        header = dict(codec.fields(data))
-        source, destination = header.get("source"), header.get("destination")
+        source, destination = codec.read(data, "source"), codec.read(data, "destination")
     else:
         source, destination = packet.source, packet.destination
     if not _is_ours(codec, decoded, data):
@@ -35,7 +34,7 @@ def identify(codec: Codec, bench: Bench, data: bytes, direction: Direction | Non
 def _is_ours(codec: Codec, decoded: Decoded, data: bytes) -> bool:
     """A wrong protocol id does not disown a packet whose length and CRC are right by the layout."""
     if decoded.packet is None:
-        return dict(codec.fields(data)).get("protocol") == codec.layout.protocol_id
+        return codec.read(data, "protocol") == codec.layout.protocol_id
     return Fault.PROTOCOL not in decoded.faults or _DAMAGE.isdisjoint(decoded.faults)
 
 

@@ -27,7 +27,7 @@ def run_one(data: bytes) -> None:
             size = command_header_size(packet[2])
             packet = sealed(packet[: size - 1]) + packet[size:]
         direction, eep, t = "in" if flags & 1 else "out", bool(flags & 2), t + (10**8 if flags & 4 else 1)
-        assert describer.describe(packet, eep, direction).isprintable()
+        assert describer.dissect(packet, eep, direction).text.isprintable()
         describer.decode([packet], eep)
         arrivals = [each.data for each in target.receive(packet, eep)] if flags & 16 else []
         for way, each in [(direction, packet), *(("in", reply) for reply in arrivals)]:

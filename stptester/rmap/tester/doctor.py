@@ -57,7 +57,7 @@ class TargetCheckup:
         try:
             yield from self._check_characteristics(min(size for size in _WIDTHS if not statuses[size]))
         except Unanswered:
-            last = Describer(self._bench).describe(self._last_sent(), False, "out")
+            last = Describer(self._bench).dissect(self._last_sent(), False, "out").text
             yield fix("target", f"It stopped answering at a good command: {last}.", "A run will judge that.")
         yield self._check_reply_times()
         if any("other_traffic" in each.atoms for each in self._records):
@@ -87,7 +87,7 @@ class TargetCheckup:
             yield "The command itself came back: this is a loopback cable, or path leads back to the tester."
             return
         for packet in self._unstripped[:3]:
-            words = describer.describe(packet.data, packet.eep, "in")
+            words = describer.dissect(packet.data, packet.eep, "in").text
             yield f"It sent {packet.data[:32].hex() or 'an empty packet'}: {words}."
             yield from describer.diagnose_once(packet)
         yield "A target drops in silence what it cannot read. Check, in this order:"

@@ -1,18 +1,15 @@
 """Commands and replies to bytes, and any bytes back, with all that is wrong with them."""
 
-from collections.abc import Callable
+import struct
 from enum import StrEnum
 from functools import lru_cache
-from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import anycrc
-from construct import Bytes, BytesInteger, Construct, Container, Int8ub, Int16ub, Sequence
-
+from stptester.rmap.wire.definition import crc as crc
 from stptester.rmap.wire.packet import (
-    ADDRESS_BITS,
     COMMAND_TYPE,
     ECHOED_BITS,
+    MAX_LENGTH,
     PROTOCOL_ID,
     REPLY_ADDRESS_WORDS,
     REPLY_TYPE,
@@ -21,41 +18,14 @@ from stptester.rmap.wire.packet import (
     Reply,
 )
 
-crc: Callable[[bytes], int] = anycrc.CRC(width=8, poly=0x07, init=0, refin=True, refout=True, xorout=0).calc
-
-
-class _Header:
-    """A header without its CRC, as a compiled Construct sequence."""
-
-    def __init__(self, *fields: Construct) -> None:
-        compiled = Sequence(*fields).compile()
-        #: With the CRC.
-        self.size: int = compiled.sizeof() + 1
-        # Called directly: parse() and build() spend longer on a context, unused here, than on the header.
-        self._parse, self._build = compiled.parsefunc, compiled.buildfunc
-
-    def parse(self, data: bytes) -> list[Any]:
-        values: list[Any] = self._parse(BytesIO(data), _CONTEXT)
-        return values
-
-    def build(self, values: list[Any]) -> bytes:
-        stream = BytesIO()
-        self._build(values, stream, _CONTEXT)
-        return sealed(stream.getvalue())
-
-
-_CONTEXT = Container(_params=None, _parsing=False, _building=False, _sizing=False)
 _PROTOCOL_AT, _INSTRUCTION_AT, _REPLY_TRANSACTION_AT = 1, 2, 5
-_LENGTH = BytesInteger(3)
-# The logical address, the protocol id, the instruction, and the key or the status.
-_START = (Int8ub,) * 4
-#: One for each size of the reply address.
-_COMMAND_HEADERS = [
-    _Header(*_START, Bytes(4 * words), Int8ub, Int16ub, BytesInteger(ADDRESS_BITS // 8), _LENGTH)
-    for words in range(REPLY_ADDRESS_WORDS + 1)
-]
-_WRITE_REPLY_HEADER = _Header(*_START, Int8ub, Int16ub)
-_READ_REPLY_HEADER = _Header(*_START, Int8ub, Int16ub, Int8ub, _LENGTH)
+# The fast path through the headers of `definition`, without their CRCs.
+#: One for each size of the reply address. The last 64 bits are the address and the length.
+_COMMAND_HEADERS = [struct.Struct(f">4B{4 * words}sBHQ") for words in range(REPLY_ADDRESS_WORDS + 1)]
+_WRITE_REPLY_HEADER = struct.Struct(">5BH")
+#: The last 32 bits are the reserved byte and the length.
+_READ_REPLY_HEADER = struct.Struct(">5BHI")
+_LENGTHS = MAX_LENGTH + 1
 
 
 class Fault(StrEnum):
@@ -93,11 +63,11 @@ def sealed(data: bytes) -> bytes:
 
 
 def command_header_size(instruction: int) -> int:
-    return _COMMAND_HEADERS[instruction & REPLY_ADDRESS_WORDS].size
+    return _COMMAND_HEADERS[instruction & REPLY_ADDRESS_WORDS].size + 1
 
 
 def reply_header_size(instruction: int) -> int:
-    return (_WRITE_REPLY_HEADER if instruction & WRITE else _READ_REPLY_HEADER).size
+    return (_WRITE_REPLY_HEADER if instruction & WRITE else _READ_REPLY_HEADER).size + 1
 
 
 def instruction_in(data: bytes) -> int | None:
@@ -113,8 +83,15 @@ def encode_header(command: Command) -> bytes:
     words = len(command.reply_address) // 4
     instruction = command.instruction & ~REPLY_ADDRESS_WORDS | words
     start = command.target, command.protocol, instruction, command.key, command.reply_address
-    rest = command.initiator, command.transaction, command.address, command.length
-    return _COMMAND_HEADERS[words].build([*start, *rest])
+    rest = command.initiator, command.transaction, _with_length(command.address, command.length)
+    return sealed(_COMMAND_HEADERS[words].pack(*start, *rest))
+
+
+def _with_length(before: int, length: int) -> int:
+    """A length that spilt into the address would send a write to the wrong place."""
+    if not 0 <= length <= MAX_LENGTH:
+        raise ValueError(f"the length {length} does not fit in 24 bits")
+    return before * _LENGTHS + length
 
 
 def encode_command(command: Command) -> bytes:
@@ -123,17 +100,12 @@ def encode_command(command: Command) -> bytes:
 
 def encode_reply(reply: Reply) -> bytes:
     """Without the reply path."""
-    start = [
-        reply.initiator,
-        reply.protocol,
-        reply.instruction,
-        reply.status,
-        reply.target,
-        reply.transaction,
-    ]
+    start = reply.initiator, reply.protocol, reply.instruction, reply.status, reply.target, reply.transaction
     if not reply.carries_data:
-        return _WRITE_REPLY_HEADER.build(start)
-    return _READ_REPLY_HEADER.build([*start, reply.reserved, reply.length]) + sealed(reply.data)
+        return sealed(_WRITE_REPLY_HEADER.pack(*start))
+    return sealed(_READ_REPLY_HEADER.pack(*start, _with_length(reply.reserved, reply.length))) + sealed(
+        reply.data
+    )
 
 
 # The guard, the observer and a simulated target each read the same packet.
@@ -143,9 +115,9 @@ def read_header(data: bytes) -> Command | None:
     instruction = instruction_in(data)
     if instruction is None or len(data) < (size := command_header_size(instruction)):
         return None
-    target, protocol, _, key, reply_address, initiator, transaction, address, length = _COMMAND_HEADERS[
-        instruction & REPLY_ADDRESS_WORDS
-    ].parse(data[:size])
+    header = _COMMAND_HEADERS[instruction & REPLY_ADDRESS_WORDS].unpack_from(data)
+    target, protocol, _, key, reply_address, initiator, transaction, rest = header
+    address, length = divmod(rest, _LENGTHS)
     body = data[size : size + length]
     return Command(
         target, instruction, key, reply_address, initiator, transaction, address, length, body, protocol
@@ -182,9 +154,9 @@ def decode_reply(data: bytes, eep: bool = False) -> DecodedReply | None:
     if instruction is None or len(data) < (size := reply_header_size(instruction)):
         return None
     is_write, body = bool(instruction & WRITE), data[size:]
-    header = (_WRITE_REPLY_HEADER if is_write else _READ_REPLY_HEADER).parse(data[:size])
+    header = (_WRITE_REPLY_HEADER if is_write else _READ_REPLY_HEADER).unpack_from(data)
     initiator, protocol, _, status, target, transaction = header[:6]
-    reserved, length = header[6:] or (0, 0)
+    reserved, length = (0, 0) if is_write else divmod(header[6], _LENGTHS)
     reply = Reply(initiator, instruction, status, target, transaction, reserved, length, body[:-1], protocol)
     # A refusal may keep its command's length, and yet carry no data.
     due = 0 if is_write else 1 if status and len(body) == 1 else length + 1

@@ -75,7 +75,7 @@ def status_text(status: int) -> str:
 
 def instruction_for(operation: Operation, *, increment: bool = True, reply: bool = True) -> int:
     """With no reply address. A read and an RMW always ask for a reply."""
-    return COMMAND_TYPE << 6 | _CODE_OF[operation] | INCREMENT * increment | REPLY * reply
+    return COMMAND_TYPE << 6 | _CODE_OF[operation] | (INCREMENT if increment else 0) | (REPLY if reply else 0)
 
 
 def is_path(data: bytes) -> bool:
@@ -91,6 +91,11 @@ def operation_of(instruction: int) -> Operation | None:
     if instruction & COMMAND_CODE in INVALID_CODES:
         return None
     return Operation.RMW if instruction & VERIFY else Operation.READ
+
+
+def carries_data(instruction: int) -> bool:
+    """Whether a command has a data field."""
+    return operation_of(instruction) not in (Operation.READ, None)
 
 
 class Command(Struct, frozen=True):
@@ -125,7 +130,7 @@ class Command(Struct, frozen=True):
 
     @property
     def carries_data(self) -> bool:
-        return self.operation not in (Operation.READ, None)
+        return carries_data(self.instruction)
 
     @property
     def size(self) -> int:

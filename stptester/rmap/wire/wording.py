@@ -1,6 +1,7 @@
 """Commands and replies in words, and field by field."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from stptester.rmap.wire.codec import (
     DecodedCommand,
@@ -12,12 +13,15 @@ from stptester.rmap.wire.codec import (
     instruction_in,
     names_rmap,
 )
+from stptester.rmap.wire.definition import COMMAND_STRUCT, REPLY_STRUCT
 from stptester.rmap.wire.packet import (
     COMMAND_TYPE,
     MAX_REPLY_ADDRESS_BYTES,
     REPLY_TYPE,
     RMW_LENGTHS,
+    Command,
     Operation,
+    Reply,
     is_path,
     operation_of,
     status_text,
@@ -33,16 +37,47 @@ _NAMES = {Operation.VERIFIED_WRITE: "verified write", Operation.RMW: "RMW"}
 class Reading(NamedTuple):
     """What a packet is, to somebody who does not know which way it went."""
 
-    what: str
+    #: None if it has no whole RMAP header.
+    packet: Command | Reply | None
     problems: list[str]
-    fields: list[tuple[str, int]]
+    #: All that follows the path.
+    raw: bytes
     path: bytes = b""
-    data: bytes = b""
-    is_reply: bool = False
+
+    @property
+    def is_reply(self) -> bool:
+        return isinstance(self.packet, Reply)
+
+    def parse(self) -> tuple[dict[str, Any], bytes]:
+        """The header's values and the data: by Construct, for what people read."""
+        return _parse(self.raw, self.is_reply) if self.packet else ({}, b"")
+
+    def fields(self) -> list[tuple[str, int]]:
+        return [(name, value) for name, value in self.parse()[0].items() if isinstance(value, int)]
 
     def __str__(self) -> str:
-        path = [f"after the path {self.path.hex(' ')}"] if self.path else []
-        return ", ".join([self.what, *path, *self.problems])
+        header, data = self.parse()
+        if not header:
+            words = [count_bytes(len(self.raw))]
+        else:
+            words = (
+                _reply_words(Reply(**header, data=data))
+                if self.is_reply
+                else _command_words(Command(**header))
+            )
+        if self.path:
+            words.append(f"after the path {self.path.hex(' ')}")
+        return ", ".join(words + self.problems)
+
+
+# A timeline asks for a packet's words, and then for its fields.
+@lru_cache(maxsize=4)
+def _parse(raw: bytes, is_reply: bool) -> tuple[dict[str, Any], bytes]:
+    packet = (REPLY_STRUCT if is_reply else COMMAND_STRUCT).parse(raw)
+    header = {
+        name: value for name, value in packet.header.value.items() if name != "_io" and value is not None
+    }
+    return header, packet.data or b""
 
 
 def format_address(address: int) -> str:
@@ -59,54 +94,60 @@ def read_packet(data: bytes, eep: bool) -> Reading:
     for offset in OFFSETS:
         if not names_rmap(data[offset : offset + 2]):
             continue
-        reading = _with_right_header(data, eep, offset)
+        reading = _with_right_header(data[offset:], eep)
         # Inside another protocol's packet, bytes can make a right header by chance.
         if reading and (is_path(data[:offset]) or not reading.problems):
             return reading._replace(path=data[:offset])
     instruction, reply = instruction_in(data), decode_reply(data, eep)
     if reply and names_rmap(data) and (instruction or 0) >> 6 == REPLY_TYPE:
-        return _reply(reply)
-    return _command(decode_command(data, eep), len(data), eep)
+        return _reply(reply, data)
+    return _command(decode_command(data, eep), data, eep)
 
 
-def _with_right_header(data: bytes, eep: bool, offset: int) -> Reading | None:
-    found = find_reply(data, eep, range(offset, offset + 1))
+def _with_right_header(data: bytes, eep: bool) -> Reading | None:
+    found = find_reply(data, eep, range(1))
     if found and Fault.PACKET_TYPE not in found[1].faults:
-        return _reply(found[1])
-    decoded = decode_command(data[offset:], eep)
+        return _reply(found[1], data)
+    decoded = decode_command(data, eep)
     if decoded.command and Fault.HEADER_CRC not in decoded.faults:
-        return _command(decoded, len(data))
-    return _reply(found[1]) if found else None
+        return _command(decoded, data, eep)
+    return _reply(found[1], data) if found else None
 
 
-def _command(decoded: DecodedCommand, size: int, eep: bool = False) -> Reading:
+def _command(decoded: DecodedCommand, raw: bytes, eep: bool) -> Reading:
     command, problems = decoded.command, [fault.value for fault in decoded.faults]
     if command is None or Fault.PROTOCOL in decoded.faults:
-        return Reading(count_bytes(size), (problems if size else ["empty"]) + [Fault.EEP.value] * eep, [])
-    place = f"{count_bytes(command.size)} at {format_address(command.address)}"
-    words = [f"{operation_name(command.instruction)} of {place}"]
-    if command.operation:
-        words += ["one address"] * (not command.increments) + ["no reply asked"] * (not command.wants_reply)
-    else:
-        words, problems = ["command"], [f"invalid command code 0x{command.instruction:02X}", *problems]
-    if command.reply_address:
-        words.append(f"reply address {command.reply_address.hex(' ')}")
+        problems = problems if raw else ["empty"]
+        return Reading(None, [*problems, Fault.EEP.value] if eep else problems, raw)
+    if command.operation is None:
+        problems.insert(0, f"invalid command code 0x{command.instruction:02X}")
     if command.packet_type != COMMAND_TYPE:
         problems.insert(0, f"packet type {command.packet_type:02b}")
     if command.operation is Operation.RMW and command.length not in RMW_LENGTHS:
         problems.append(f"RMW length {command.length}")
-    names = "target", "protocol", "instruction", "key", "initiator", "transaction", "address", "length"
-    fields = [(name, getattr(command, name)) for name in names]
-    return Reading(", ".join([*words, f"id {command.transaction}"]), problems, fields, data=command.data)
+    return Reading(command, problems, raw)
 
 
-def _reply(decoded: DecodedReply) -> Reading:
-    reply = decoded.reply
+def _reply(decoded: DecodedReply, raw: bytes) -> Reading:
+    return Reading(decoded.reply, [fault.value for fault in decoded.faults], raw)
+
+
+def _command_words(command: Command) -> list[str]:
+    words = ["command"]
+    if command.operation:
+        place = f"{count_bytes(command.size)} at {format_address(command.address)}"
+        words = [f"{operation_name(command.instruction)} of {place}"]
+        if not command.increments:
+            words.append("one address")
+        if not command.wants_reply:
+            words.append("no reply asked")
+    if command.reply_address:
+        words.append(f"reply address {command.reply_address.hex(' ')}")
+    return [*words, f"id {command.transaction}"]
+
+
+def _reply_words(reply: Reply) -> list[str]:
     words = [f"reply to {operation_name(reply.instruction)}", f"status {status_text(reply.status)}"]
-    names = ["initiator", "protocol", "instruction", "status", "target", "transaction"]
     if reply.carries_data:
         words.append(count_bytes(len(reply.data)))
-        names += ["reserved", "length"]
-    fields = [(name, getattr(reply, name)) for name in names]
-    problems = [fault.value for fault in decoded.faults]
-    return Reading(", ".join([*words, f"id {reply.transaction}"]), problems, fields, b"", reply.data, True)
+    return [*words, f"id {reply.transaction}"]

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
+from stptester.stpiss.wire.definition import packet_struct
 from stptester.stpiss.wire.fields import Field
-from stptester.stpiss.wire.forms import Forms
 from stptester.stpiss.wire.layout import SHAPE_OF_KIND, Layout
+from stptester.stpiss.wire.notation import MAX_HEADER_BYTES, MAX_SIZED_BYTES
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
-from stptester.stpiss.wire.shape import Shape
+from stptester.stpiss.wire.shape import Forms, Shape
 from stptester.text import count_bytes
 
 FAULT_WORDS = {
@@ -25,6 +27,16 @@ FAULT_WORDS = {
 
 # Looking up an enum's member costs as much as reading a field.
 _CORRECT, _ACK = Status.CORRECT, Kind.ACK
+#: Makes any header whole, with room for its CRC.
+_PADDING = bytes(MAX_HEADER_BYTES + MAX_SIZED_BYTES + 4)
+
+
+class Parsed(NamedTuple):
+    """A packet's parts, as far as it has them."""
+
+    header: list[tuple[Field, int]]
+    payload: bytes = b""
+    crc: int | None = None
 
 
 class Codec:
@@ -123,13 +135,12 @@ class Codec:
         return Decoded(status or (Status.FAULTY if faults else _CORRECT), faults, packet)
 
     def _decode_headless(self, data: bytes, eep: bool, address: int | None) -> Decoded:
-        named = {field.name: field for field in self.header_fields(data)}
-        values = {name: named[name].read(data) for name in ("destination", "protocol") if name in named}
+        destination, protocol = (self.read(data, name) for name in ("destination", "protocol"))
         unknown_kind = len(data) >= self._kind_end and self.kind_of(data) is None
         applies = {
             Fault.SHORT: not unknown_kind,
-            Fault.DESTINATION: _is_elsewhere(named.get("destination"), values.get("destination"), address),
-            Fault.PROTOCOL: values.get("protocol") not in (None, self.layout.protocol_id),
+            Fault.DESTINATION: _is_elsewhere(self.shape_of(data).field("destination"), destination, address),
+            Fault.PROTOCOL: protocol not in (None, self.layout.protocol_id),
             Fault.KIND: unknown_kind,
             Fault.EEP: eep,
         }
@@ -139,12 +150,19 @@ class Codec:
         """Those of the packet's shape or, if its kind is unknown, those that all shapes have in one place."""
         return self.shape_of(data).fields if self.kind_of(data) else self._common_fields
 
+    def read(self, data: bytes, name: str) -> int | None:
+        """The value of one of the `header_fields`, if the packet has it."""
+        return next((field.read(data) for field in self.header_fields(data) if field.name == name), None)
+
+    def parse(self, data: bytes) -> Parsed:
+        """By Construct, from the packet's definition: for what people read, and too slow for the link."""
+        return _parse(self, data)
+
     def fields(self, data: bytes) -> list[tuple[str, int]]:
         """The header's values in order, then the CRC, as far as they can be read."""
-        values = [(field.name, field.read(data)) for field in self.header_fields(data)]
-        if self.kind_of(data) and (shape := self.shape_of(data)).crc_size:
-            values.append(("crc", shape.crc_in(data)))
-        return [(name, value) for name, value in values if value is not None]
+        header, _, crc = self.parse(data)
+        values = [(field.name, value) for field, value in header]
+        return values if crc is None else [*values, ("crc", crc)]
 
     def blanked(self, data: bytes, names: Collection[str]) -> bytes:
         """A correct packet with 0 in these fields, so that it equals one that differs only in them."""
@@ -156,13 +174,33 @@ class Codec:
     def describe(self, data: bytes, eep: bool = False, address: int | None = None) -> str:
         """One line, such as "urgent, guaranteed, id 3, 2048 bytes, wrong CRC"."""
         decoded = self.decode(data, eep, address)
-        words = _packet_words(decoded.packet) if decoded.packet else ["foreign", count_bytes(len(data))]
+        words = (
+            _packet_words(decoded.packet.kind, self.parse(data))
+            if decoded.packet
+            else ["foreign", count_bytes(len(data))]
+        )
         return ", ".join(words + [FAULT_WORDS[fault] for fault in decoded.faults])
 
 
 @lru_cache(maxsize=64)
 def codec_for(layout: Layout) -> Codec:
     return Codec(layout)
+
+
+# A timeline shows a packet in each state of its life.
+@lru_cache(maxsize=64)
+def _parse(codec: Codec, data: bytes) -> Parsed:
+    shape = codec.shape_of(data)
+    is_whole = codec.kind_of(data) and len(data) >= shape.header_size + shape.crc_size
+    packet = packet_struct(codec.layout, shape.name).parse(data if is_whole else data + _PADDING)
+    values = (value for key, value in packet.header.value.items() if key != "_io" and value is not None)
+    known = codec.header_fields(data)
+    header = [
+        (field, value)
+        for field, value in zip(shape.fields, values, strict=False)
+        if field.end <= 8 * len(data) and field in known
+    ]
+    return Parsed(header, packet.payload, packet.get("crc")) if is_whole else Parsed(header)
 
 
 def _header_faults(shape: Shape, data: bytes) -> tuple[Fault, ...]:
@@ -177,14 +215,14 @@ def _is_elsewhere(field: Field | None, destination: int | None, address: int | N
     return destination != address % (1 << field.width)
 
 
-def _packet_words(packet: Packet) -> list[str]:
-    words = [packet.kind.value]
-    if packet.guaranteed:
+def _packet_words(kind: Kind, parsed: Parsed) -> list[str]:
+    words, values = [kind.value], {field.name: value for field, value in parsed.header}
+    if values.get("ack_request"):
         words.append("guaranteed")
-    elif packet.guaranteed is not None and packet.kind is not Kind.ACK:
+    elif "ack_request" in values and kind is not Kind.ACK:
         words.append("non-guaranteed")
-    if packet.packet_id is not None:
-        words.append(f"id {packet.packet_id}")
-    if packet.payload or packet.kind is not Kind.ACK:
-        words.append(count_bytes(len(packet.payload)))
+    if "packet_id" in values:
+        words.append(f"id {values['packet_id']}")
+    if parsed.payload or kind is not Kind.ACK:
+        words.append(count_bytes(len(parsed.payload)))
     return words

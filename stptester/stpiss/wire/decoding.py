@@ -41,17 +41,12 @@ def explain(codec: Codec, data: bytes, eep: bool, nodes: Mapping[int, str]) -> I
 
 
 def _rows(codec: Codec, data: bytes, nodes: Mapping[int, str]) -> Iterator[tuple[str, str]]:
-    kind = codec.kind_of(data)
-    for field in codec.header_fields(data):
-        if (value := field.read(data)) is not None:
-            meaning = {"destination": nodes.get(value), "source": nodes.get(value), "kind": kind}.get(
-                field.name
-            )
-            yield field.name, f"{format_hex(value, field.width):<6}  {value:>5}  {meaning or ''}".rstrip()
-    shape = codec.shape_of(data)
-    if kind is None or (crc := shape.crc_in(data)) is None:
-        return
-    for number, line in enumerate(wrap(data[shape.payload].hex(" "), 3 * PAYLOAD_BYTES_PER_LINE)):
+    header, payload, crc = codec.parse(data)
+    for field, value in header:
+        meanings = {"destination": nodes.get(value), "source": nodes.get(value), "kind": codec.kind_of(data)}
+        meaning = meanings.get(field.name) or ""
+        yield field.name, f"{format_hex(value, field.width):<6}  {value:>5}  {meaning}".rstrip()
+    for number, line in enumerate(wrap(payload.hex(" "), 3 * PAYLOAD_BYTES_PER_LINE)):
         yield "" if number else "payload", line
-    if shape.crc_size:
-        yield "crc", format_hex(crc, 8 * shape.crc_size)
+    if crc is not None:
+        yield "crc", format_hex(crc, 8 * codec.shape_of(data).crc_size)

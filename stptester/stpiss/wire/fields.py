@@ -51,6 +51,8 @@ class Field:
         if len(data) < size:
             return None
         bits = int.from_bytes(data[:size])
+        if not self.swapped:
+            return bits >> 8 * size - self.end & (1 << self.width) - 1
         return sum((bits >> shift & mask) << low for shift, low, mask in self.pieces(size))
 
 
@@ -71,9 +73,7 @@ def lay_out(
         width = 8 * table.unit * values[table.size_from] if table.size_from else table.bits
         if not width or (table.when and not values[table.when]):
             continue
-        # A field of varying size is a string of bytes, which has no byte order unless it says so.
-        order = table.byte_order or ("big" if table.size_from else byte_order)
-        swapped, steers = order == "little" and width > 8 and width % 8 == 0, table.name in steering
+        swapped, steers = table.is_little_endian(byte_order), table.name in steering
         fields.append(Field(table.name, offset, width, table.value, swapped, table.judged, table.crc, steers))
         offset += width
         if steers:

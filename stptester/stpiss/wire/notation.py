@@ -48,6 +48,12 @@ class FieldTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
     def varies(self) -> bool:
         return bool(self.when or self.size_from)
 
+    def is_little_endian(self, layout_order: str) -> bool:
+        """A field of varying size is a string of bytes, which has no byte order unless it says so."""
+        if self.size_from:
+            return self.byte_order == "little"
+        return (self.byte_order or layout_order) == "little" and self.bits > 8 and self.bits % 8 == 0
+
     def spelt(self) -> "str | FieldTable":
         """In the short notation, if that can say it all."""
         if self != FieldTable(self.name, self.bits, self.value):

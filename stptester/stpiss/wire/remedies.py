@@ -139,7 +139,7 @@ def _field_remedies(best: _Reading, own: list[_Reading]) -> Iterator[str]:
             not _Reading(r.codec, best.crc, r.data, r.shape).length_error for r in own
         ):
             yield "The length field and the CRC seem to differ in byte order. Give the field a byte_order."
-    protocol = dict(best.codec.fields(best.data)).get("protocol")
+    protocol = best.codec.read(best.data, "protocol")
     if protocol is not None and protocol != best.codec.layout.protocol_id:
         line = f"protocol_id = {format_hex(protocol, best.shape.width('protocol'))}"
         yield f"If this is an STP-ISS packet, write under [layout]: {line}"

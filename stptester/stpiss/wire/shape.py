@@ -1,53 +1,51 @@
-"""One form of a shape (message, command, ack): a compiled Construct header of a fixed size, and a CRC."""
+"""The forms of a shape (message, command, ack), with the fast path that the link's traffic takes."""
 
-from collections.abc import Mapping, Sequence
-from io import BytesIO
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
-from construct import BytesInteger, Subconstruct
-
 from stptester.stpiss.wire.crc import crc_function
-from stptester.stpiss.wire.fields import Field
+from stptester.stpiss.wire.fields import Field, lay_out, usual_value
 from stptester.stpiss.wire.layout import Layout
-from stptester.stpiss.wire.notation import MEANINGFUL
+from stptester.stpiss.wire.notation import MEANINGFUL, read_fields
+
+_KEPT_COMPILED = 512
 
 
-class _PackedFields(Subconstruct):  # type: ignore[misc]
-    """A BitStruct for Construct's compiler, which leaves its own to be interpreted bit by bit.
+def _header_parser(size: int, fields: Sequence[Field | None]) -> Callable[[bytes], tuple[Any, ...]]:
+    """The header is one integer, and its fields are shifts of it. A field that it lacks is None."""
+    values = [
+        " | ".join(f"(bits >> {at} & {mask}) << {low}" for at, low, mask in field.pieces(size))
+        if field
+        else "None"
+        for field in fields
+    ]
+    unpack = _function("bits", f"({', '.join(values)},)")
+    return lambda data: unpack(int.from_bytes(data[:size]))
 
-    The header is one integer, and its fields are shifts of it. Values are a tuple in the order of
-    `fields`, where None stands for a field that the header lacks; `constant` holds all other bits.
-    """
 
-    def __init__(self, size: int, fields: Sequence[Field | None], constant: int) -> None:
-        super().__init__(BytesInteger(size))
-        self.size = size
-        self.fields = fields
-        self.constant = constant
+def _header_builder(
+    size: int, fields: Sequence[Field | None], filler: int
+) -> Callable[[tuple[int, ...]], bytes]:
+    terms = [
+        f"(values[{index}] >> {low} & {mask}) << {at}"
+        for index, field in enumerate(fields)
+        if field
+        for at, low, mask in field.pieces(size)
+    ]
+    return _function("values", f"({filler} | {' | '.join(terms)}).to_bytes({size})")
 
-    def _emitparse(self, code: Any) -> str:
-        values = [
-            " | ".join(f"(bits >> {at} & {mask}) << {low}" for at, low, mask in field.pieces(self.size))
-            if field
-            else "None"
-            for field in self.fields
-        ]
-        code.append(f"def unpack(bits): return ({', '.join(values)},)".replace(" << 0", ""))
-        return f"unpack(int.from_bytes(io.read({self.size})))"
 
-    def _emitbuild(self, code: Any) -> str:
-        terms = [
-            f"(values[{index}] >> {low} & {mask}) << {at}"
-            for index, field in enumerate(self.fields)
-            if field
-            for at, low, mask in field.pieces(self.size)
-        ]
-        code.append(f"def pack(values): return {self.constant} | {' | '.join(terms)}".replace(" >> 0", ""))
-        return f"io.write(pack(obj).to_bytes({self.size}))"
+def _function(argument: str, expression: str) -> Callable[[Any], Any]:
+    """A loop over the fields would be slower. Of the layout, only numbers get into the code."""
+    function: Callable[[Any], Any] = eval(
+        f"lambda {argument}: {expression}".replace(" << 0", "").replace(" >> 0", "")
+    )
+    return function
 
 
 class Shape:
-    """Sizes are in bytes; `smallest` and `largest` are those of the payload."""
+    """One form, of a fixed size. Sizes are in bytes; `smallest` and `largest` are those of the payload."""
 
     def __init__(self, layout: Layout, name: str, fields: tuple[Field, ...], length_unit: int) -> None:
         table = layout.shapes[name]
@@ -71,10 +69,10 @@ class Shape:
         self.guards = tuple(field for field in fields if field.judged or field.crc)
         self._named = {field.name: field for field in reversed(self.fields)}
         filler = sum(field.place(field.fill, self.header_size) for field in self.fields)
-        header = _PackedFields(self.header_size, [self.field(name) for name in MEANINGFUL], filler).compile()
-        # Called directly: parse() and build() spend longer on a context, unused here, than on the header.
-        self._parse = header.parsefunc
-        self._build = header.buildfunc
+        meaningful = [self.field(name) for name in MEANINGFUL]
+        #: Values are in the order of MEANINGFUL. The parser does not check that the header is whole.
+        self.parse_header = _header_parser(self.header_size, meaningful)
+        self.build_header = _header_builder(self.header_size, meaningful, filler)
 
     def field(self, name: str) -> Field | None:
         """The first field of that name."""
@@ -91,16 +89,6 @@ class Shape:
     def sizes_in_words(self) -> str:
         steps = f", in steps of {self.length_unit}" if self.length_unit > 1 else ""
         return f"{self.smallest} to {self.largest} bytes{steps}"
-
-    def parse_header(self, data: bytes) -> tuple[Any, ...]:
-        """Values in the order of MEANINGFUL. Compiled Construct does not check that the header is whole."""
-        values: tuple[Any, ...] = self._parse(BytesIO(data), None)
-        return values
-
-    def build_header(self, values: tuple[int, ...]) -> bytes:
-        stream = BytesIO()
-        self._build(values, stream, None)
-        return stream.getvalue()
 
     def due(self, field: Field, data: bytes) -> int:
         """What one of the `guards` must hold in this packet."""
@@ -135,3 +123,50 @@ class Shape:
         size = self.header_size
         others = int.from_bytes(data[:size]) & ~field.place(-1, size)
         return (others | field.place(value, size)).to_bytes(size) + data[size:]
+
+
+class Forms:
+    """A header has several forms if it has optional fields, or fields of varying size."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self.tables = tables = read_fields(layout.shapes[name].fields)
+        self.varies = any(table.varies for table in tables)
+        self._byte_order = layout.byte_order
+        unit = next((table.unit for table in tables if table.name == "length"), 1)
+        self._shape = lru_cache(_KEPT_COMPILED)(lambda fields: Shape(layout, name, fields, unit))
+        #: The form that the layout's own values give.
+        self.usual = self.with_values({})
+
+    def with_values(self, values: Mapping[str, int]) -> Shape:
+        return self._shape(
+            lay_out(self.tables, self._byte_order, lambda field: values.get(field.name, usual_value(field)))
+        )
+
+    def of(self, data: bytes) -> Shape:
+        """The form that these bytes say they have."""
+        if not self.varies:
+            return self.usual
+        return self._shape(lay_out(self.tables, self._byte_order, lambda field: field.read(data) or 0))
+
+    def leading_fields(self) -> tuple[Field, ...]:
+        """Those that have one place in every form."""
+        count = next((at for at, table in enumerate(self.tables) if table.varies), None)
+        return self.usual.fields[:count]
+
+    def other_forms(self) -> list[dict[str, int]]:
+        """Values that show each optional field both present and absent. Sizes stay as the layout has them."""
+        if not self.varies:
+            return []
+        sizes = {table.size_from for table in self.tables}
+        flags = {table.when for table in self.tables}.difference(MEANINGFUL, sizes)
+        usual = {table.name: table.value for table in self.tables if table.name in flags and not table.judged}
+        candidates = [
+            {},
+            *({name: int(not value)} for name, value in usual.items()),
+            {name: value or 1 for name, value in usual.items()},
+            dict.fromkeys(usual, 0),
+        ]
+        distinct: dict[Shape, dict[str, int]] = {}
+        for values in candidates:
+            distinct.setdefault(self.with_values(values), values)
+        return list(distinct.values())[1:]

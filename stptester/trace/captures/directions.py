@@ -31,7 +31,7 @@ class Directions:
     def count(self, frame: Frame) -> None:
         way = self._by_address(frame)
         contrary = frame.way and way and way != frame.way
-        if contrary and not self._describer.identify(self.without_path(frame, way), way).fits:
+        if contrary and not self._describer.dissect(self.without_path(frame, way), False, way).identity.fits:
             # Path bytes or another protocol can put an address in either place by chance.
             way = None
         self._votes[frame.port][frame.way, way] += 1
@@ -65,8 +65,11 @@ class Directions:
 
     def _by_address(self, frame: Frame) -> Way | None:
         """The way under which more of the packet's addresses are right."""
-        right = self._describer.right_addresses
-        lead = right(self.without_path(frame, "out"), "out") - right(self.without_path(frame, "in"), "in")
+        dissect = self._describer.dissect
+        lead = (
+            dissect(self.without_path(frame, "out"), False, "out").right_addresses
+            - dissect(self.without_path(frame, "in"), False, "in").right_addresses
+        )
         return None if lead == 0 else "out" if lead > 0 else "in"
 
     def _refuse_reversed_log(self) -> None:

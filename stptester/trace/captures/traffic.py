@@ -92,7 +92,7 @@ class Traffic:
     def _sighting(self, frame: Frame) -> _Sighting:
         way = self._directions.way_of(frame)
         data = self._directions.without_path(frame, way)
-        return _Sighting(frame, way, data, self._describer.identify(data, way))
+        return _Sighting(frame, way, data, self._describer.dissect(data, False, way).identity)
 
     def _answers_last(self) -> Iterator[_Sighting]:
         """Within one tick of the clock there is no order, so an answer waits for what it may answer."""

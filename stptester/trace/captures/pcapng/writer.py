@@ -88,9 +88,9 @@ def _not_shown(trace: Trace) -> Iterator[str]:
     yield from (event.note for event in trace.events if event.event == "disturbance")
     occurring = frozenset[str]().union(*trace.table.label_sets)
     yield from (atom.lost_in_export for atom in protocol.vocabulary.rows(occurring) if atom.lost_in_export)
-    describer = protocol.describer
+    effects = protocol.describer.unseen_effects
     lines = (record.line for record in trace.records() if record.line and record.dir == "out")
-    yield from filter(None, map(describer.unseen_effect, lines))
+    yield from filter(None, (effects.get(line.partition(" ")[0]) for line in lines))
 
 
 def _uncertainty_ns(trace: Trace) -> int:
