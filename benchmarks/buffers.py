@@ -10,6 +10,7 @@ from benchmarks.row import Row
 from stptester.bench.bench_file import load_bench
 from stptester.bench.selection import select
 from stptester.judge.results import Verdict
+from stptester.report.sentences import sentence
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
 
@@ -30,7 +31,7 @@ def _cpu_seconds(scenario_id: str, buffer_packets: int) -> float:
             result = run_scenario(session, scenario)
             seconds = time.process_time() - began
     if result.verdict is not Verdict.PASS:
-        raise RuntimeError(f"{scenario_id} at {buffer_packets}: {result.verdict}, {result.reason}")
+        raise RuntimeError(f"{scenario_id} at {buffer_packets}: {result.verdict}, {sentence(result.reason)}")
     return seconds
 
 

@@ -14,7 +14,7 @@ NO_PACKET = -1
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset(
     {"stall", "delay", "disturbance", "omitted", "skip", "unplayable", "error", "stopped", "interrupted"}
-    | {"design_error", "warning"}
+    | {"design_error", "warning", "remark"}
 )
 
 View = Literal["link", "console", "inside"]
@@ -152,6 +152,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     delay        from here on, bytes may have taken `ns` on the link and `console_ns` on the console
     disturbance  the link lost or damaged something (`note`)
     omitted      part of the scenario was left out (`note`)
+    remark       something else that a reader should know (`note`)
     skip         the scenario was skipped (`note`)
     unplayable   the scenario should have run, but could not (`note`)
     error        the bench failed (`note`)

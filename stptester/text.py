@@ -50,9 +50,13 @@ def format_ms(nanoseconds: int) -> str:
     return f"{whole}.{fraction.rstrip('0'):0<2} ms"
 
 
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 check" or "1,200 checks"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"{count:,} {plural(noun, count)}"
 
 
 def count_bytes(count: int) -> str:

@@ -17,6 +17,7 @@ from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.records import Check, ScenarioHeader
 from stptester.report.files import write_reports
+from stptester.report.sentences import sentence
 from stptester.report.wording import failure_text
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
@@ -137,7 +138,7 @@ class Unit(Calls):
         finally:
             result = self._end_script() if script.is_over else None
         if result:
-            raise (Unsupported if result.verdict is Verdict.SKIPPED else BenchError)(result.reason)
+            raise (Unsupported if result.verdict is Verdict.SKIPPED else BenchError)(sentence(result.reason))
         if isinstance(value, Exception):
             raise value
         return value

@@ -56,7 +56,8 @@ def command(
 
     from stptester.bench.bench_file import load_bench
     from stptester.files import new_file
-    from stptester.judge.resolution import describe_resolution
+    from stptester.judge.clock import describe_resolution
+    from stptester.report.sentences import sentence
     from stptester.trace.captures.reading import read_capture
     from stptester.trace.captures.text.columns import ColumnOptions
     from stptester.trace.captures.text.times import parse_unit
@@ -77,7 +78,7 @@ def command(
     for line in (
         f"Wrote {out} (packets: {traffic.packets:,}, over {format_ms(traffic.span_ns)}).",
         *(f"  {line}" for line in traffic.census.lines()),
-        f"{describe_resolution(traffic.resolution_ns)} To judge it:",
+        f"{sentence(describe_resolution(traffic.resolution_ns))} To judge it:",
         "  " + command_line("stptester", "replay", out),
     ):
         print(printable(line))
@@ -93,6 +94,7 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
     from stptester.errors import BenchError
     from stptester.judge.coverage import Coverage
     from stptester.judge.passive import record_capture
+    from stptester.report.sentences import sentence
     from stptester.trace.captures.traffic import Traffic
 
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
@@ -124,7 +126,7 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
     if traffic.only_answers:
         capture.warnings.append("it holds only the device's answers, so the trace has no checks; use show")
     elif gap := coverage.gap():
-        capture.warnings.append(gap.reason)
+        capture.warnings.append(sentence(gap.reason))
     return traffic
 
 

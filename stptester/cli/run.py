@@ -106,11 +106,12 @@ def _log_to_standard_error() -> Callable[..., object]:
 def _to_run_again(run: Path, bench_named: bool) -> "RunResult":
     from stptester.errors import InputError
     from stptester.report.earlier import read_report, to_run_again
+    from stptester.report.sentences import sentence
     from stptester.text import printable
 
     earlier = read_report(run)
     if earlier.reason:
-        print(printable(f"Of that run: {earlier.reason}"))
+        print(printable(f"Of that run: {sentence(earlier.reason)}"))
     if not to_run_again(earlier)[0]:
         print(f"Nothing to run again: each scenario of that run passed or was skipped ({earlier.verdict}).")
         raise typer.Exit(earlier.exit_code)

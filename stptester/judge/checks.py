@@ -3,19 +3,22 @@
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
+from stptester.judge.results import CheckResult, Origin, Verdict
 from stptester.logic.parser import parse
 from stptester.protocol import suite_named
 from stptester.records import Check, Record, ScenarioHeader, Start, View
 from stptester.settings import Bench
 
-NOTHING_UNEXPECTED = "AG !unexpected"
-WAIVED = "waived by the bench file"
-
 _MISSING_VIEW = {
-    "inside": "needs a view inside the device, which only the simulator gives",
-    "console": "needs the device's console",
-    "link": "needs a view of the link",
+    "inside": ReasonCode.NEEDS_INSIDE_VIEW,
+    "console": ReasonCode.NEEDS_CONSOLE,
+    "link": ReasonCode.NEEDS_LINK_VIEW,
 }
+
+
+class CatchAll(Check, frozen=True):
+    """The check with which every scenario ends."""
 
 
 def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
@@ -23,19 +26,26 @@ def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
     if not scenario.rule:
         return scenario.checks
     says = "The device sends and reports nothing that the tester did not cause."
-    return (*scenario.checks, Check(scenario.rule, says, NOTHING_UNEXPECTED))
+    return (*scenario.checks, CatchAll(scenario.rule, says, "AG !unexpected"))
 
 
-def why_skipped(check: Check, protocol: str, bench: Bench | None, observable: Collection[View] | None) -> str:
-    """Empty if the check can be judged. With no `observable`, everything counts as observed."""
+def result_of(check: Check, verdict: Verdict, reason: Reason) -> CheckResult:
+    origin: Origin = "catch-all" if isinstance(check, CatchAll) else "invariant" if check.invariant else "own"
+    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, origin=origin)
+
+
+def why_skipped(
+    check: Check, protocol: str, bench: Bench | None, observable: Collection[View] | None
+) -> Reason:
+    """No reason if the check can be judged. With no `observable`, everything counts as observed."""
     if bench and bench.device.waives(check.rule):
-        return WAIVED
-    if bench and (reason := bench.why_unjudged(check.rule, parse(check.formula).atoms)):
-        return reason
+        return Reason(ReasonCode.WAIVED)
+    if bench and (note := bench.why_unjudged(check.rule, parse(check.formula).atoms)):
+        return Reason(ReasonCode.RULED_OUT_BY_SETTINGS, note=note)
     if observable is None:
-        return ""
+        return NO_REASON
     missing = _views_of(check.formula, protocol).difference(observable)
-    return next((reason for view, reason in _MISSING_VIEW.items() if view in missing), "")
+    return next((Reason(code) for view, code in _MISSING_VIEW.items() if view in missing), NO_REASON)
 
 
 def durations_for(start: Start, events: list[Record]) -> Mapping[str, int]:

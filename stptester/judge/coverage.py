@@ -4,14 +4,11 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from spwlink import Packet
-from stptester.judge.results import ScenarioResult, Verdict
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.protocol import suite_for
 from stptester.records import Direction, Record
 from stptester.settings import Bench
-from stptester.text import count_bytes
 
 _SAMPLES = 16
 #: So many faulty packets to the device, and no correct one, speak against the layout.
@@ -24,25 +21,9 @@ _WAYS: tuple[Direction, ...] = ("out", "in")
 
 
 class Gap(NamedTuple):
-    reason: str
+    reason: Reason
     #: The rules whose failures stand all the same.
     sound_rules: Collection[str] = ()
-
-    def overrule(self, result: ScenarioResult) -> ScenarioResult:
-        """Nothing passes, and nothing else fails."""
-        doubt = {"verdict": Verdict.INCONCLUSIVE, "reason": self.reason, "packet": None, "counterexample": ()}
-        checks = tuple(
-            check
-            if check.verdict is Verdict.SKIPPED
-            or (check.verdict is Verdict.FAIL and check.rule in self.sound_rules)
-            else replace(check, **doubt)
-            for check in result.checks
-        )
-        if result.verdict is Verdict.ERROR:
-            return result
-        failure = next((check for check in checks if check.verdict is Verdict.FAIL), None)
-        verdict, reason = (Verdict.FAIL, failure.reason) if failure else (Verdict.INCONCLUSIVE, self.reason)
-        return replace(result, verdict=verdict, reason=reason, checks=checks)
 
 
 def gap_in(records: Iterable[Record], bench: Bench) -> Gap | None:
@@ -82,57 +63,50 @@ class Coverage:
                 samples.append(data)
 
     def gap(self) -> Gap | None:
-        if wrapping := next(self._wrappings(), ""):
+        if wrapping := next(self._wrappings(), None):
             return Gap(wrapping)
         if not self._fitting:
-            return Gap(
-                " ".join(["Nothing in the capture fits the bench's layout and addresses.", *self._why()])
-            )
+            return Gap(Reason(ReasonCode.NOTHING_FITS, diagnosis=self._why()))
         if "out" not in self._judged:
-            reason = "The capture shows nothing that went to the device, so it can fail, but not pass."
-            return Gap(reason, self._describer.one_way_rules)
+            return Gap(Reason(ReasonCode.ONE_WAY), self._describer.one_way_rules)
         if "out" not in self._fitting and len(set(self._misfits["out"])) >= _TOO_MANY_FOR_CHANCE:
-            reason = " ".join(["No packet to the device fits the bench's layout.", *self._why()])
+            reason = Reason(ReasonCode.NO_STIMULUS_FITS, diagnosis=self._why())
             return Gap(reason, self._describer.one_way_rules)
         return None
 
-    def _wrappings(self) -> Iterator[str]:
+    def _wrappings(self) -> Iterator[Reason]:
         """A direction in which nothing fits may just be faulty, unless extra bytes explain it."""
         for way in _WAYS:
             if way not in self._fitting:
                 samples = self._misfits[way] + self._misfits[None]
                 yield from filter(None, (self._wrapping(data, way) for data in samples))
 
-    def _wrapping(self, data: bytes, way: Direction) -> str:
+    def _wrapping(self, data: bytes, way: Direction) -> Reason:
         # Bytes after a packet, with none before it, are as likely the sender's fault.
         for leading in range(1, min(_MOST_LEADING_BYTES + 1, len(data))):
             for trailing in range(_MOST_TRAILING_BYTES + 1):
                 inner = data[leading : max(leading, len(data) - trailing)]
                 if self._describer.dissect(inner, False, way).identity.fits:
                     return self._advice(data[:leading], trailing, way)
-        return ""
+        return NO_REASON
 
-    def _advice(self, leading: bytes, trailing: int, way: Direction) -> str:
-        nothing = f"No packet {'to' if way == 'out' else 'from'} the device fits the layout"
-        is_path = not trailing and max(leading) < _FIRST_LOGICAL_ADDRESS
-        found = f"{nothing}, but one does after {count_bytes(len(leading))} ({leading.hex(' ')})"
+    def _advice(self, leading: bytes, trailing: int, way: Direction) -> Reason:
+        side = "to" if way == "out" else "from"
+        found = Reason(ReasonCode.FITS_LATER, way=side, count=len(leading), leading=leading.hex(" "))
         if trailing:
-            return (
-                f"{found} and before {count_bytes(trailing)} more. Remove that wrapper, and import it again."
-            )
-        line = (
-            f"path = {list(leading)}" if way == "out" else f"strip = {self._bench.link.strip + len(leading)}"
-        )
-        what = "a path address" if is_path else "a wrapper or a path address"
-        return (
-            f"{found}, which may be {what}. Import it again with a bench file that has under [link]: {line}"
+            return Reason(ReasonCode.WRAPPED, found=found, trailing=trailing)
+        code = ReasonCode.PATH_ADDRESS if max(leading) < _FIRST_LOGICAL_ADDRESS else ReasonCode.LEADING_BYTES
+        strip = self._bench.link.strip + len(leading)
+        return Reason(
+            code, found=found, setting=f"path = {list(leading)}" if way == "out" else f"strip = {strip}"
         )
 
-    def _why(self) -> list[str]:
+    def _why(self) -> Reason:
         samples = [data for each in self._misfits.values() for data in each]
         # The diagnosis takes a packet as it arrives, before `strip`.
         stripped = bytes(self._bench.link.strip)
         for data in samples:
             if findings := self._describer.diagnose_once(Packet(stripped + data)):
-                return [f"Of the packet {data[:24].hex()}{'...' * (len(data) > 24)}:", *findings]
-        return [f"The device is taken to have the address 0x{self._bench.device.address:02x}."]
+                shown = f"{data[:24].hex()}..." if len(data) > 24 else data.hex()
+                return Reason(ReasonCode.MISFIT, packet=shown, findings=tuple(findings))
+        return Reason(ReasonCode.ASSUMED_ADDRESS, address=self._bench.device.address)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import TimelineEntry
 from stptester.judge.timeline import describer_of, entry_of
 from stptester.logic.formula import Formula, Op, conjunctions
@@ -10,7 +11,6 @@ from stptester.logic.parser import parse
 from stptester.logic.traces.evidence import Evidence
 from stptester.protocol import Vocabulary
 from stptester.records import Record
-from stptester.text import format_ms
 from stptester.trace.trace import Trace
 
 #: These only say whose step a state is, and so add nothing to a sentence.
@@ -18,7 +18,7 @@ _ACTORS = ("tester", "iut")
 
 
 class Explanation(NamedTuple):
-    reason: str
+    reason: Reason
     packet: int | None
     entries: tuple[TimelineEntry, ...]
     ambiguous: bool
@@ -37,15 +37,16 @@ def explain(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool)
     trigger = records.get(evidence.trigger) if evidence.trigger is not None else None
     culprit = records.get(evidence.culprit) if evidence.culprit is not None else None
     subject = culprit or trigger or next(iter(records.values()), None)
+    fault = next((record.fault for record in records.values() if record.fault), "")
     if not settled:
         reason = _unsettled(trace, trigger, words)
     elif culprit is not None:
         reason = _wrong(culprit, entry_of(culprit, describer), words)
+        fault = "" if fault == culprit.fault else fault  # The culprit's entry names its own.
     else:
         reason = _missing(trace, evidence, trigger, describer is not None, words)
-    faults = [record.fault for record in records.values() if record.fault]
-    if faults and faults[0] not in reason:
-        reason += f" The injected fault was {faults[0]}."
+    injected = Reason(ReasonCode.INJECTED_FAULT, fault=fault) if fault else NO_REASON
+    reason = Reason(reason.code, **reason.values, fault=injected)
     ambiguous = any("ambiguous" in record.atoms for record in records.values())
     return Explanation(reason, subject.packet if subject else None, tuple(entries), ambiguous)
 
@@ -72,27 +73,27 @@ def _trait(formula: Formula, words: Vocabulary) -> str:
     return words.atoms[formula.name].trait if formula.name in words.atoms else ""
 
 
-def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> str:
-    end = f"the trace is cut at {format_ms(trace.table.end_ns)}"
-    if not trace.table.cut:
-        end = f"the observation ended at {format_ms(trace.table.end_ns)}"
-    return (
-        f"{_occasion(trigger, words)}; {end}, too soon to tell."
-        if trigger
-        else f"{end.capitalize()}, too soon to tell."
-    )
+def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> Reason:
+    cut, end_ns = trace.table.cut, trace.table.end_ns
+    if trigger is None:
+        return Reason(ReasonCode.CUT_EARLY if cut else ReasonCode.ENDED_EARLY, end_ns=end_ns)
+    code = ReasonCode.CUT_TOO_SOON if cut else ReasonCode.TOO_SOON
+    return Reason(code, occasion=_occasion(trigger, words), end_ns=end_ns)
 
 
-def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> str:
-    who = "At" if culprit.packet is None else f"Packet {culprit.packet}, at"
+def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> Reason:
+    code = ReasonCode.WRONG_STEP if culprit.packet is None else ReasonCode.WRONG_PACKET
     note = culprit.note or _last(atom.failure_text for atom in words.rows(culprit.atoms))
-    return f"{who} {format_ms(culprit.t)}: {entry.text}" + (f" ({note})." if note else ".")
+    step = f"{entry.text} ({note})" if note else entry.text
+    return Reason(code, packet=culprit.packet, at_ns=culprit.t, step=step)
 
 
-def _missing(trace: Trace, evidence: Evidence, trigger: Record | None, ours: bool, words: Vocabulary) -> str:
+def _missing(
+    trace: Trace, evidence: Evidence, trigger: Record | None, ours: bool, words: Vocabulary
+) -> Reason:
     by_ns = evidence.window[1] if evidence.window else trace.table.end_ns
     if evidence.missing is None:
-        return "The formula is false in the initial state."
+        return Reason(ReasonCode.FALSE_AT_START)
     what = state = f"state with {evidence.missing}"
     if ours:
         missing = parse(evidence.missing)
@@ -100,18 +101,17 @@ def _missing(trace: Trace, evidence: Evidence, trigger: Record | None, ours: boo
         state = f"such step ({in_words(missing, words)})"
         what = _last(atom.noun for atom in words.rows(wanted)) or state
     if trigger is None:
-        return f"No {what} had come by {format_ms(by_ns)}."
+        return Reason(ReasonCode.NEVER_CAME, what=what, by_ns=by_ns)
     if not (evidence.window or evidence.reached_end):
-        return f"{_occasion(trigger, words)}; its next step was no {state}."
-    return f"{_occasion(trigger, words)}; no {what} had come by {format_ms(by_ns)}."
+        return Reason(ReasonCode.WRONG_NEXT_STEP, occasion=_occasion(trigger, words), what=state)
+    return Reason(ReasonCode.MISSING_STEP, occasion=_occasion(trigger, words), what=what, by_ns=by_ns)
 
 
-def _occasion(trigger: Record, words: Vocabulary) -> str:
-    at = format_ms(trigger.t)
+def _occasion(trigger: Record, words: Vocabulary) -> Reason:
     if trigger.packet is None:
-        return f"The trigger occurred at {at}"
+        return Reason(ReasonCode.TRIGGERED, at_ns=trigger.t)
     verb = _last(atom.verb for atom in words.rows(trigger.atoms)) or "met the trigger"
-    return f"Packet {trigger.packet} {verb} at {at}"
+    return Reason(ReasonCode.PACKET_TRIGGERED, packet=trigger.packet, verb=verb, at_ns=trigger.t)
 
 
 def _last(texts: Iterable[str]) -> str:

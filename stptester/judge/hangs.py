@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from stptester.judge.results import CheckResult, ReasonCode, TimelineEntry
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
+from stptester.judge.results import CheckResult, TimelineEntry
 from stptester.judge.timeline import describer_of, entry_of
 from stptester.records import Record
-from stptester.text import format_ms
 from stptester.trace.trace import Trace
 
 _MOST_PACKETS_SHOWN = 8
@@ -48,14 +48,13 @@ def explain_hang(
         and (record.packet == first or (record.t >= since_ns and record.packet < first))
     ]
     missed = next((record for record in sent if record.packet == first), None)
-    if answer:
-        last = f"packet {answer.packet}, at {format_ms(answer.t)}"
-    else:
-        last = trace.start.run.last_answered if trace.start.run else ""
-    when = f", sent at {format_ms(missed.t)}" if missed else ""
-    reason = (
-        f"The device hung. The last packet that it answered was {last}. The first that it did not answer was"
-        f" packet {first}{when}. It had answered no probe by {format_ms(trace.table.end_ns)}."
+    earlier = trace.start.run.last_answered if trace.start.run else ""
+    reason = Reason(
+        ReasonCode.HUNG,
+        last=Reason(ReasonCode.LAST_ANSWER, packet=answer.packet, at_ns=answer.t) if answer else earlier,
+        first=first,
+        sent=Reason(ReasonCode.SENT_AT, at_ns=missed.t) if missed else NO_REASON,
+        end_ns=trace.table.end_ns,
     )
     describer = describer_of(trace.start)
     shown = filter(None, (answer, *sent[-_MOST_PACKETS_SHOWN:]))
@@ -64,6 +63,4 @@ def explain_hang(
         for record in sorted(shown, key=lambda record: record.t)
     ]
     entries.append(TimelineEntry(trace.table.end_ns, "end of observation"))
-    return replace(
-        result, reason=reason, reason_code=ReasonCode.HUNG, packet=first, counterexample=tuple(entries)
-    )
+    return replace(result, reason=reason, packet=first, counterexample=tuple(entries))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from stptester.errors import InputError
 from stptester.files import seen_from
-from stptester.judge.coverage import gap_in
 from stptester.judge.illustration import illustrate
+from stptester.judge.reasons import Reason, ReasonCode
 from stptester.judge.relabelling import label_anew
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
@@ -59,7 +59,7 @@ class Replay:
         for path, cause in unreadable:
             if pending is None:
                 raise cause
-            reason = f"The trace cannot be read: {cause.cause}."
+            reason = Reason(ReasonCode.UNREADABLE, cause=cause.cause)
             place = _relative(path, relative_to)
             yield (
                 pending[1],
@@ -81,9 +81,6 @@ class Replay:
             result = judge(trace, self._formulas)
         except InputError as error:
             raise InputError(error.cause, path) from error
-        bench = trace.start.bench if trace.start.overheard and not self._formulas else None
-        if bench and (gap := gap_in(trace.records(), bench)):
-            result = gap.overrule(result)
         if self._illustrated or not self._formulas:
             result = illustrate(result, trace)
         return trace.start, replace(result, trace=_relative(path, relative_to))

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stptester.interrupts import EXIT_INTERRUPTED
+from stptester.judge.reasons import FATAL, NO_REASON, Reason, ReasonCode
 from stptester.protocol import Basis
 from stptester.records import Direction, Over
 from stptester.settings import DEFAULT_PROTOCOL
 
 FORMAT = 1
+
+#: Whether a scenario states a check, or every scenario makes it: as an invariant, or to catch all else.
+Origin = Literal["own", "invariant", "catch-all"]
 
 
 class Verdict(StrEnum):
@@ -21,14 +27,6 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     ERROR = "error"
     FAIL = "fail"
-
-
-class ReasonCode(StrEnum):
-    NONE = ""
-    HUNG = "hung"
-    CRASHED = "crashed"
-    STILL_HUNG = "still-hung"
-    NO_SIGN_OF_LIFE = "no-sign-of-life"
 
 
 _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
@@ -71,7 +69,7 @@ class CheckResult(Struct, frozen=True):
     rule: str
     verdict: Verdict
     formula: str
-    reason: str
+    reason: Reason
     says: str = ""
     over: Over = "packets"
     #: The life that the counterexample is about.
@@ -81,8 +79,17 @@ class CheckResult(Struct, frozen=True):
     suspects: tuple[Suspects, ...] = ()
     #: The waivers without which the check would not have passed, and what it would then have said.
     waived_by: tuple[str, ...] = ()
-    excused: str = ""
-    reason_code: ReasonCode = ReasonCode.NONE
+    excused: Reason = NO_REASON
+    origin: Origin = "own"
+
+    def overruled(self, verdict: Verdict, reason: Reason) -> "CheckResult":
+        return replace(self, verdict=verdict, reason=reason, packet=None, counterexample=())
+
+
+def reason_for(verdict: Verdict, checks: Iterable[CheckResult]) -> Reason:
+    """That of a scenario whose checks gave it this verdict. A crash or a hang matters most."""
+    reasons = [check.reason for check in checks if check.verdict is verdict]
+    return NO_REASON if verdict is Verdict.PASS else min(reasons, key=lambda each: each.code not in FATAL)
 
 
 class Measurement(Struct, frozen=True):
@@ -119,7 +126,7 @@ class Structure(Struct, frozen=True):
 class ScenarioResult(Struct, frozen=True):
     id: str
     verdict: Verdict
-    reason: str
+    reason: Reason
     #: Relative to the folder that holds the reports.
     trace: str
     checks: tuple[CheckResult, ...]
@@ -132,6 +139,8 @@ class ScenarioResult(Struct, frozen=True):
     simulated: bool = False
     #: What was left out, and other things that a reader should know.
     notes: tuple[str, ...] = ()
+    #: Those of the notes that tell what was left out.
+    omissions: tuple[str, ...] = ()
     #: The traces of earlier tries that the bench's own delays had spoilt.
     earlier_tries: tuple[str, ...] = ()
     measurements: tuple[Measurement, ...] = ()
@@ -148,12 +157,11 @@ class ScenarioResult(Struct, frozen=True):
     failed_states: tuple[FailedStates, ...] = ()
     #: For an HDL simulation that did not pass: its own time, and a command that runs it again.
     repeat: str = ""
-    reason_code: ReasonCode = ReasonCode.NONE
 
 
 class Cause(Struct, frozen=True):
     rule: str
-    summary: str
+    summary: Reason
     #: Those that follow from it. The first holds its smallest example.
     scenarios: tuple[str, ...]
     #: What the failing packets share that the passing ones lack.
@@ -164,7 +172,7 @@ class Cause(Struct, frozen=True):
     reason_code: ReasonCode = ReasonCode.NONE
 
 
-class Coverage(Struct, frozen=True):
+class SelectorResult(Struct, frozen=True):
     """What a run shows of one rule, scenario or glob that a requirement names."""
 
     selector: str
@@ -175,15 +183,15 @@ class Coverage(Struct, frozen=True):
 class RequirementResult(Struct, frozen=True):
     id: str
     verdict: Verdict
-    reason: str
-    evidence: tuple[Coverage, ...]
+    reason: Reason
+    evidence: tuple[SelectorResult, ...]
 
 
 class RuleResult(Struct, frozen=True):
     rule: str
     basis: Basis
     verdict: Verdict
-    reason: str
+    reason: Reason
     shall: str = ""
     caveat: str = ""
     waived: bool = False
@@ -193,7 +201,7 @@ class Excused(Struct, frozen=True):
     scenario: str
     rule: str
     #: The failure that was excused; empty if the check was not made at all.
-    failure: str = ""
+    failure: Reason = NO_REASON
 
 
 class WaiverResult(Struct, frozen=True):
@@ -212,7 +220,7 @@ class RunResult(Struct, frozen=True, kw_only=True):
     protocol: str = DEFAULT_PROTOCOL
     #: Never `skipped`: a run that judged nothing is inconclusive.
     verdict: Verdict
-    reason: str = ""
+    reason: Reason = NO_REASON
     #: A bench error that belongs to no scenario, such as memory that could not be put back.
     trouble: str = ""
     interrupted: bool = False

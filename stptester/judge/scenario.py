@@ -1,26 +1,24 @@
 """The one function that judges a trace, live or replayed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from stptester.judge.blame.suspects import with_suspects
-from stptester.judge.checks import NOTHING_UNEXPECTED, checks_of, why_skipped
+from stptester.judge.checks import checks_of, result_of, why_skipped
+from stptester.judge.clock import Stalls
+from stptester.judge.coverage import gap_in
+from stptester.judge.evaluator import CheckEvaluator
 from stptester.judge.hangs import explain_hang, last_answer
-from stptester.judge.results import CheckResult, ReasonCode, ScenarioResult, Verdict, worst
+from stptester.judge.reasons import Reason, ReasonCode
+from stptester.judge.results import CheckResult, ScenarioResult, Verdict, reason_for, worst
 from stptester.judge.timeline import entry_of
-from stptester.judge.verdicts import Examiner
 from stptester.judge.waivers import excuse
 from stptester.records import Check, RunHeader, ScenarioHeader
-from stptester.text import format_ms
 from stptester.trace.trace import Trace
 
-_NO_SIGN_OF_LIFE = (
-    "No sign of life: the device answered no probe before the scenario. "
-    "Check its power, link, address and layout; `stptester doctor` helps."
-)
 _STILL_ALIVE = Check(
     "recover",
     "The device still answers after the scenario.",
@@ -36,17 +34,23 @@ _ALIVE_AT_FIRST = replace(
 
 
 class _Override(NamedTuple):
-    """A verdict that a fault of the bench or of the file puts in place of each check's own."""
+    """A verdict that the state of the bench, the file or the device puts in place of each check's own."""
 
-    verdict: Verdict
-    reason: str
-    failures_stand: bool = False
-    code: ReasonCode = ReasonCode.NONE
+    reason: Reason
+    verdict: Verdict = Verdict.INCONCLUSIVE
+    #: The rules whose failures stand all the same, or None for every rule.
+    sound_rules: Collection[str] | None = ()
+    #: If given, what the checks showed before the device fell silent.
+    results: list[CheckResult] | None = None
 
-    def overrule(self, result: CheckResult) -> CheckResult:
-        if result.verdict is Verdict.SKIPPED or (self.failures_stand and result.verdict is Verdict.FAIL):
-            return result
-        return replace(result, verdict=self.verdict, reason=self.reason, packet=None, counterexample=())
+    def applied_to(self, results: list[CheckResult]) -> Iterator[CheckResult]:
+        for result in results:
+            sound = self.sound_rules is None or result.rule in self.sound_rules
+            if sound and result.verdict is Verdict.FAIL:
+                yield result
+            elif result.origin != "invariant":  # It would only repeat the trouble under each rule.
+                skipped = result.verdict is Verdict.SKIPPED
+                yield result if skipped else result.overruled(self.verdict, self.reason)
 
 
 def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False) -> ScenarioResult:
@@ -54,24 +58,129 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
 
     `so_far` is for a scenario that is still under way, and so has had no closing probe.
     """
-    scenario = trace.start.scenario or ScenarioHeader(trace.path.name)
+    start, scenario = trace.start, trace.start.scenario or ScenarioHeader(trace.path.name)
     checks = tuple(formulas) or checks_of(scenario)
-    skip = _note(trace, "skip")
-    if skip and not trace.damage:
-        checks = tuple(check for check in checks if not check.invariant)
-        reasons = [
-            why_skipped(check, trace.start.protocol, trace.start.bench, None) or skip for check in checks
+    if (skip := _note(trace, "skip")) and not trace.damage:
+        reason = Reason(ReasonCode.SKIPPED, note=skip)
+        override: _Override | None = _Override(reason, Verdict.SKIPPED)
+        results = [
+            result_of(check, Verdict.SKIPPED, why_skipped(check, start.protocol, start.bench, None) or reason)
+            for check in checks
         ]
-        results = [_unjudged(check, Verdict.SKIPPED, why) for check, why in zip(checks, reasons, strict=True)]
-        verdict, reason, code = Verdict.SKIPPED, skip, ReasonCode.NONE
     else:
-        results, verdict, reason, code = _judge_checks(trace, scenario, checks, so_far)
+        results = _examine_all(trace, checks)
+        # The first override that applies is the only one.
+        override = (
+            _bench_failed(trace)
+            or (_fell_silent(trace, checks, results) if scenario.probed and not so_far else None)
+            or (_capture_unfit(trace) if start.overheard and not formulas else None)
+            or (_too_little_seen(trace, scenario) if checks[0].rule else None)
+        )
+        if override and override.results is not None:
+            results = override.results
+        if stopped := _note(trace, "stopped"):
+            results.insert(0, result_of(_STILL_ALIVE, Verdict.FAIL, Reason(ReasonCode.CRASHED, note=stopped)))
+    if override:
+        results = list(override.applied_to(results))
+    # The simulator's own word needs no sound bench, so nothing overrides it.
     if error := next((event for event in trace.events if event.event == "design_error"), None):
-        failure = _unjudged(_NO_DESIGN_ERROR, Verdict.FAIL, error.note)
+        failure = result_of(_NO_DESIGN_ERROR, Verdict.FAIL, Reason(ReasonCode.DESIGN_ERROR, note=error.note))
         results.insert(0, replace(failure, counterexample=(entry_of(error, None, marked=True),)))
-        if verdict is not Verdict.FAIL:
-            verdict, reason, code = Verdict.FAIL, error.note, ReasonCode.NONE
-    unjudged = _left_unjudged(trace)
+    verdict = worst(result.verdict for result in results)
+    if override and worst([verdict, override.verdict]) is override.verdict:
+        return _scenario_result(trace, scenario, override.verdict, override.reason, results)
+    return _scenario_result(trace, scenario, verdict, reason_for(verdict, results), results)
+
+
+def _examine_all(trace: Trace, checks: Sequence[Check]) -> list[CheckResult]:
+    """An invariant is listed if it was judged or excused. A scenario passes only on a check of its own."""
+    whole = CheckEvaluator(trace)
+
+    def examined(check: Check) -> CheckResult:
+        is_early = 0 < check.until_ns <= trace.table.end_ns
+        part = CheckEvaluator(trace.before(check.until_ns, cut=False)) if is_early else whole
+        return with_suspects(part.trace, check, excuse(part.trace, check, part.examine(check)))
+
+    results = [examined(check) for check in checks if not check.invariant or whole.can_trigger(check)]
+    unlisted = {Verdict.SKIPPED}
+    if _all_skipped([each for each in results if each.origin == "own"]):
+        unlisted.add(Verdict.PASS)
+    listed = [
+        each
+        for each in results
+        if each.waived_by or each.origin != "invariant" or each.verdict not in unlisted
+    ]
+    # A rule must not pass on the catch-all alone.
+    if listed and listed[-1].origin == "catch-all" and listed[-1].verdict is Verdict.PASS:
+        of_its_rule = [each for each in listed[:-1] if each.rule == listed[-1].rule]
+        if _all_skipped(of_its_rule):
+            listed[-1] = listed[-1].overruled(Verdict.SKIPPED, of_its_rule[0].reason)
+    return listed
+
+
+def _all_skipped(results: Sequence[CheckResult]) -> bool:
+    return {each.verdict for each in results} == {Verdict.SKIPPED}
+
+
+def _bench_failed(trace: Trace) -> _Override | None:
+    if note := _note(trace, "error"):
+        return _Override(Reason(ReasonCode.BENCH_ERROR, note=note), Verdict.ERROR)
+    if note := _note(trace, "unplayable"):
+        return _Override(Reason(ReasonCode.UNPLAYABLE, note=note))
+    if trace.damage:
+        line, cause = trace.damage[0]
+        return _Override(Reason(ReasonCode.DAMAGED, line=line, cause=cause))
+    if note := _note(trace, "disturbance"):
+        return _Override(Reason(ReasonCode.DISTURBED, note=note))
+    spoiling_ns = trace.start.bench.spoiling_stall_ns if trace.start.bench else None
+    if spoiling_ns is not None and (longest_ns := Stalls.among(trace.events).longest_ns) >= spoiling_ns:
+        return _Override(Reason(ReasonCode.STALLED, stalled_ns=longest_ns))
+    return None
+
+
+def _fell_silent(trace: Trace, checks: Sequence[Check], results: list[CheckResult]) -> _Override | None:
+    """Silence counts only between signs of life. A device that had answered, and no longer does, has hung."""
+    run, alive_at_first = trace.start.run or RunHeader(), _occurs(trace, "alive", "opening")
+    if trace.table.cut or (alive_at_first and _occurs(trace, "alive", "closing")):
+        return None
+    if run.hung_in and not alive_at_first:
+        return _Override(Reason(ReasonCode.STILL_HUNG, scenario=run.hung_in))
+    # A waiver of `recover` must not let a dead device pass.
+    hang = CheckEvaluator(trace).examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST, waivable=False)
+    if not (alive_at_first or (run.last_answered and hang.verdict is Verdict.FAIL)):
+        return _Override(Reason(ReasonCode.NO_SIGN_OF_LIFE), Verdict.ERROR)
+    answer = last_answer(trace)
+    # The device's silence after its last answer shows nothing about any rule.
+    before = _examine_all(trace.before(answer.t + 1, cut=True), checks) if answer else results
+    if hang.verdict is not Verdict.FAIL:
+        return _Override(hang.reason, sound_rules=None, results=before)
+    failed_before = {each.formula for each in before if each.verdict is Verdict.FAIL}
+    unanswered = [
+        each.packet for each in results if each.verdict is Verdict.FAIL and each.formula not in failed_before
+    ]
+    before = [*before, explain_hang(hang, trace, answer, unanswered)]
+    return _Override(Reason(ReasonCode.SILENT_AFTER_HANG), sound_rules=None, results=before)
+
+
+def _capture_unfit(trace: Trace) -> _Override | None:
+    gap = gap_in(trace.records(), trace.start.bench) if trace.start.bench else None
+    return _Override(gap.reason, sound_rules=gap.sound_rules) if gap else None
+
+
+def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Override | None:
+    """A rule is passed only on a whole observation of a living device."""
+    if scenario.probed and trace.table.cut:
+        code = ReasonCode.INTERRUPTED if _note(trace, "interrupted") else ReasonCode.CUT
+        return _Override(Reason(code, end_ns=trace.table.end_ns), sound_rules=None)
+    if not scenario.probed and not _occurs(trace, "rcv"):
+        return _Override(Reason(ReasonCode.NOTHING_FROM_DEVICE))
+    return None
+
+
+def _scenario_result(
+    trace: Trace, scenario: ScenarioHeader, verdict: Verdict, reason: Reason, results: list[CheckResult]
+) -> ScenarioResult:
+    unjudged, atoms = _left_unjudged(trace), trace.suite.vocabulary.atoms if trace.start.bench else {}
     return ScenarioResult(
         scenario.id,
         verdict,
@@ -85,157 +194,23 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
         trace.start.seed,
         trace.table.end_ns,
         notes=(
-            *(event.note for event in trace.events if event.event in ("omitted", "design_error")),
-            *(f"not judged: {reason} ({count:,})" for reason, count in unjudged.items()),
+            *_notes(trace, "omitted", "remark", "design_error"),
+            *(f"not judged: {why} ({count:,})" for why, count in unjudged.items()),
             *trace.flaws(),
         ),
+        omissions=_notes(trace, "omitted"),
         simulated=trace.start.simulated or _occurs(trace, "simulated"),
         protocol=trace.start.protocol,
-        warnings=(*_warnings(trace), *(f"Not judged: {reason}." for reason in unjudged)),
-        reason_code=code,
+        warnings=(
+            *(atom.warning for name, atom in atoms.items() if atom.warning and _occurs(trace, name)),
+            *_notes(trace, "warning"),
+            *(f"Not judged: {why}." for why in unjudged),
+        ),
     )
 
 
-def _judge_checks(
-    trace: Trace, scenario: ScenarioHeader, checks: Sequence[Check], so_far: bool
-) -> tuple[list[CheckResult], Verdict, str, ReasonCode]:
-    examiner = Examiner(trace)
-    results = _examine_all(examiner, checks)
-    override = _bench_override(trace, examiner)
-    if override is None and scenario.probed and not (trace.table.cut or so_far):
-        results, override = _judge_life(examiner, checks, results)
-    if stopped := _note(trace, "stopped"):
-        crash = _unjudged(_STILL_ALIVE, Verdict.FAIL, stopped)
-        results.insert(0, replace(crash, reason_code=ReasonCode.CRASHED))
-    if override is None and checks[0].rule:
-        override = _too_little_seen(trace, scenario)
-    if override is None:
-        verdict = worst(result.verdict for result in results)
-    else:
-        # An overruled invariant would only repeat the trouble under each rule.
-        invariants = {check.formula for check in checks if check.invariant}
-        overruled = map(override.overrule, results)
-        results = [
-            each for each in overruled if each.formula not in invariants or each.verdict is Verdict.FAIL
-        ]
-        verdict = worst([override.verdict, *(result.verdict for result in results)])
-        if verdict is override.verdict:
-            return results, verdict, override.reason, override.code
-    decisive = [result for result in results if result.verdict is verdict]
-    first = next((result for result in decisive if result.reason_code), decisive[0])
-    return results, verdict, "" if verdict is Verdict.PASS else first.reason, first.reason_code
-
-
-def _judge_life(
-    examiner: Examiner, checks: Sequence[Check], results: list[CheckResult]
-) -> tuple[list[CheckResult], _Override | None]:
-    """Silence counts only between signs of life. A device that had answered, and no longer does, has hung."""
-    trace, run = examiner.trace, examiner.trace.start.run or RunHeader()
-    alive_at_first = _occurs(trace, "alive", "opening")
-    if alive_at_first and _occurs(trace, "alive", "closing"):
-        return results, None
-    if run.hung_in and not alive_at_first:
-        return results, _Override(Verdict.INCONCLUSIVE, still_hung(run.hung_in), code=ReasonCode.STILL_HUNG)
-    # A waiver of `recover` must not let a dead device pass.
-    hang = examiner.examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST, waivable=False)
-    if not (alive_at_first or (run.last_answered and hang.verdict is Verdict.FAIL)):
-        return results, _Override(Verdict.ERROR, _NO_SIGN_OF_LIFE, code=ReasonCode.NO_SIGN_OF_LIFE)
-    answer = last_answer(trace)
-    # The device's silence after its last answer shows nothing about any rule.
-    before = _examine_all(Examiner(trace.before(answer.t + 1, cut=True)), checks) if answer else results
-    failed_before = {each.formula for each in before if each.verdict is Verdict.FAIL}
-    if hang.verdict is not Verdict.FAIL:
-        return before, _Override(Verdict.INCONCLUSIVE, hang.reason, failures_stand=True)
-    unanswered = [
-        each.packet for each in results if each.verdict is Verdict.FAIL and each.formula not in failed_before
-    ]
-    reason = "The device hung during this scenario, so its silence shows nothing about this rule."
-    return (
-        [*before, explain_hang(hang, trace, answer, unanswered)],
-        _Override(Verdict.INCONCLUSIVE, reason, failures_stand=True),
-    )
-
-
-def still_hung(scenario_id: str) -> str:
-    return f"Not run: the device has not answered since it hung in {scenario_id}."
-
-
-def _examine_all(examiner: Examiner, checks: Sequence[Check]) -> list[CheckResult]:
-    """An invariant is listed if it was judged or excused. A scenario does not pass on invariants alone."""
-    whole = examiner.trace
-
-    def examined(check: Check) -> CheckResult:
-        if 0 < check.until_ns <= whole.table.end_ns:
-            part = whole.before(check.until_ns, cut=False)
-            return with_suspects(part, check, excuse(part, check, Examiner(part).examine(check)))
-        return with_suspects(whole, check, excuse(whole, check, examiner.examine(check)))
-
-    results = [
-        (check, examined(check)) for check in checks if not check.invariant or examiner.can_trigger(check)
-    ]
-    own = [result for check, result in results if not check.invariant and check.formula != NOTHING_UNEXPECTED]
-    unlisted = {Verdict.SKIPPED}
-    if own and all(result.verdict is Verdict.SKIPPED for result in own):
-        unlisted.add(Verdict.PASS)
-    listed = [
-        result
-        for check, result in results
-        if result.waived_by or not (check.invariant and result.verdict in unlisted)
-    ]
-    return _without_empty_pass(listed)
-
-
-def _warnings(trace: Trace) -> tuple[str, ...]:
-    known = trace.suite.vocabulary.atoms if trace.start.bench else {}
-    printed = (event.note for event in trace.events if event.event == "warning")
-    return (
-        *(atom.warning for name, atom in known.items() if atom.warning and _occurs(trace, name)),
-        *printed,
-    )
-
-
-def _bench_override(trace: Trace, examiner: Examiner) -> _Override | None:
-    if error := _note(trace, "error"):
-        return _Override(Verdict.ERROR, error)
-    if unplayable := _note(trace, "unplayable"):
-        return _Override(Verdict.INCONCLUSIVE, unplayable)
-    if trace.damage:
-        line, cause = trace.damage[0]
-        return _Override(Verdict.INCONCLUSIVE, f"Line {line} of the trace is damaged: {cause}.")
-    if disturbance := _note(trace, "disturbance"):
-        return _Override(Verdict.INCONCLUSIVE, f"The bench was disturbed: {disturbance}.")
-    if trace.start.bench and examiner.stalls.spoil_the_scenario(trace.start.bench):
-        longest = format_ms(examiner.stalls.longest_ns)
-        return _Override(Verdict.INCONCLUSIVE, f"The tester's host stalled for {longest}.")
-    return None
-
-
-def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Override | None:
-    """A rule is passed only on a whole observation of a living device."""
-    if scenario.probed and trace.table.cut:
-        interrupted = any(event.event == "interrupted" for event in trace.events)
-        cause = "The run was interrupted" if interrupted else "The trace is cut"
-        return _Override(
-            Verdict.INCONCLUSIVE, f"{cause} at {format_ms(trace.table.end_ns)}.", failures_stand=True
-        )
-    if not scenario.probed and not _occurs(trace, "rcv"):
-        return _Override(
-            Verdict.INCONCLUSIVE, "No sign of life: nothing in the capture came from the device."
-        )
-    return None
-
-
-def _without_empty_pass(results: list[CheckResult]) -> list[CheckResult]:
-    """Every scenario ends with the check `AG !unexpected`. A rule must not pass on that check alone."""
-    if results and results[-1].formula == NOTHING_UNEXPECTED and results[-1].verdict is Verdict.PASS:
-        own = [result for result in results[:-1] if result.rule and result.rule == results[-1].rule]
-        if own and all(result.verdict is Verdict.SKIPPED for result in own):
-            results[-1] = replace(results[-1], verdict=Verdict.SKIPPED, reason=own[0].reason)
-    return results
-
-
-def _unjudged(check: Check, verdict: Verdict, reason: str) -> CheckResult:
-    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over)
+def _notes(trace: Trace, *events: str) -> tuple[str, ...]:
+    return tuple(record.note for record in trace.events if record.event in events)
 
 
 def _left_unjudged(trace: Trace) -> Counter[str]:

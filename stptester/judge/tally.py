@@ -12,8 +12,8 @@ from stptester import __version__
 from stptester.errors import InputError
 from stptester.judge.blame.broken_rules import Blame
 from stptester.judge.causes.grouping import causes_of
-from stptester.judge.checks import WAIVED
 from stptester.judge.illustration import Measurements
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.requirements import judge_requirements
 from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
 from stptester.judge.waivers import WaiverTally
@@ -40,7 +40,7 @@ class Tally:
         self._repeats: Counter[bool] = Counter()
         self._counts: Counter[Verdict] = Counter()
         self._checks: dict[str, Counter[Verdict]] = defaultdict(Counter)
-        self._reasons: dict[tuple[str, Verdict], str] = {}
+        self._reasons: dict[tuple[str, Verdict], Reason] = {}
         self._measurements = Measurements()
         self._warnings: dict[str, None] = {}
         self._waivers = WaiverTally()
@@ -56,8 +56,11 @@ class Tally:
         self._measurements.add(result.measurements)
         for check in result.checks:
             self._checks[check.rule][check.verdict] += 1
-            place = "" if check.verdict is Verdict.SKIPPED else f"{result.id}: "
-            self._reasons.setdefault((check.rule, check.verdict), place + check.reason)
+            if (check.rule, check.verdict) not in self._reasons:
+                reason = (
+                    check.reason if check.verdict is Verdict.SKIPPED else check.reason.found_in(result.id)
+                )
+                self._reasons[check.rule, check.verdict] = reason
         self._list(result)
         self._blame.add(result)
         self._waivers.add(start.bench.device.waivers if start.bench else (), result)
@@ -85,16 +88,18 @@ class Tally:
             self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
         )
         rules, scenarios = self._blame.settle(rules, (*self._scenarios, *self._last_unlisted))
-        doubts = [trouble] if trouble else []
+        doubts = [Reason(ReasonCode.BENCH_ERROR, note=trouble)] if trouble else []
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
         if still_running:
-            doubts.append("The run was still going when this was written.")
+            doubts.append(Reason(ReasonCode.STILL_RUNNING))
         benches = [each.bench for each in self._starts if each.bench]
         return RunResult(
             protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
-            reason=" ".join(doubts),
+            reason=Reason(ReasonCode.SEVERAL, reasons=tuple(doubts))
+            if doubts[1:]
+            else next(iter(doubts), NO_REASON),
             trouble=trouble,
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
@@ -128,18 +133,18 @@ class Tally:
             settings=_settings(benches),
         )
 
-    def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[str]:
+    def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[Reason]:
         """What keeps the run from passing even if its scenarios did."""
         if interrupted:
-            yield "The run was interrupted."
+            yield Reason(ReasonCode.RUN_INTERRUPTED)
         if self._counts.total() < planned:
-            yield f"The run stopped after {self._counts.total()} of {planned} scenarios."
+            yield Reason(ReasonCode.STOPPED_EARLY, played=self._counts.total(), planned=planned)
         required = {rule for start in self._starts if start.run for rule in start.run.required}
         unjudged = [rule.rule for rule in rules if rule.rule in required and rule.verdict is Verdict.SKIPPED]
         if unjudged:
-            yield f"Required, but not judged: {', '.join(unjudged)}."
+            yield Reason(ReasonCode.REQUIRED_NOT_JUDGED, rules=tuple(unjudged))
         if worst(self._counts) is Verdict.SKIPPED:
-            yield "Nothing was judged."
+            yield Reason(ReasonCode.NOTHING_JUDGED)
 
     def _list(self, result: ScenarioResult) -> None:
         if (result.id, result.verdict) not in self._listed:
@@ -156,15 +161,19 @@ class Tally:
     def _rule_result(self, rule: Rule, waived: bool) -> RuleResult:
         counts = self._checks[rule.name]
         verdict = worst(counts)
-        reason = self._reasons.get((rule.name, verdict), "no scenario that was run checks it")
+        reason = self._reasons.get((rule.name, verdict), Reason(ReasonCode.NOT_CHECKED))
         if verdict is Verdict.PASS:
-            reason = f"{counts[Verdict.PASS]:,} check{'s' * (counts[Verdict.PASS] != 1)} passed"
-            if excused := self._waivers.by_rule[rule.name]:
-                reason += f"; waivers excused {excused:,}"
-            if skipped := counts[Verdict.SKIPPED]:
-                reason += f"; {skipped:,} skipped ({self._reasons[rule.name, Verdict.SKIPPED]})"
+            excused = Reason(ReasonCode.SOME_EXCUSED, count=self._waivers.by_rule[rule.name])
+            first_skip = self._reasons.get((rule.name, Verdict.SKIPPED))
+            skipped = Reason(ReasonCode.SOME_SKIPPED, count=counts[Verdict.SKIPPED], first=first_skip)
+            reason = Reason(
+                ReasonCode.CHECKS_PASSED,
+                passed=counts[Verdict.PASS],
+                excused=excused if self._waivers.by_rule[rule.name] else NO_REASON,
+                skipped=skipped if counts[Verdict.SKIPPED] else NO_REASON,
+            )
         elif waived and verdict is Verdict.SKIPPED:
-            reason = WAIVED
+            reason = Reason(ReasonCode.WAIVED)
         return RuleResult(rule.name, rule.basis, verdict, reason, rule.shall, rule.caveat, waived)
 
 

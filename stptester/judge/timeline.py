@@ -25,6 +25,7 @@ _EVENT_WORDS = {
     "error": "bench error",
     "design_error": "",
     "warning": "",
+    "remark": "",
     "interrupted": "interrupted by the user",
 }
 

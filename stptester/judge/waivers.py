@@ -6,11 +6,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from stptester.judge.checks import WAIVED
+from stptester.judge.evaluator import CheckEvaluator
 from stptester.judge.knock_ons import knock_ons_of, lives_in
+from stptester.judge.reasons import Reason, ReasonCode
 from stptester.judge.requirements import names_scenario
 from stptester.judge.results import CheckResult, Excused, ScenarioResult, Verdict, WaiverResult
-from stptester.judge.verdicts import Examiner
 from stptester.records import Check
 from stptester.settings import Waiver
 from stptester.trace.trace import Trace
@@ -36,8 +36,8 @@ def excuse(trace: Trace, check: Check, result: CheckResult) -> CheckResult:
         return result
 
     def examined_without(some: Sequence[Waiver]) -> CheckResult:
-        examiner = Examiner(trace, leave_out=partial(_packets_under, some, check))
-        return examiner.examine(replace(check, optional=True))
+        evaluator = CheckEvaluator(trace, leave_out=partial(_packets_under, some, check))
+        return evaluator.examine(replace(check, optional=True))
 
     rest = examined_without(partly)
     if rest.verdict in _TROUBLE:
@@ -81,12 +81,9 @@ def _with_faults(waiver: Waiver, check: Check, trace: Trace) -> set[int]:
 
 def _excused(rest: CheckResult, waivers: Sequence[Waiver], failed: CheckResult) -> CheckResult:
     names = tuple(map(str, waivers))
-    reason = f"{WAIVED}: {'; '.join(names)}"
-    if rest.verdict is Verdict.PASS:
-        reason = f"{rest.reason} The rest is {reason}."
-    return replace(
-        rest, reason=reason, packet=None, counterexample=(), waived_by=names, excused=failed.reason
-    )
+    code = ReasonCode.PARTLY_EXCUSED if rest.verdict is Verdict.PASS else ReasonCode.EXCUSED
+    excused = rest.overruled(rest.verdict, Reason(code, rest=rest.reason, waivers=names))
+    return replace(excused, waived_by=names, excused=failed.reason)
 
 
 class WaiverTally:
@@ -104,7 +101,7 @@ class WaiverTally:
         for name, reason in {str(each): each.reason for each in waivers}.items():
             self._reasons[name] = reason
             for check in result.checks:
-                if name in check.waived_by or (name == check.rule and check.reason == WAIVED):
+                if name in check.waived_by or (name == check.rule and check.reason.code is ReasonCode.WAIVED):
                     self._counts[name, bool(check.excused)] += 1
                     first = Excused(result.id, check.rule, check.excused)
                     self._excused[name].setdefault((result.id, check.rule), first)

@@ -12,6 +12,7 @@ from stptester.judge.results import ScenarioResult, Verdict
 from stptester.pytest_plugin.outcomes import NoVerdict, raise_unless_passed
 from stptester.pytest_plugin.run import Run
 from stptester.records import Check, ScenarioHeader
+from stptester.report.sentences import sentence
 
 __tracebackhide__ = True
 
@@ -83,4 +84,4 @@ class Stp(Calls):
             self._raised.update(each.rule for each in result.checks if each.verdict is Verdict.FAIL)
             raise_unless_passed(result, self._run.shown_folder)
         if result.verdict is Verdict.SKIPPED and not check.optional:
-            self._skip = self._skip or result.reason
+            self._skip = self._skip or sentence(result.reason)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from stptester.judge.results import ScenarioResult, Verdict
+from stptester.report.sentences import sentence
 from stptester.report.wording import failure_text
 from stptester.text import printable
 
@@ -23,7 +24,7 @@ class NoVerdict(pytest.fail.Exception):  # type: ignore[misc,name-defined]
 def raise_unless_passed(result: ScenarioResult, folder: Path) -> None:
     __tracebackhide__ = True
     if result.verdict is Verdict.SKIPPED:
-        pytest.skip(printable(result.reason))
+        pytest.skip(printable(sentence(result.reason)))
     if result.verdict is Verdict.FAIL:
         raise AssertionError(failure_text(result, folder))
     if result.verdict is not Verdict.PASS:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from stptester.judge.causes.grouping import FATAL, example_rank
+from stptester.judge.causes.grouping import example_rank
+from stptester.judge.reasons import FATAL, ReasonCode
 from stptester.judge.results import Cause, CheckResult, RunResult, ScenarioResult, Verdict
 from stptester.report.wording import finding_lines, findings, headline, indented, rules_named
-from stptester.text import printable
+from stptester.text import counted, printable
 
 _SCENARIOS_NAMED = 4
+_FATAL_TITLES = {ReasonCode.CRASHED: "the simulation failed", ReasonCode.HUNG: "the device hung"}
 
 
 def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[CheckResult]]:
@@ -20,18 +22,18 @@ def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[Check
         for checks in findings(scenario)
         if (own := [check for check in checks if _belongs(check, cause)])
     )
-    return min(examples, key=lambda each: (example_rank(each[0], each[1][0]), not _has_note(each[1][0])))
+    return min(examples, key=lambda each: (not _has_note(each[1][0]), example_rank(each[0], each[1][0])))
 
 
 def _belongs(check: CheckResult, cause: Cause) -> bool:
-    is_fatal = check.reason_code in FATAL or cause.reason_code in FATAL
-    return check.reason_code is cause.reason_code if is_fatal else check.rule == cause.rule
+    is_fatal = check.reason.code in FATAL or cause.reason_code in FATAL
+    return check.reason.code is cause.reason_code if is_fatal else check.rule == cause.rule
 
 
 def cause_title(cause: Cause) -> str:
-    count = len(cause.scenarios)
-    what = f"{FATAL[cause.reason_code]} (rule {cause.rule})" if cause.reason_code else f"rule {cause.rule}"
-    return f"{what}, in {count:,} scenario{'s' * (count != 1)}"
+    fatal = _FATAL_TITLES.get(cause.reason_code)
+    what = f"{fatal} (rule {cause.rule})" if fatal else f"rule {cause.rule}"
+    return f"{what}, in {counted(len(cause.scenarios), 'scenario')}"
 
 
 def _has_note(check: CheckResult) -> bool:

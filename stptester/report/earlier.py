@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from stptester.errors import InputError
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import FORMAT, RunResult, ScenarioResult
 from stptester.report.wording import TROUBLE
 from stptester.text import read_text
@@ -22,7 +23,9 @@ def read_report(run: Path) -> RunResult:
     if run.is_dir() and not path.exists():
         raise InputError("holds no report.json; `stptester replay RUN --out DIR` makes one from traces", run)
     try:
-        report = msgspec.convert(json.loads(read_text(path, MAX_REPORT_BYTES)), RunResult)
+        report = msgspec.convert(
+            json.loads(read_text(path, MAX_REPORT_BYTES)), RunResult, dec_hook=_stored_reason
+        )
     except json.JSONDecodeError as error:
         raise InputError(f"not a report.json: {error.msg}", path, error.lineno) from error
     except (ValueError, RecursionError) as error:
@@ -30,6 +33,12 @@ def read_report(run: Path) -> RunResult:
     if report.format != FORMAT:
         raise InputError(f"has the format {report.format}, and this version reads {FORMAT}", path)
     return report
+
+
+def _stored_reason(_: type, text: object) -> Reason:
+    if not isinstance(text, str):
+        raise TypeError("Expected `str`")
+    return Reason(ReasonCode.FROM_REPORT, note=text) if text else NO_REASON
 
 
 def to_run_again(report: RunResult) -> tuple[Collection[str], int]:

@@ -7,21 +7,33 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from stptester.errors import BenchError, InputError
 from stptester.files import replacing
-from stptester.judge.results import RunResult
+from stptester.judge.reasons import Reason
+from stptester.judge.results import RunResult, TimelineEntry
 from stptester.report.junit import junit_xml
 from stptester.report.matrix import matrix_csv
+from stptester.report.sentences import sentence
 
 LOGS = Path("logs")
 
 _REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv")
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
 _COMMAND_IN_URL = re.compile(r"^\s*hdl://[^?]+", re.IGNORECASE)
-_NOT_IN_JSON = ("timeline", "entries_before", "entries_after", "structure", "labels", "failed_states")
+_NOT_IN_JSON = {
+    "timeline",
+    "entries_before",
+    "entries_after",
+    "structure",
+    "labels",
+    "failed_states",
+    "omissions",
+    "origin",
+}
 
 
 def new_run_folder(out: Path | None, option: str = "--out") -> Path:
@@ -114,10 +126,16 @@ def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
 
 
 def _report_json(run: RunResult) -> bytes:
-    record = msgspec.structs.asdict(run)
-    record["scenarios"] = [
-        {key: value for key, value in msgspec.structs.asdict(scenario).items() if key not in _NOT_IN_JSON}
-        for scenario in run.scenarios
-    ]
     # json, unlike msgspec, can write a file name that is not valid Unicode.
-    return json.dumps(msgspec.to_builtins(record), indent=2).encode() + b"\n"
+    return json.dumps(run, indent=2, default=_for_json).encode() + b"\n"
+
+
+def _for_json(value: Any) -> object:
+    if isinstance(value, Reason):
+        return sentence(value)
+    if isinstance(value, TimelineEntry):
+        return msgspec.to_builtins(value)  # It leaves out what does not apply.
+    table = {key: each for key, each in msgspec.structs.asdict(value).items() if key not in _NOT_IN_JSON}
+    if isinstance(table.get("reason"), Reason):
+        table["reason_code"] = table["reason"].code
+    return table

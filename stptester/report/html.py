@@ -9,9 +9,11 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stptester.judge.illustration import PASSES_DRAWN
+from stptester.judge.reasons import Reason
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import suite_named
 from stptester.report import causes, margins, sequence, structure, waivers, wording
+from stptester.report.sentences import sentence
 from stptester.text import format_ms, printable
 
 #: How many of the scenarios that did not pass have diagrams.
@@ -117,6 +119,8 @@ def _marked_nodes(scenario: ScenarioResult) -> set[int]:
 
 def _spelt_out(value: object) -> object:
     """Escaping leaves control characters alone. Markup, a subclass, is our own and passes."""
+    if isinstance(value, Reason):
+        value = sentence(value)
     return printable(value) if type(value) is str else value
 
 

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from stptester.judge.results import RunResult, ScenarioResult, Verdict, worst
 from stptester.report import wording
+from stptester.report.sentences import sentence
 from stptester.text import SECOND, printable
 
 # JUnit has no word for inconclusive, and CI shows a skip as harmless.
@@ -63,10 +64,11 @@ def _add_scenario(suite: Element, scenario: ScenarioResult, repeat: int, folder:
         name=scenario.id if repeat == 1 else f"{scenario.id} #{repeat}",
         time=_seconds(scenario.duration_ns),
     )
+    reason = sentence(scenario.reason)
     if scenario.verdict is Verdict.SKIPPED:
-        _add(case, _TAGS[scenario.verdict], message=scenario.reason)
+        _add(case, _TAGS[scenario.verdict], message=reason)
     elif scenario.verdict is not Verdict.PASS:
-        _add_trouble(case, scenario.verdict, scenario.reason).text = wording.failure_text(scenario, folder)
+        _add_trouble(case, scenario.verdict, reason).text = wording.failure_text(scenario, folder)
     if scenario.notes:
         _add(case, "system-out").text = "\n".join(map(printable, scenario.notes))
 

@@ -5,6 +5,7 @@ import io
 
 from stptester.judge.results import RequirementResult, RunResult, Verdict, worst
 from stptester.report import wording
+from stptester.report.sentences import sentence
 from stptester.text import printable
 
 _COLUMNS = (Verdict.PASS, *wording.TROUBLE, Verdict.SKIPPED)
@@ -18,7 +19,8 @@ def matrix_csv(run: RunResult) -> bytes:
     for each in run.requirements:
         selectors = ", ".join(coverage.selector for coverage in each.evidence)
         scenarios = (", ".join(_scenarios_with(verdict, each)) for verdict in _COLUMNS)
-        table.writerow(map(_as_text, [each.id, each.verdict, selectors, each.reason, *scenarios, marks]))
+        row = each.id, each.verdict, selectors, sentence(each.reason), *scenarios, marks
+        table.writerow(map(_as_text, row))
     return text.getvalue().encode()
 
 

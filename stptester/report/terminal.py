@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from stptester import __version__
-from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdict
+from stptester.judge.reasons import ReasonCode
+from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
 from stptester.report.causes import cause_text
+from stptester.report.sentences import sentence
 from stptester.report.waivers import waiver_lines
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
 from stptester.text import printable, write_output
@@ -56,7 +58,7 @@ class Progress:
         self._counts[result.verdict] += 1
         if self._quiet_passes and result.verdict not in TROUBLE:
             return
-        detail = "" if result.verdict is Verdict.PASS else result.reason
+        detail = "" if result.verdict is Verdict.PASS else sentence(result.reason)
         if self._quiet_passes and result.trace:  # in a soak, the id does not tell which trace it was
             detail += f"    {wording.trace_path(result, self._folder)}"
         self._show_live("")
@@ -107,7 +109,7 @@ def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
     shown = [
         each
         for each in wording.troubled(run)
-        if each.verdict not in explained and each.reason_code is not ReasonCode.STILL_HUNG
+        if each.verdict not in explained and each.reason.code is not ReasonCode.STILL_HUNG
     ][:MOST_FAILURES_IN_FULL]
     for scenario in shown:
         yield failure_text(scenario, folder).split("\n")
@@ -117,13 +119,13 @@ def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
 
 
 def _requirement_lines(run: RunResult) -> Iterator[str]:
-    rows = [(LABELS[each.verdict], each.id, each.reason) for each in run.requirements]
+    rows = [(LABELS[each.verdict], each.id, sentence(each.reason)) for each in run.requirements]
     return _table(("Verdict", "Requirement", ""), rows, align="<<<")
 
 
 def _rule_lines(run: RunResult) -> Iterator[str]:
     rows = [
-        ("WAIVED" if rule.waived else LABELS[rule.verdict], rule.rule, rule.basis, rule.reason)
+        ("WAIVED" if rule.waived else LABELS[rule.verdict], rule.rule, rule.basis, sentence(rule.reason))
         for rule in run.rules
     ]
     return _table(("Verdict", "Rule", "Basis", ""), rows)
@@ -136,7 +138,7 @@ def _formula_lines(run: RunResult, folder: Path) -> Iterator[str]:
         for check in scenario.checks:
             yield headline(check.verdict, check.formula)
             if check.verdict is not Verdict.PASS and check.reason:
-                yield INDENT + check.reason
+                yield INDENT + sentence(check.reason)
 
 
 def _measurement_lines(run: RunResult) -> Iterator[str]:
@@ -145,7 +147,7 @@ def _measurement_lines(run: RunResult) -> Iterator[str]:
             measured.what,
             f"{measured.count:,}",
             *wording.format_times(measured)[:2],
-            wording.format_limits(measured) + "  (outside)" * wording.is_outside_limits(measured),
+            wording.format_limits(measured) + ("  (outside)" if wording.is_outside_limits(measured) else ""),
         )
         for measured in run.measurements
     ]

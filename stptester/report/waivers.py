@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from stptester.judge.results import Excused, WaiverResult
+from stptester.report.sentences import sentence
 from stptester.report.wording import INDENT
+from stptester.text import counted
 
 _SHOWN_ON_A_TERMINAL = 3
 
@@ -13,15 +15,16 @@ def reason_of(waiver: WaiverResult) -> str:
 
 
 def effect_of(waiver: WaiverResult) -> str:
-    effects = [
-        f"excused {_checks(waiver.failures)} that did not pass" * bool(waiver.failures),
-        f"kept {_checks(waiver.unjudged)} from being made" * bool(waiver.unjudged),
-    ]
-    return f"It {' and '.join(filter(None, effects)) or 'excused nothing'}."
+    effects = []
+    if waiver.failures:
+        effects.append(f"excused {counted(waiver.failures, 'check')} that did not pass")
+    if waiver.unjudged:
+        effects.append(f"kept {counted(waiver.unjudged, 'check')} from being made")
+    return f"It {' and '.join(effects) or 'excused nothing'}."
 
 
 def detail_of(excused: Excused) -> str:
-    return f"rule {excused.rule}: {excused.failure or 'not judged.'}"
+    return f"rule {excused.rule}: {sentence(excused.failure) or 'not judged.'}"
 
 
 def waiver_lines(waiver: WaiverResult) -> Iterator[str]:
@@ -31,7 +34,3 @@ def waiver_lines(waiver: WaiverResult) -> Iterator[str]:
         yield f"{INDENT}  {excused.scenario}, {detail_of(excused)}"
     if more := len(waiver.excused[_SHOWN_ON_A_TERMINAL:]):
         yield f"{INDENT}  ... and {more:,} more, which the reports list."
-
-
-def _checks(count: int) -> str:
-    return f"{count:,} check{'s' * (count != 1)}"

@@ -1,7 +1,6 @@
 """The plain text that the terminal, JUnit and HTML reports share. No line of it holds a control character."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stptester.judge.reasons import Reason
 from stptester.judge.results import (
     CheckResult,
     Measurement,
@@ -18,7 +18,8 @@ from stptester.judge.results import (
     Verdict,
 )
 from stptester.protocol import Rule, suite_named
-from stptester.text import command_line, format_ms, printable
+from stptester.report.sentences import sentence
+from stptester.text import command_line, counted, format_ms, plural, printable
 
 INDENT = " " * 6
 LABELS = {verdict: verdict.upper() for verdict in Verdict} | {Verdict.SKIPPED: "SKIP"}
@@ -48,7 +49,7 @@ def format_counts(counts: Mapping[Verdict, int]) -> str:
 
 def format_tally(counts: Mapping[Verdict, int]) -> str:
     total = sum(counts.values())
-    return f"{total:,} scenario{'s' * (total != 1)}: {format_counts(counts)}" if total else "No scenario ran"
+    return f"{counted(total, 'scenario')}: {format_counts(counts)}" if total else "No scenario ran"
 
 
 def run_reason(run: RunResult) -> str:
@@ -56,7 +57,7 @@ def run_reason(run: RunResult) -> str:
     unjudged = 0 if asks_only_formulas(run) else sum(rule.verdict is Verdict.SKIPPED for rule in run.rules)
     sentences = (
         failed and f"Rules that failed: {failed}.",
-        run.reason,
+        sentence(run.reason),
         f"Not judged: {unjudged} of the {len(run.rules)} rules." if unjudged else "",
     )
     return " ".join(filter(None, sentences))
@@ -92,10 +93,9 @@ def omissions(run: RunResult) -> list[str]:
     """What the scenarios could not try on this bench, each once."""
     ids: dict[str, set[str]] = {}
     for scenario in run.scenarios:
-        for note in scenario.notes:
-            if note.startswith("left out "):
-                ids.setdefault(note, set()).add(scenario.id)
-    return [f"{len(each):,} scenario{'s' * (len(each) > 1)} {note}." for note, each in ids.items()]
+        for note in scenario.omissions:
+            ids.setdefault(note, set()).add(scenario.id)
+    return [f"{counted(len(each), 'scenario')} {note}." for note, each in ids.items()]
 
 
 def format_entry(moment: TimelineEntry) -> str:
@@ -163,7 +163,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
     groups = findings(result)
     if not any(checks[0].verdict is result.verdict for checks in groups):
         yield headline(result.verdict, result.id)
-        yield from indented([result.reason, _hint(result, folder, None), result.repeat])
+        yield from indented([sentence(result.reason), _hint(result, folder, None), result.repeat])
     for checks in groups:
         yield headline(checks[0].verdict, result.id, rules_named(checks, result.protocol))
         yield from finding_lines(result, checks, folder)
@@ -184,31 +184,29 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
 
 def claims(checks: Sequence[CheckResult]) -> list[str]:
     """Of the checks of one rule that fail for one reason, the first."""
-    firsts: dict[tuple[str, str], str] = {}
+    firsts: dict[tuple[str, Reason], str] = {}
     for check in checks:
-        firsts.setdefault((check.rule or check.formula, _gist(check)), check.says or check.formula)
+        firsts.setdefault(
+            (check.rule or check.formula, check.reason.without("by_ns")), check.says or check.formula
+        )
     return list(dict.fromkeys(firsts.values()))
 
 
 def reasons(checks: Sequence[CheckResult]) -> list[str]:
     """Of reasons that differ only in the deadline that was missed, the first."""
-    firsts: dict[str, str] = {}
+    firsts: dict[Reason, str] = {}
     for check in checks:
-        firsts.setdefault(_gist(check), check.reason)
+        firsts.setdefault(check.reason.without("by_ns"), sentence(check.reason))
     return list(firsts.values())
-
-
-def _gist(check: CheckResult) -> str:
-    return re.sub(r"had come by [\d.,]+ ms", "", check.reason)
 
 
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
     rules = suite_named(protocol).rules
     names = dict.fromkeys(check.rule for check in checks if check.rule)
     listed = ", ".join(_rule_named(rules[name]) if name in rules else name for name in names)
-    return listed and f"rule{'s' * (len(names) > 1)} {listed}"
+    return listed and f"{plural('rule', len(names))} {listed}"
 
 
 def _rule_named(rule: Rule) -> str:
-    clauses = f", clause{'s' * (',' in rule.clause)} {rule.clause}" if rule.clause else ""
+    clauses = f", {plural('clause', len(rule.clause.split(',')))} {rule.clause}" if rule.clause else ""
     return f"{rule.name} ({rule.basis}{clauses})"

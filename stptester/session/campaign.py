@@ -10,9 +10,10 @@ from typing import Self
 
 from stptester.bench.scenario import Scenario
 from stptester.errors import BenchError, InputError, suggest
-from stptester.judge.results import ReasonCode, RunResult, ScenarioResult, Verdict
-from stptester.judge.scenario import still_hung
+from stptester.judge.reasons import Reason, ReasonCode
+from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.protocol import Plan, SuiteType
+from stptester.report.sentences import sentence
 from stptester.session.jobs import in_parallel
 from stptester.session.retries import can_write_waves, run_scenario
 from stptester.session.session import Session
@@ -115,7 +116,7 @@ class Campaign:
                 plan = first_plan if number == 1 else self._session.plan(scenario, round_number=number)
                 if self._given_up and not plan.skip:
                     # Were they left out, a rule or a requirement could pass on a part of its scenarios.
-                    plan = Plan(unplayable=still_hung(self._hung_in))
+                    plan = Plan(unplayable=sentence(Reason(ReasonCode.STILL_HUNG, scenario=self._hung_in)))
                 yield scenario, plan
                 if self._soak and number > schedule.least_rounds and time.monotonic() >= ends:
                     return
@@ -128,9 +129,9 @@ class Campaign:
 
     def _ends_after(self, result: ScenarioResult) -> bool:
         lost = self._session.lost
-        if result.reason_code is ReasonCode.HUNG:
+        if result.reason.code is ReasonCode.HUNG:
             self._hung_in = result.id
-        if result.reason_code in (ReasonCode.NO_SIGN_OF_LIFE, ReasonCode.STILL_HUNG):
+        if result.reason.code in (ReasonCode.NO_SIGN_OF_LIFE, ReasonCode.STILL_HUNG):
             self._lifeless += 1
         elif result.verdict is not Verdict.SKIPPED and not self._given_up:
             self._lifeless = 0

@@ -12,6 +12,7 @@ from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.protocol import SuiteType, suite_named
 from stptester.records import FORMAT, Start
+from stptester.report.sentences import sentence
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
 from stptester.settings import Bench
@@ -96,4 +97,4 @@ def _complaints(trial: Trial) -> list[str]:
     if not results:
         return [f"{place}: nothing was judged"]
     wrong = [result for result in results if result.verdict is not Verdict.PASS]
-    return [f"{place}: {result.id}: {result.verdict}: {result.reason}" for result in wrong]
+    return [f"{place}: {result.id}: {result.verdict}: {sentence(result.reason)}" for result in wrong]

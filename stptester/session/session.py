@@ -17,11 +17,13 @@ from stptester.errors import BenchError, BenchLostError, InputError
 from stptester.judge.checks import why_skipped
 from stptester.judge.hangs import last_closing_answer
 from stptester.judge.illustration import illustrate
-from stptester.judge.results import ReasonCode, RunResult, ScenarioResult
+from stptester.judge.reasons import ReasonCode
+from stptester.judge.results import RunResult, ScenarioResult
 from stptester.judge.tally import Tally
 from stptester.protocol import Plan, RunContext, Tester, suite_for
 from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.report.files import keep_bench_file, new_run_folder
+from stptester.report.sentences import sentence
 from stptester.report.terminal import banner
 from stptester.session.open_scenario import OpenScenario
 from stptester.session.series import TraceSeries, utc_now
@@ -124,7 +126,7 @@ class Session:
         reasons = [
             why_skipped(check, self.suite.name, self.bench, observable) for check in scenario.own_checks
         ]
-        return reasons[0] if all(reasons) else ""
+        return sentence(reasons[0]) if all(reasons) else ""
 
     def plan(self, scenario: Scenario, earlier: Sequence[Any] = (), round_number: int = 1) -> Plan:
         """Raises InputError for a scenario that is past a limit."""
@@ -174,7 +176,7 @@ class Session:
         # A device that is alive at the end of a scenario, but not at the start of the next, has hung.
         if self.connection.station is None:
             self.traces.change(last_answered="", hung_in="")
-        elif result.reason_code is ReasonCode.HUNG:
+        elif result.reason.code is ReasonCode.HUNG:
             self.traces.change(last_answered="", hung_in=result.id)
         elif (packet := last_closing_answer(trace)) is not None:
             self.traces.change(last_answered=f"packet {packet} of {result.id}", hung_in="")

@@ -168,7 +168,7 @@ class Traffic(ABC, Generic[AnyObserver]):
             # The summary lists the first note once for all scenarios, so the counts stand apart.
             self.note("omitted", "left out of the trace some of the traffic that is not judged")
             unjudged, left_out = self._limits.unjudged, self._limits.left_out
-            self.note("omitted", f"of {unjudged:,} unjudged packets and lines, {left_out:,} were not kept")
+            self.note("remark", f"of {unjudged:,} unjudged packets and lines, {left_out:,} were not kept")
         self.note("end")
 
     def settle(self) -> None:
@@ -214,7 +214,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
         if packet := self.station.link.cut_open_packet():
             size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
-            self.note("omitted", f"a packet from the device still had no end after {size}; it began {shown}")
+            self.note("remark", f"a packet from the device still had no end after {size}; it began {shown}")
 
     def _label(self, record: Record) -> None:
         for labelled in self.observer.observe(record) if record.dir else [record]:

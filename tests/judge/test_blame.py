@@ -6,14 +6,15 @@ from itertools import permutations
 import pytest
 
 from stptester.judge.blame.broken_rules import Blame
+from stptester.judge.reasons import NO_REASON
 from stptester.judge.results import CheckResult, ScenarioResult, Suspects, Verdict
 from stptester.stpiss.simulator.defects import DEFECTS
 from tests.stpiss.units import outcome_of
 
 
 def failure(rule, rules=(), tested=()):
-    check = CheckResult(rule, Verdict.FAIL, "false", "", suspects=(Suspects(rules, tested),))
-    return ScenarioResult(rule, Verdict.FAIL, "", "", (check,))
+    check = CheckResult(rule, Verdict.FAIL, "false", NO_REASON, suspects=(Suspects(rules, tested),))
+    return ScenarioResult(rule, Verdict.FAIL, NO_REASON, "", (check,))
 
 
 def unjudged(results):

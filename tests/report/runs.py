@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import (
     CheckResult,
     Measurement,
@@ -35,6 +36,15 @@ LATENCY = Measurement("ack latency", 4, 1_000_000, 2_500_000, 0, 20_000_000)
 STRUCTURE = Structure((("start",), SENT.atoms, ("end",)), (1, 1, 1), ((0, 1), (1, 2), (2, 2)))
 
 
+def told(text):
+    return Reason(ReasonCode.FROM_REPORT, note=text) if text else NO_REASON
+
+
+def with_reason(fields):
+    reason = fields.get("reason", NO_REASON)
+    return fields | {"reason": told(reason) if isinstance(reason, str) else reason}
+
+
 def check(verdict=Verdict.FAIL, **changes):
     fields = {
         "rule": "ack",
@@ -45,7 +55,7 @@ def check(verdict=Verdict.FAIL, **changes):
     if verdict is Verdict.FAIL:
         fields["reason"] = "Packet 3 was sent at 12.40 ms; no ack had come by 62.40 ms."
         fields |= {"packet": 3, "counterexample": (SENT, END)}
-    return CheckResult(verdict=verdict, **fields | changes)
+    return CheckResult(verdict=verdict, **with_reason(fields | changes))
 
 
 def scenario(verdict=Verdict.FAIL, **changes):
@@ -59,7 +69,7 @@ def scenario(verdict=Verdict.FAIL, **changes):
         "structure": STRUCTURE,
         "measurements": (LATENCY,),
     }
-    return ScenarioResult(verdict=verdict, **fields | changes)
+    return ScenarioResult(verdict=verdict, **with_reason(fields | changes))
 
 
 def run_of(*scenarios, **changes):
@@ -69,7 +79,7 @@ def run_of(*scenarios, **changes):
             rule.name,
             rule.basis,
             verdict if rule.name == "ack" else Verdict.SKIPPED,
-            "" if rule.name == "ack" else "no scenario judged it",
+            told("" if rule.name == "ack" else "no scenario judged it"),
             rule.shall,
             rule.caveat,
             waived=rule.name == "codes",
@@ -82,7 +92,7 @@ def run_of(*scenarios, **changes):
         "rules": rules,
         "measurements": (LATENCY,),
     }
-    return RunResult(scenarios=scenarios, **fields | changes)
+    return RunResult(scenarios=scenarios, **with_reason(fields | changes))
 
 
 def hostile_run():
@@ -108,5 +118,5 @@ def hostile_run():
         for verdict in Verdict
     ]
     facts = ("reason", "unit", "firmware", "operator", "link", "tool_version", "began_utc", "bench_sha256")
-    rules = (RuleResult(x, "assumed", Verdict.FAIL, x, x, x),)
+    rules = (RuleResult(x, "assumed", Verdict.FAIL, told(x), x, x),)
     return run_of(*scenarios, rules=rules, measurements=measured, observable=(x,), **dict.fromkeys(facts, x))

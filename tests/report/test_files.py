@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from stptester.errors import BenchError, InputError
-from stptester.judge.results import RunResult, Verdict
+from stptester.judge.results import Verdict
+from stptester.report.earlier import read_report
 from stptester.report.files import new_run_folder, write_reports
 from tests.report.runs import HOSTILE, hostile_run, run_of, scenario
 
@@ -25,7 +25,7 @@ def test_report_json_is_the_record_without_the_drawings(tmp_path):
     assert {"rule", "verdict", "formula", "reason"} <= set(report["scenarios"][0]["checks"][0])
     assert {"rule", "basis", "verdict", "reason"} <= set(report["rules"][0])
     assert not {"timeline", "structure"} & set(report["scenarios"][0])
-    assert msgspec.convert(report, RunResult) == run_of(scenario(timeline=(), structure=None))
+    assert read_report(tmp_path) == run_of(scenario(timeline=(), structure=None))
 
 
 def test_the_manual_names_every_key_of_report_json(tmp_path):

@@ -188,7 +188,7 @@ print(sorted({"jinja2", "rich"} & set(sys.modules)), file=sys.stderr)
 
 def test_what_the_bench_left_out_is_noted_once(capsys):
     notes = ("left out varying the address: needs direct = true",)
-    text = summary(capsys, run_of(*(scenario(Verdict.PASS, id=name, notes=notes) for name in "aab")))
+    text = summary(capsys, run_of(*(scenario(Verdict.PASS, id=name, omissions=notes) for name in "aab")))
     assert text.count("left out") == text.count(f"NOTE  2 scenarios {notes[0]}.\n") == 1
 
 

@@ -11,6 +11,7 @@ import pytest
 from spwlink import Packet
 from spwlink.server import Server
 from stptester.bench.bench_file import load_bench
+from stptester.report.sentences import sentence
 from stptester.rmap.rules import RULES
 from stptester.rmap.settings import Bench
 from stptester.rmap.simulator.build import build_target, trials
@@ -51,7 +52,7 @@ def test_random_commands_fail_no_conforming_target(device):
     results = [
         result for seed, bench in benches for result in Trial("", bench, seed, ("rmap/soak",)).results()
     ]
-    assert [(each.verdict, each.reason) for each in results] == [("pass", "")] * 2
+    assert [(each.verdict, sentence(each.reason)) for each in results] == [("pass", "")] * 2
 
 
 def test_a_failure_gives_the_command_the_reply_the_status_and_the_clause(run, cli):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from stptester import workers
+from stptester.report.sentences import sentence
 from stptester.session import selftest
 from stptester.session.selftest import Trial
 from stptester.stpiss.rules import RULES
@@ -48,4 +49,4 @@ def test_selftest_fails_unless_a_defect_fails_exactly_its_rules(cli, monkeypatch
 def test_random_traffic_fails_no_conforming_device(device, layout):
     bench = trials(device, None)[f"{layout} layout, console, driven by default"]
     results = [result for seed in range(4) for result in Trial("", bench, seed, ("soak",)).results()]
-    assert [(each.verdict, each.reason) for each in results] == [("pass", "")] * 4
+    assert [(each.verdict, sentence(each.reason)) for each in results] == [("pass", "")] * 4

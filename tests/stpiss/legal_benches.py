@@ -9,6 +9,7 @@ import msgspec
 from spwlink import Capability
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.bench.selection import shipped
+from stptester.report.sentences import sentence
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
 from stptester.settings import decode_custom, encode_custom
@@ -158,6 +159,6 @@ if __name__ == "__main__":
         for result in results_of(seed):
             verdicts[result.verdict.value] += 1
             if result.verdict in ("fail", "error"):
-                print(f"draw {seed}: {result.id}: {result.verdict}: {result.reason}", flush=True)
+                print(f"draw {seed}: {result.id}: {result.verdict}: {sentence(result.reason)}", flush=True)
     print(dict(verdicts))
     sys.exit(bool(verdicts["fail"] or verdicts["error"]))

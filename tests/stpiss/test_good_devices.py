@@ -3,6 +3,7 @@
 import pytest
 
 from stptester.bench.selection import select
+from stptester.report.sentences import sentence
 from tests.bench.rigs import RIG, Tapped, plug_in, write_bench
 from tests.stpiss.legal_benches import bench_from, results_of, results_on
 
@@ -20,12 +21,14 @@ NO_ID = ["destination:8", "protocol:8", "source:8", "kind:3", "ack_request:1", "
 
 def complaints(results):
     assert any(each.verdict == "pass" for each in results)
-    return [(each.id, each.reason) for each in results if each.verdict in ("fail", "error")]
+    return [(each.id, sentence(each.reason)) for each in results if each.verdict in ("fail", "error")]
 
 
 @pytest.mark.parametrize("seed", [*range(55), 378, 460, 901, 1067, 1165])
 def test_a_drawn_bench(seed):
-    assert [(each.id, each.reason) for each in results_of(seed) if each.verdict in ("fail", "error")] == []
+    assert [
+        (each.id, sentence(each.reason)) for each in results_of(seed) if each.verdict in ("fail", "error")
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from stptester.report.sentences import sentence
 from stptester.stpiss.node.lifecycle import State
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import MILLISECOND
@@ -78,7 +79,7 @@ def test_one_packet_that_stops_early_may_have_been_queued(bench):
 
     (result,) = on_the_link(bench, "send/resend/general", habit=QueuedAtFirst)
     assert result.verdict == "inconclusive"
-    assert "may have expired rightly" in result.reason
+    assert "may have expired rightly" in sentence(result.reason)
 
 
 def test_a_constant_heartbeat_on_a_reused_id_passes_and_leaves_three_rules_unjudged():
@@ -127,7 +128,7 @@ def test_a_kind_that_the_unit_does_not_send_is_skipped_and_a_silent_unit_passes_
 
     outcome = on_the_link(BENCH, "send/resend/", "send/ids", habit=OnlyGeneral)
     assert [each.verdict for each in outcome] == ["skipped", "skipped", "pass", "pass"]
-    assert "no guaranteed command packet within telemetry_within" in outcome[0].reason
+    assert "no guaranteed command packet within telemetry_within" in sentence(outcome[0].reason)
     assert not on_the_link(BENCH, "send/", defect="never-sends").rules("pass", "fail") & SENDING
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 
 from msgspec.structs import replace
 
-from stptester.judge.results import CheckResult, RuleResult, ScenarioResult, Suspects, Verdict
+from stptester.judge.reasons import Reason, ReasonCode
+from stptester.judge.results import CheckResult, RuleResult, ScenarioResult, Suspects, Verdict, reason_for
 
 
 class Blame:
@@ -60,9 +61,8 @@ def _among(broken: Set[str], suspects: Iterable[Suspects]) -> list[str]:
     return sorted(broken & {rule for each in suspects for rule in each.rules})
 
 
-def _not_judged(causes: list[str]) -> str:
-    rules = f"rule{'s' * (len(causes) > 1)} {' and '.join(causes)}"
-    return f"Not judged, because the device breaks the {rules}, and that can cause the failure seen here."
+def _not_judged(causes: list[str]) -> Reason:
+    return Reason(ReasonCode.KNOCK_ON, rules=tuple(causes))
 
 
 def _settled_rule(result: RuleResult, unjudged: Mapping[str, list[str]]) -> RuleResult:
@@ -79,16 +79,11 @@ def _settled_scenario(result: ScenarioResult, unjudged: Mapping[str, list[str]])
         if check.verdict is Verdict.FAIL and check.rule in unjudged:
             causes = _among(set(unjudged[check.rule]), check.suspects)
             moved.append(replace(check, rule=_among(set(causes), check.suspects[:1])[0], suspects=()))
-            reason = _not_judged(causes)
-            checks.append(
-                replace(check, verdict=Verdict.INCONCLUSIVE, reason=reason, packet=None, counterexample=())
-            )
+            checks.append(check.overruled(Verdict.INCONCLUSIVE, _not_judged(causes)))
         else:
             checks.append(check)
     if not moved:
         return result
-    failed = [check for check in checks if check.verdict is Verdict.FAIL]
-    if failed:
-        stands = any(check.reason == result.reason for check in failed)
-        return replace(result, checks=tuple(checks), reason=result.reason if stands else failed[0].reason)
-    return replace(result, checks=(*checks, *moved))
+    if not any(check.verdict is Verdict.FAIL for check in checks):
+        checks += moved
+    return replace(result, checks=tuple(checks), reason=reason_for(Verdict.FAIL, checks))

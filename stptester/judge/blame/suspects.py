@@ -4,9 +4,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from stptester.judge.evaluator import CheckEvaluator
 from stptester.judge.knock_ons import Life, knock_ons_of, lives_in
 from stptester.judge.results import CheckResult, Suspects, Verdict
-from stptester.judge.verdicts import Examiner
 from stptester.records import Check
 from stptester.trace.trace import Trace
 
@@ -40,7 +40,7 @@ def with_suspects(trace: Trace, check: Check, result: CheckResult) -> CheckResul
         found.append(suspects)
         if suspects == whichever_packet:
             break  # No further packet can be harder to explain.
-        rest = Examiner(trace, leave_out=accounted_for).examine(check)
+        rest = CheckEvaluator(trace, leave_out=accounted_for).examine(check)
         # With no packet, the formula only misses a trigger that was left out.
         if rest.verdict is not Verdict.FAIL or rest.packet is None:
             break

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stptester.judge.causes.traits import shared_traits
-from stptester.judge.checks import NOTHING_UNEXPECTED
-from stptester.judge.results import Cause, CheckResult, ReasonCode, ScenarioResult, Verdict
+from stptester.judge.reasons import FATAL, Reason, ReasonCode
+from stptester.judge.results import Cause, CheckResult, ScenarioResult, Verdict
 from stptester.protocol import Vocabulary
 
 #: The share of its own scenarios that a rule is taken to fail if none of them ran.
 _PRIOR_SHARE = 0.2
-#: Each is a cause of its own, whatever else failed.
-FATAL = {ReasonCode.CRASHED: "the simulation failed", ReasonCode.HUNG: "the device hung"}
 
 _Failure = tuple[ScenarioResult, CheckResult]
 
@@ -27,16 +25,18 @@ def example_rank(scenario: ScenarioResult, check: CheckResult) -> tuple[bool, in
 
 
 def _fatal_causes(scenarios: Sequence[ScenarioResult]) -> Iterator[Cause]:
-    for code, what in FATAL.items():
+    for code in FATAL:
         failures = [
             (each, check)
             for each in scenarios
             for check in each.checks
-            if check.verdict is Verdict.FAIL and check.reason_code is code
+            if check.verdict is Verdict.FAIL and check.reason.code is code
         ]
         if failures:
             first, ids = failures[0][1], _ids(failures)
-            yield Cause(first.rule, f"In {_count(ids)}, {what}. {first.reason}", ids, reason_code=code)
+            common = ReasonCode.COMMON_HANG if code is ReasonCode.HUNG else ReasonCode.COMMON_CRASH
+            summary = Reason(common, scenarios=len(ids), first=first.reason)
+            yield Cause(first.rule, summary, ids, reason_code=code)
 
 
 def _other_causes(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> Iterator[Cause]:
@@ -48,7 +48,7 @@ def _other_causes(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> Ite
         direct = [(each, check) for each, check in unexplained if check.rule == rule]
         direct.sort(key=lambda failure: example_rank(*failure))
         # A scenario may make the same check under a rule of its own.
-        formulas = {check.formula for _, check in direct} - {NOTHING_UNEXPECTED}
+        formulas = {check.formula for _, check in direct if check.origin != "catch-all"}
         alike = [(each, c) for each, c in unexplained if c.rule != rule and c.formula in formulas]
         explained = {id(each) for each, _ in direct + alike}
         unexplained = [(each, check) for each, check in unexplained if id(each) not in explained]
@@ -66,17 +66,14 @@ def _likeliest(failures: Sequence[_Failure], judged: Counter[str]) -> str:
 def _cause(failures: Sequence[_Failure], run: Sequence[ScenarioResult], words: Vocabulary) -> Cause:
     example, ids, traits = failures[0][1], _ids(failures), shared_traits(failures, run, words)
     rules = dict.fromkeys(check.rule for each, _ in failures for check in _failures(each))
-    only = "".join(f", only {trait}" for trait in traits)
-    summary = f"Fails {_count(ids)}{only}. Expected: {example.says or example.formula}"
+    only = tuple(Reason(ReasonCode.ONLY, trait=trait) for trait in traits)
+    expected = example.says or example.formula
+    summary = Reason(ReasonCode.COMMON_FAILURE, scenarios=len(ids), traits=only, expected=expected)
     return Cause(example.rule, summary, ids, traits, tuple(rule for rule in rules if rule != example.rule))
 
 
 def _ids(failures: Sequence[_Failure]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(scenario.id for scenario, _ in failures))
-
-
-def _count(ids: Sequence[str]) -> str:
-    return "1 scenario" if len(ids) == 1 else f"{len(ids):,} scenarios"
 
 
 def _subject(scenario: ScenarioResult) -> str:
@@ -87,7 +84,7 @@ def _failures(scenario: ScenarioResult) -> list[CheckResult]:
     return [
         check
         for check in scenario.checks
-        if check.rule and check.verdict is Verdict.FAIL and check.reason_code not in FATAL
+        if check.rule and check.verdict is Verdict.FAIL and check.reason.code not in FATAL
     ]
 
 

@@ -11,7 +11,7 @@ from stptester.bench.bench_file import BenchSource
 from stptester.bench.selection import select
 from stptester.errors import BenchLostError, Interrupted
 from stptester.findings import Finding, fix, note, ok
-from stptester.judge.stalls import Stalls
+from stptester.judge.clock import Stalls
 from stptester.protocol import suite_for
 from stptester.records import Record, ScenarioHeader
 from stptester.session.doctor.link_state import runs

@@ -1,7 +1,8 @@
 import pytest
 
 from stptester.judge.causes.grouping import causes_of
-from stptester.judge.results import ReasonCode, Verdict
+from stptester.judge.reasons import Reason, ReasonCode
+from stptester.judge.results import Verdict
 from stptester.stpiss.observer.atoms import VOCABULARY
 from tests.report.runs import check, scenario
 
@@ -49,7 +50,7 @@ def test_the_same_wording_is_no_common_cause():
 
 @pytest.mark.parametrize("code", [ReasonCode.HUNG, ReasonCode.CRASHED])
 def test_a_hang_or_a_crash_is_a_cause_of_its_own_and_comes_first(code):
-    fatal = scenario(id="fatal", checks=(check(), check(rule="recover", reason_code=code)))
+    fatal = scenario(id="fatal", checks=(check(), check(rule="recover", reason=Reason(code))))
     scenarios = *(failing(f"r{n}", "recover") for n in range(3)), fatal
     assert grouped(*scenarios) == [
         ("recover", ("fatal",)),

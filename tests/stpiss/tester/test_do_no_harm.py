@@ -9,6 +9,7 @@ import spwlink
 from spwlink import Capability, ControlCode, LinkState, Packet, Text
 from spwlink.loopback import LoopbackLink, LoopbackOptions
 from stptester.bench.selection import select
+from stptester.report.sentences import sentence
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
 from stptester.settings import decode_custom
@@ -66,7 +67,9 @@ def test_only_safe_commands_and_prefixed_messages_are_sent_and_the_device_still_
         allow=["commands", "foreign"], safe_commands=["0001"], message_prefix="c0ffee"
     )
     results = [run_scenario(session, scenario) for scenario in select(["receive", "recover", "soak"])]
-    assert [(each.id, each.reason) for each in results if each.verdict not in ("pass", "skipped")] == []
+    assert [
+        (each.id, sentence(each.reason)) for each in results if each.verdict not in ("pass", "skipped")
+    ] == []
     assert any("none of safe_commands" in note for each in results for note in each.notes)
     packets = [each.packet for each in decoded(witness) if each.packet and each.packet.kind is not Kind.ACK]
     assert {each.payload for each in packets if each.kind is Kind.COMMAND} == {b"\x00\x01"}
@@ -102,7 +105,7 @@ def test_unsupported_skips_the_scenario_and_spoils_no_other(flight_unit):
         run_scenario(session, scenario) for scenario in select(["buffers/fifo/urgent", "send/resend/urgent"])
     ]
     assert [each.verdict for each in results] == ["skipped", "pass"]
-    assert "'hold' with unsupported" in results[0].reason
+    assert "'hold' with unsupported" in sentence(results[0].reason)
 
 
 @pytest.mark.parametrize("address", [0xFD, 0x77])

@@ -1,6 +1,5 @@
 """One check on one trace."""
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache, partial
 
@@ -9,24 +8,24 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from stptester.errors import InputError
-from stptester.judge.checks import durations_for, why_skipped
+from stptester.judge.checks import durations_for, result_of, why_skipped
+from stptester.judge.clock import Stalls, too_coarse
 from stptester.judge.explanation import Explanation, explain, in_words
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.relabelling import label_anew
-from stptester.judge.resolution import too_coarse
 from stptester.judge.results import CheckResult, Verdict
-from stptester.judge.stalls import Stalls
 from stptester.logic.formula import Formula, Op, triggers_of
 from stptester.logic.parser import parse, require_known
 from stptester.logic.traces.check import TraceOutcome, check_trace
 from stptester.logic.traces.table import StateTable
 from stptester.records import Check
-from stptester.text import MILLISECOND, format_ms
+from stptester.text import MILLISECOND
 from stptester.trace.trace import Trace
 
 Rows = NDArray[np.intp]
 
 
-class Examiner:
+class CheckEvaluator:
     def __init__(
         self, trace: Trace, slack_ns: int = 0, leave_out: Callable[[Trace], Collection[int]] = lambda _: ()
     ) -> None:
@@ -35,6 +34,8 @@ class Examiner:
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns + trace.start.clock_error_ns
+        stated = durations_for(trace.start, [])
+        self._deadlines = {name: ns for name, ns in stated.items() if name.endswith("_within")}
         self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
         self._spellings = {atom.lower(): atom for atom in self._occurring}
@@ -47,21 +48,25 @@ class Examiner:
         formula, start = parse(check.formula), self.trace.start
         require_known(formula, self._known_atoms, self._durations)
         self._refuse_other_case(formula)
-        check = replace(check, says=self._with_values(check.says))
+        check = replace(check, says=self._filled_in(check.says))
         if reason := why_skipped(check, start.protocol, start.bench if waivable else None, start.observable):
-            return _result(check, Verdict.SKIPPED, reason)
+            return result_of(check, Verdict.SKIPPED, reason)
         outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:
             spelt = partial(in_words, words=self._vocabulary) if check.rule else str
-            triggers = " or ".join(map(spelt, triggers_of(formula)))
-            verdict = Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE
-            return _result(check, verdict, f"Its trigger never occurred: {triggers}.")
+            reason = Reason(ReasonCode.NO_TRIGGER, triggers=tuple(map(spelt, triggers_of(formula))))
+            return result_of(check, Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE, reason)
         if explanation is None:
-            return _result(check, Verdict.PASS, _held(outcome.triggers))
+            code = ReasonCode.HELD_WHEN_TRIGGERED if outcome.triggers else ReasonCode.HELD
+            return result_of(check, Verdict.PASS, Reason(code, triggers=outcome.triggers))
         if outcome.holds is None:
-            reason = too_coarse(self.trace, outcome.evidence) or explanation.reason
-            return _result(check, Verdict.INCONCLUSIVE, reason, explanation)
-        return self._weigh_failure(check, formula, explanation)
+            doubt = too_coarse(self.trace, outcome.evidence) or explanation.reason
+        else:
+            explanation, doubt = self._weigh_failure(check, formula, explanation)
+        result = result_of(
+            check, Verdict.INCONCLUSIVE if doubt else Verdict.FAIL, doubt or explanation.reason
+        )
+        return replace(result, packet=explanation.packet, counterexample=explanation.entries)
 
     def can_trigger(self, check: Check) -> bool:
         """False if no state has the atoms that a trigger needs: a quick way past most invariants."""
@@ -76,30 +81,28 @@ class Examiner:
             if other := self._spellings.get(atom.lower()):
                 raise InputError(f"the trace spells the atom '{atom}' as '{other}'; letter case counts")
 
-    def _with_values(self, says: str) -> str:
-        """A check says "within ack_within", and a report "within 20 ms"."""
-        if "_within" not in says:
-            return says
-        stated = durations_for(self.trace.start, [])
+    def _filled_in(self, says: str) -> str:
+        """In a check's `says`, a deadline's name after "within" is a placeholder for the bench's value."""
+        for name, ns in self._deadlines.items():
+            says = says.replace(f"within {name}", f"within {ns / MILLISECOND:g} ms")
+        return says
 
-        def with_value(found: re.Match[str]) -> str:
-            return f"within {stated[found[1]] / MILLISECOND:g} ms" if found[1] in stated else found[0]
-
-        return re.sub(r"within (\w+_within)", with_value, says)
-
-    def _weigh_failure(self, check: Check, formula: Formula, explanation: Explanation) -> CheckResult:
-        doubt = "The observer cannot be sure what this belongs to." if explanation.ambiguous else check.doubt
-        if not doubt and self.stalls.slack_ns:
-            outcome, lenient = self._lenient._evaluate(check, formula)
-            if outcome.holds is False and not outcome.vacuous and lenient:
-                explanation = lenient
-            else:
-                doubt = (
-                    f"The tester's host stalled for {format_ms(self.stalls.slack_ns)}, which may explain it."
-                )
-        if doubt:
-            return _result(check, Verdict.INCONCLUSIVE, f"{explanation.reason} {doubt}", explanation)
-        return _result(check, Verdict.FAIL, explanation.reason, explanation)
+    def _weigh_failure(
+        self, check: Check, formula: Formula, found: Explanation
+    ) -> tuple[Explanation, Reason]:
+        """Gives the counterexample to show, and the reason to doubt it, if there is one."""
+        if found.ambiguous:
+            return found, Reason(ReasonCode.AMBIGUOUS, failure=found.reason)
+        if check.doubt:
+            return found, Reason(ReasonCode.DOUBTED, failure=found.reason, doubt=check.doubt)
+        if not self.stalls.slack_ns:
+            return found, NO_REASON
+        outcome, lenient = self._lenient._evaluate(check, formula)
+        if outcome.holds is False and lenient:
+            return lenient, NO_REASON
+        return found, Reason(
+            ReasonCode.STALL_MAY_EXPLAIN, failure=found.reason, stalled_ns=self.stalls.slack_ns
+        )
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
         table, rows = self._without(
@@ -128,13 +131,13 @@ class Examiner:
         return self._tables[atoms]
 
     @cached_property
-    def _lenient(self) -> "Examiner":
+    def _lenient(self) -> "CheckEvaluator":
         """The same traffic, with every tolerance and window widened by the stalls."""
         trace, slack_ns = self.trace, self.stalls.slack_ns
         if trace.start.bench is not None:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
-        return Examiner(trace, slack_ns, self._leave_out)
+        return CheckEvaluator(trace, slack_ns, self._leave_out)
 
 
 @lru_cache(maxsize=1024)
@@ -143,14 +146,3 @@ def _atoms_of_triggers(text: str) -> list[frozenset[str]]:
         frozenset(part.name for part in trigger.conjuncts if part.op is Op.ATOM).difference({"start", "end"})
         for trigger in triggers_of(parse(text))
     ]
-
-
-def _held(triggers: int) -> str:
-    return f"Held for {triggers:,} trigger{'s' * (triggers != 1)}." if triggers else "Held."
-
-
-def _result(
-    check: Check, verdict: Verdict, reason: str, explanation: Explanation | None = None
-) -> CheckResult:
-    packet, entries = (explanation.packet, explanation.entries) if explanation else (None, ())
-    return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, packet, entries)
