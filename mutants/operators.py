@@ -46,7 +46,7 @@ def changes_in(tree: ast.Module, is_exempt: Callable[[str, str], bool]) -> Itera
             for new in _variants(old):
                 name = f"{function.name}: {ast.unparse(old)} => {ast.unparse(new)}"
                 seen[name] += 1
-                yield Change(name + f" #{seen[name]}" * (seen[name] > 1), function.name, old, new)
+                yield Change(f"{name} #{seen[name]}" if seen[name] > 1 else name, function.name, old, new)
 
 
 def apply(tree: ast.Module, change: Change) -> ast.Module:

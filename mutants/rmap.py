@@ -7,8 +7,7 @@ from mutants.subject import Copies, Subject, equivalent_in
 from spwlink import FarEnd, Packet
 from stptester.rmap.settings import Bench
 from stptester.rmap.simulator.build import for_a_run, trials
-from stptester.rmap.simulator.device import SimulatedTarget
-from stptester.rmap.simulator.firmware import Firmware
+from stptester.rmap.simulator.device import Firmware, SimulatedTarget
 from stptester.rmap.wire.codec import decode_command
 
 _TARGET = "stptester.rmap.node.target"
@@ -45,12 +44,7 @@ def _benches() -> list[Bench]:
 
 
 SUBJECT = Subject(
-    modules=(
-        "stptester.rmap.wire.packet",
-        "stptester.rmap.wire.codec",
-        "stptester.rmap.node.memory",
-        _TARGET,
-    ),
+    modules=("stptester.rmap.wire.packet", "stptester.rmap.wire.codec", _TARGET),
     is_exempt=lambda function, _: function in _NOT_THE_DEVICES,
     upheavals=("fault", "restart"),
     # The last one's results are cached.

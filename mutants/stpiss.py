@@ -9,9 +9,9 @@ from spwlink import FarEnd
 from stptester.bench.bench_file import load_bench
 from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.build import trials
 from stptester.stpiss.simulator.device import SimulatedDevice
 from stptester.stpiss.simulator.firmware import Firmware
-from stptester.stpiss.simulator.trials import trials
 from stptester.stpiss.wire.packet import Status
 
 _CODEC, _NODE = "stptester.stpiss.wire.codec", "stptester.stpiss.node.node"
@@ -33,6 +33,10 @@ _SCENARIO_AFTER = {
     "fault": "after/fault",
     "restart": "after/restart",
 }
+_LIKELIEST = (
+    *("receive/ack/urgent", "send/stop/urgent", "after/control/reset", "control/settings"),
+    *("receive/ids/urgent", "send/contents", "send/ids-wrap"),
+)
 _MOST_IN_A_ROW = 2000
 
 
@@ -97,10 +101,6 @@ SUBJECT = Subject(
     constructors=("__init__", "shared", "id_bits"),
     benches=_benches,
     build=_build,
-    likeliest=lambda after: (
-        *("receive/ack/urgent", "send/stop/urgent") * (not after),
-        _SCENARIO_AFTER.get(after, "after/control/reset"),
-        *("control/settings", "receive/ids/urgent", "send/contents", "send/ids-wrap") * (not after),
-    ),
+    likeliest=lambda after: (_SCENARIO_AFTER[after],) if after else _LIKELIEST,
     equivalent=equivalent_in("stpiss_equivalent.toml"),
 )

@@ -11,8 +11,7 @@ import usb.core
 import usb.util
 from serial.tools import list_ports
 
-from spwlink.star.api import StarApi, StarError
-from spwlink.star.devices import KNOWN_MODELS, Device, list_bricks
+from spwlink.star.api import KNOWN_MODELS, Device, StarApi, StarError, list_bricks
 
 STAR_DUNDEE_VENDOR_ID = 0x1825
 UDEV_RULE_FILE = "/etc/udev/rules.d/60-star-dundee.rules"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stptester.records import Record
     from stptester.settings import Bench
     from stptester.trace.captures.capture import Capture
-    from stptester.trace.captures.traffic import Traffic
+    from stptester.trace.captures.traffic import CapturedTraffic
 
 
 def _column(what: str) -> typer.models.OptionInfo:
@@ -77,14 +77,14 @@ def command(
         print(printable(f"warning: {file}: {flaw}"), file=sys.stderr)
     for line in (
         f"Wrote {out} (packets: {traffic.packets:,}, over {format_ms(traffic.span_ns)}).",
-        *(f"  {line}" for line in traffic.census.lines()),
+        *(f"  {line}" for line in traffic.counts.lines()),
         f"{sentence(describe_resolution(traffic.resolution_ns))} To judge it:",
         "  " + command_line("stptester", "replay", out),
     ):
         print(printable(line))
 
 
-def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: bool) -> "Traffic":
+def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: bool) -> "CapturedTraffic":
     import sys
     from tempfile import TemporaryFile
 
@@ -95,12 +95,12 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
     from stptester.judge.coverage import Coverage
     from stptester.judge.passive import record_capture
     from stptester.report.sentences import sentence
-    from stptester.trace.captures.traffic import Traffic
+    from stptester.trace.captures.traffic import CapturedTraffic
 
     bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     # Beside the trace, since the system's temporary folder may be in memory.
     with bar, TemporaryFile(dir=draft.parent) as spool:
-        traffic, coverage = Traffic(capture, bench, spool), Coverage(bench)
+        traffic, coverage = CapturedTraffic(capture, bench, spool), Coverage(bench)
         reading = bar.add_task(
             "Reading", total=capture.path.stat().st_size if capture.path.is_file() else None
         )

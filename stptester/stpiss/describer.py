@@ -8,8 +8,14 @@ from stptester.records import Direction, Identity
 from stptester.stpiss.identity import identify
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import Codec, codec_for
-from stptester.stpiss.wire.decoding import PROVISIONAL_NOTE, explain, split_packets
-from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES, decode_for_any, diagnose
+from stptester.stpiss.wire.diagnosis import (
+    MAX_PATH_BYTES,
+    PROVISIONAL_NOTE,
+    decode_for_any,
+    diagnose,
+    explain,
+    split_packets,
+)
 from stptester.stpiss.wire.dissector import lua_dissector
 from stptester.stpiss.wire.filler import filler_warnings
 from stptester.stpiss.wire.packet import Fault

@@ -15,11 +15,10 @@ from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.observer.run.observer import RunObserver
 from stptester.stpiss.rules import CAPTURE_CHECKS, INVARIANTS, RULES
 from stptester.stpiss.settings import Bench
-from stptester.stpiss.simulator.build import build_device
+from stptester.stpiss.simulator.build import build_device, trials
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.oddities import ODDITIES
 from stptester.stpiss.simulator.served import StallReporter
-from stptester.stpiss.simulator.trials import trials
 from stptester.stpiss.tester.planner import Planner
 from stptester.stpiss.tester.steps import STEPS
 from stptester.stpiss.tester.tester import Tester

@@ -1,8 +1,7 @@
 """Any bytes decode and can be explained, in three layouts; with a right CRC too, to reach past its check."""
 
 from stptester.stpiss.wire.codec import codec_for
-from stptester.stpiss.wire.decoding import explain
-from stptester.stpiss.wire.diagnosis import diagnose
+from stptester.stpiss.wire.diagnosis import diagnose, explain
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 from tests.stpiss.wire.layouts import ACK, COMMAND, MESSAGE, ODD, REAL

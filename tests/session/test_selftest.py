@@ -10,9 +10,9 @@ from stptester.report.sentences import sentence
 from stptester.session import selftest
 from stptester.session.selftest import Trial
 from stptester.stpiss.rules import RULES
+from stptester.stpiss.simulator.build import LAYOUTS, trials
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.oddities import ODDITIES
-from stptester.stpiss.simulator.trials import LAYOUTS, trials
 
 
 def test_the_catalogue_covers_every_rule_and_half_of_it_is_subtle():

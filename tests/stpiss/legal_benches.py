@@ -16,9 +16,9 @@ from stptester.settings import decode_custom, encode_custom
 from stptester.station.station import Station
 from stptester.stpiss.node.profile import USUAL_PRIORITY
 from stptester.stpiss.settings import Bench
+from stptester.stpiss.simulator.build import SETUPS
 from stptester.stpiss.simulator.device import SimulatedDevice
 from stptester.stpiss.simulator.oddities import ODDITIES
-from stptester.stpiss.simulator.trials import SETUPS
 from stptester.stpiss.wire.codec import codec_for
 
 SCENARIOS_PER_DRAW = 2

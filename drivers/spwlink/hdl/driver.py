@@ -2,11 +2,11 @@
 
 import os
 
+from spwlink.hdl.link import StreamLink
 from spwlink.hdl.messages import Messages, quoted
 from spwlink.hdl.model import BusModel, build
 from spwlink.hdl.pins import PinLink
 from spwlink.hdl.settings import Commands, HdlSettings
-from spwlink.hdl.stream import StreamLink
 from spwlink.link import Link, LinkLostError, OpenError
 from spwlink.url import LinkUrl
 

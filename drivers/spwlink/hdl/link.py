@@ -1,12 +1,13 @@
-"""What both places to attach share: packets into characters and back, in lock step with the simulator."""
+"""Packets into characters and back, in lock step with the simulator."""
 
 from abc import abstractmethod
 from collections import deque
+from math import ceil
 
 from spwlink.hdl.model import QUEUE_SIZE, BusModel, Symbol, format_us
 from spwlink.hdl.settings import HdlSettings
 from spwlink.items import MAX_PACKET_BYTES, Item, Outgoing, Packet, Text
-from spwlink.link import Capability, Link, LinkLostError, Message, UnsupportedError
+from spwlink.link import Capability, Link, LinkLostError, Message, UnsupportedError, byte_time_ns
 
 #: Short enough that a slow simulator is not taken for one that stands still.
 _LONGEST_STEP_NS = 20_000
@@ -14,7 +15,14 @@ _LONGEST_STEP_NS = 20_000
 _CONSOLE_STEP_NS = 2000
 
 
+#: The model pauses for at most three cycles in a row.
+_SLOWEST_WORD_CYCLES = 4
+_START_STEP_NS = 200
+
+
 class HdlLink(Link):
+    """What both places to attach share."""
+
     virtual = True
 
     def __init__(self, model: BusModel, settings: HdlSettings, simulator: str) -> None:
@@ -122,3 +130,20 @@ class HdlLink(Link):
     def _end_packet(self, *, eep: bool) -> None:
         if packet := self.cut_open_packet():
             self._arrived.append(Packet(packet.data, eep))
+
+
+class StreamLink(HdlLink):
+    """The link at a core's 9-bit valid/ready stream."""
+
+    capabilities = frozenset({Capability.EEP})
+
+    def start(self) -> None:
+        model, settings = self._model, self._settings
+        model.tell("P", round(settings.pressure * 100), settings.seed)
+        while not model.pace_ps:
+            if model.now_ns >= settings.start_within_ns:
+                raise LinkLostError(f"the stream had no clock with rst low by {format_us(model.now_ns)}")
+            self._step(model.now_ns + _START_STEP_NS)
+        slowest_ns = ceil(model.pace_ps * _SLOWEST_WORD_CYCLES / 1000)
+        self.byte_ns = max(byte_time_ns(settings.rate_mbit_s), slowest_ns)
+        self.latency_ns = self.byte_ns

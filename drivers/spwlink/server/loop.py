@@ -9,8 +9,7 @@ from typing import Self
 
 from spwlink.items import ControlCode, Packet, Text
 from spwlink.link import FarEnd
-from spwlink.server.ports import Port, PtyPort, TcpPort
-from spwlink.server.stall_port import HEARTBEAT_NS, StallPort
+from spwlink.server.ports import HEARTBEAT_NS, Port, PtyPort, StallPort, TcpPort
 from spwlink.ssdtp.frames import CODE_FROM_BRIDGE, SERIAL_GAP_NS, Decoder, FramingError, encode
 from spwlink.windows import sharpen_timer
 

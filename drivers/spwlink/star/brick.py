@@ -11,9 +11,8 @@ from time import perf_counter
 from typing import ClassVar
 
 from spwlink.items import ControlCode, Packet
-from spwlink.star.api import StarApi, StarError
+from spwlink.star.api import Device, StarApi, StarError
 from spwlink.star.channel import Channel, LinkReport
-from spwlink.star.devices import Device
 from spwlink.star.port import Port
 from spwlink.star.time_codes import TimeCodes
 

@@ -55,7 +55,7 @@ def _target(reference: Any) -> object:
 
 def _shown(value: Any) -> str:
     if isinstance(value, bytes):
-        return value[:_SHOWN_BYTES].hex() + "..." * (len(value) > _SHOWN_BYTES)
+        return value[:_SHOWN_BYTES].hex() + ("..." if len(value) > _SHOWN_BYTES else "")
     if isinstance(value, Structure):
         return "{" + " ".join(f"{field[0]}={getattr(value, field[0])}" for field in value._fields_) + "}"
     if hasattr(type(value), "contents"):

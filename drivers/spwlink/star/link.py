@@ -7,10 +7,9 @@ from time import perf_counter_ns, sleep
 from spwlink.items import ControlCode, Item, Outgoing, Packet
 from spwlink.link import Link, LinkLostError, OpenError, UnsupportedError, byte_time_ns
 from spwlink.settings import StarSettings
-from spwlink.star.api import StarApi, StarError
+from spwlink.star.api import StarApi, StarError, choose_brick
 from spwlink.star.brick import Brick
 from spwlink.star.channel import ChannelBusyError
-from spwlink.star.devices import choose_brick
 from spwlink.url import LinkUrl
 
 #: Past its deadline, `receive` stops looking behind this many items that are not for this link.

@@ -4,9 +4,8 @@ from collections import deque
 from time import monotonic, sleep
 
 from spwlink.items import Disturbance, Item, LinkState
-from spwlink.star.api import LINK_ERRORS, StarApi
+from spwlink.star.api import LINK_ERRORS, Device, StarApi
 from spwlink.star.channel import LinkReport
-from spwlink.star.devices import Device
 
 #: What a link that is open but not read may collect while the Brick's other link is in use.
 MAX_UNREAD_ITEMS = 10_000

@@ -3,9 +3,8 @@
 from time import monotonic, sleep
 
 from spwlink.items import ControlCode, Packet
-from spwlink.star.api import StarApi
+from spwlink.star.api import Device, StarApi
 from spwlink.star.channel import Channel, ChannelBusyError, LinkReport
-from spwlink.star.devices import Device
 from spwlink.star.port import Port
 
 #: The vendor's examples give its configuration service 3 s to let go of channel 0.

@@ -1,8 +1,10 @@
-"""The reference target: one packet in, its replies out."""
+"""The reference target and its memory: one packet in, its replies out."""
+
+from collections.abc import Iterable
+from random import Random
 
 from spwlink import Packet
-from stptester.rmap.node.memory import Memory
-from stptester.rmap.settings import Bench
+from stptester.rmap.settings import Bench, Region
 from stptester.rmap.wire.codec import DecodedCommand, Fault, decode_command, encode_reply
 from stptester.rmap.wire.packet import (
     COMMAND_TYPE,
@@ -14,6 +16,10 @@ from stptester.rmap.wire.packet import (
     Status,
 )
 
+# Room for a defective target to run over a region's end.
+_MARGIN_BYTES = 64
+
+
 _DROPPED = frozenset({Fault.PROTOCOL, Fault.SHORT_HEADER, Fault.HEADER_CRC, Fault.HEADER_EEP})
 _DATA_STATUSES = {
     Fault.EEP: Status.EEP,
@@ -21,6 +27,35 @@ _DATA_STATUSES = {
     Fault.TOO_MUCH: Status.TOO_MUCH_DATA,
     Fault.DATA_CRC: Status.INVALID_DATA_CRC,
 }
+
+
+class Memory:
+    """It starts with noise, as RAM does. A region that lies in an earlier one is part of that."""
+
+    def __init__(self, regions: Iterable[Region], unit: int) -> None:
+        self._unit = unit
+        self._contents = {
+            each: bytearray(Random(each.start).randbytes(each.bytes + _MARGIN_BYTES)) for each in regions
+        }
+
+    def holds(self, address: int, size: int) -> bool:
+        return any(region.holds(address, size, self._unit) for region in self._contents)
+
+    def read(self, address: int, size: int) -> bytes:
+        """Where there is no memory, there are zeros."""
+        content, at = self._place(address)
+        return bytes(content[at : at + size]).ljust(size, b"\0")
+
+    def write(self, address: int, data: bytes) -> None:
+        content, at = self._place(address)
+        fitting = data[: max(len(content) - at, 0)]
+        content[at : at + len(fitting)] = fitting
+
+    def _place(self, address: int) -> tuple[bytearray, int]:
+        for region, content in self._contents.items():
+            if region.holds(address, 1, self._unit):
+                return content, region.offset_of(address, self._unit)
+        return bytearray(), 0
 
 
 class Target:

@@ -10,8 +10,7 @@ from spwlink import LinkUrl, UrlError
 from stptester.records import View
 from stptester.rmap.settings import Bench, Characteristics, Region
 from stptester.rmap.simulator.defects import DEFECTS
-from stptester.rmap.simulator.device import SimulatedTarget
-from stptester.rmap.simulator.firmware import Firmware
+from stptester.rmap.simulator.device import Firmware, SimulatedTarget
 from stptester.rmap.simulator.oddities import ODDITIES
 from stptester.settings import Duration, encode_custom
 from stptester.text import MILLISECOND

@@ -1,13 +1,38 @@
-"""The simulated target at the far end of a link."""
+"""The simulated target: the reference target with the habits of a real unit, at the far end of a link."""
 
 from collections import deque
+from typing import Any, ClassVar
 
 from spwlink import Item, LinkState, Packet
+from stptester.bench.defects import Catalogue
+from stptester.rmap.node.target import Target
 from stptester.rmap.settings import Bench
-from stptester.rmap.simulator.firmware import Firmware
 from stptester.rmap.wire.packet import FIRST_LOGICAL_ADDRESS
 
 _PATH_ADDRESSES = bytes(range(FIRST_LOGICAL_ADDRESS))
+
+
+class Firmware(Target):
+    """Follows the reference target, and has no odd habit."""
+
+    #: The keys under `[rmap]` and `[device]` that describe it, where the bench file describes no target.
+    rmap: ClassVar[dict[str, Any]] = {}
+    device: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.reply_within_ns = int(bench.timing.reply_within)
+
+    def reaction_ns(self) -> int:
+        """How long it takes over a packet."""
+        return self.reply_within_ns // 100
+
+    def link_restarted(self) -> None:
+        """The reference target carries on as if nothing had happened."""
+
+    def in_order(self, replies: list[Packet]) -> list[Packet]:
+        """Replies that are ready at the same time."""
+        return replies
 
 
 class SimulatedTarget:
@@ -44,3 +69,8 @@ class SimulatedTarget:
 
     def next_deadline_ns(self) -> int | None:
         return self._due_ns
+
+
+#: The modules of `defects` fill it.
+DEFECTS = Catalogue[Firmware]()
+defect = DEFECTS.register

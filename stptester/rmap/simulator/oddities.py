@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from spwlink import Packet
 from stptester.rmap.settings import Region
-from stptester.rmap.simulator.firmware import Firmware
+from stptester.rmap.simulator.device import Firmware
 from stptester.rmap.wire.codec import DecodedCommand, Fault, sealed
 from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, Command, Operation, Reply, Status
 
@@ -181,7 +181,7 @@ class Talkative(Firmware):
     def receive(self, data: bytes, eep: bool) -> list[Packet]:
         self._packets += 1
         others = [Packet(b"\x67\x02\x00\x00" + sealed(self._packets.to_bytes(12))), Packet(b"")]
-        return others * (self._packets % 7 == 0) + super().receive(data, eep)
+        return (others if self._packets % 7 == 0 else []) + super().receive(data, eep)
 
 
 class RouterPort(Firmware):

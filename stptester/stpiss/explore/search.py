@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from stptester.errors import InputError
 from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.world.environment import Environment, Move, World
-from stptester.stpiss.explore.world.labels import Label
+from stptester.stpiss.explore.environment import Environment, Move, World
+from stptester.stpiss.explore.node_states import Label
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_firmware

@@ -4,6 +4,7 @@ Defects and oddities are subclasses of `Firmware`.
 """
 
 from spwlink import Item
+from stptester.bench.defects import Catalogue
 from stptester.stpiss.node.lifecycle import Entry, Input
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.wire.packet import Kind
@@ -46,3 +47,8 @@ class Firmware(Node):
 
     def is_data(self, data: bytes) -> bool:
         return self.codec.kind_of(data) is not Kind.ACK
+
+
+#: The modules of `defects` fill it.
+DEFECTS = Catalogue[Firmware]()
+defect = DEFECTS.register

@@ -22,9 +22,8 @@ from construct import (
     this,
 )
 
-from stptester.stpiss.wire.crc import crc_function
 from stptester.stpiss.wire.layout import Layout
-from stptester.stpiss.wire.notation import FieldTable, read_fields
+from stptester.stpiss.wire.notation import FieldTable, crc_function, read_fields
 
 
 @lru_cache(maxsize=64)

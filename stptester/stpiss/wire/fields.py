@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from stptester.stpiss.wire.crc import Crc
-from stptester.stpiss.wire.notation import MEANINGFUL, FieldTable
+from stptester.stpiss.wire.notation import MEANINGFUL, Crc, FieldTable
 
 
 @dataclass(frozen=True)

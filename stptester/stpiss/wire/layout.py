@@ -7,9 +7,8 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import asdict, force_setattr, replace
 
-from stptester.stpiss.wire.crc import Crc, check_crc
 from stptester.stpiss.wire.fields import Field, lay_out
-from stptester.stpiss.wire.notation import FieldTable, read_fields
+from stptester.stpiss.wire.notation import Crc, FieldTable, check_crc, read_fields
 from stptester.text import parse_hex
 
 MAX_PAYLOAD_BYTES = 1 << 19

@@ -8,8 +8,8 @@ import anycrc
 from msgspec.structs import replace
 
 from stptester.stpiss.wire.codec import Codec, codec_for
-from stptester.stpiss.wire.crc import CRC_WIDTHS, Crc, crc_function
 from stptester.stpiss.wire.fields import format_hex
+from stptester.stpiss.wire.notation import CRC_WIDTHS, Crc, crc_function
 from stptester.stpiss.wire.shape import Shape
 
 _WORD_BYTES = (2, 4, 8)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
-from stptester.stpiss.wire.crc import crc_function
 from stptester.stpiss.wire.fields import Field, lay_out, usual_value
 from stptester.stpiss.wire.layout import Layout
-from stptester.stpiss.wire.notation import MEANINGFUL, read_fields
+from stptester.stpiss.wire.notation import MEANINGFUL, crc_function, read_fields
 
 _KEPT_COMPILED = 512
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, cast
 
 from stptester.errors import InputError
 from stptester.trace.captures.capture import Capture, Frame
-from stptester.trace.captures.pcapng import classic, reader
+from stptester.trace.captures.pcapng import blocks, reader
 from stptester.trace.captures.text.columns import ColumnOptions
 from stptester.trace.captures.text.log import read_text_log
 
@@ -42,10 +42,10 @@ def _frames(capture: Capture, columns: ColumnOptions) -> Iterator[Frame]:
 def _by_format(capture: Capture, file: BinaryIO, columns: ColumnOptions) -> Iterator[Frame]:
     magic = file.read(4)
     file.seek(0)
-    if magic != reader.MAGIC and magic not in classic.VARIANTS:
+    if magic != reader.MAGIC and magic not in blocks.PCAP_VARIANTS:
         return read_text_log(capture, file, columns)
     if columns != ColumnOptions():
         cause = "is no table, so --time, --direction, --data, --time-unit and --to-device do not apply"
         raise InputError(cause, capture.path)
     capture.numbered_by, capture.clock, capture.dated = "frame", "the timestamps of a capture", True
-    return reader.read_pcapng(capture, file) if magic == reader.MAGIC else classic.read_pcap(capture, file)
+    return reader.read_pcapng(capture, file) if magic == reader.MAGIC else blocks.read_pcap(capture, file)

@@ -1,7 +1,10 @@
 """A capture's frames, made into the raw records that an observer takes."""
 
-from collections import deque
+import pickle
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from heapq import merge
+from operator import attrgetter
 from typing import BinaryIO, NamedTuple
 
 from stptester.errors import InputError
@@ -9,15 +12,94 @@ from stptester.protocol import suite_for
 from stptester.records import NO_CLOCK_NS, Identity, Record
 from stptester.settings import Bench
 from stptester.trace.captures.capture import MAX_CAPTURED_PACKET_BYTES, OPPOSITE, Capture, Frame, Way
-from stptester.trace.captures.census import Census
 from stptester.trace.captures.directions import Directions
-from stptester.trace.captures.spool import Spool
 from stptester.trace.reader.lines import MAX_TIME_NS
+
+_MOST_KINDS = 10_000
+_MOST_LISTED = 20
+_WAY_WORDS = {"out": "towards the device", "in": "from the device's side", None: "direction unknown"}
+
+
+#: So much is sorted in memory at once. The merge holds one batch of each such run.
+RUN_BYTES = 32 << 20
+_BATCH_BYTES = 64 << 10
+_FRAME_OVERHEAD_BYTES = 250
+_time_of = attrgetter("time_ns")
+
 
 _PACKETS_PER_PROGRESS = 256
 # These bound the memory that a capture with no clock takes.
 _MOST_HELD_ANSWERS = 1024
 _MOST_HELD_BYTES = 32 << 20
+
+
+class PacketCounts:
+    """How many packets a capture has of each protocol, direction and address."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, Way | None, str, bool]] = Counter()
+        self.packets = self.left_out = 0
+
+    def count(self, way: Way | None, identity: Identity) -> None:
+        self.packets += 1
+        self.left_out += not identity.judged
+        kind = identity.protocol, way, identity.addresses, identity.judged
+        if len(self._counts) < _MOST_KINDS or kind in self._counts:
+            self._counts[kind] += 1
+
+    def lines(self) -> Iterator[str]:
+        """A table of the commonest kinds."""
+        commonest = self._counts.most_common(_MOST_LISTED)
+        rows = [
+            (f"{count:,}", protocol, _WAY_WORDS[way], addresses, "" if judged else "left out")
+            for (protocol, way, addresses, judged), count in commonest
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for number, *cells in rows:
+            yield "  ".join([number.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
+        if more := self.packets - sum(count for _, count in commonest):
+            yield f"and {more:,} more"
+
+
+class _FrameSorter:
+    """Sorts frames by time on the disk, so that a capture of any size and order takes little memory.
+
+    `file` is an empty temporary file that nobody else can write. Equal times keep their order.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._runs: list[range] = []
+        self._frames: list[Frame] = []
+        self._held_bytes = 0
+
+    def add(self, frame: Frame) -> None:
+        self._frames.append(frame)
+        self._held_bytes += len(frame.data) + _FRAME_OVERHEAD_BYTES
+        if self._held_bytes >= RUN_BYTES:
+            self._write_run()
+
+    def in_time_order(self) -> Iterator[Frame]:
+        return merge(*map(self._read_run, self._runs), sorted(self._frames, key=_time_of), key=_time_of)
+
+    def _write_run(self) -> None:
+        self._frames.sort(key=_time_of)
+        start, batch, size = self._file.tell(), [], 0
+        for frame in self._frames:
+            batch.append(frame)
+            size += len(frame.data) + _FRAME_OVERHEAD_BYTES
+            if size >= _BATCH_BYTES or frame is self._frames[-1]:
+                pickle.dump(batch, self._file)
+                batch, size = [], 0
+        self._runs.append(range(start, self._file.tell()))
+        self._frames, self._held_bytes = [], 0
+
+    def _read_run(self, run: range) -> Iterator[Frame]:
+        offset = run.start
+        while offset in run:
+            self._file.seek(offset)
+            batch, offset = pickle.load(self._file), self._file.tell()
+            yield from batch
 
 
 class _Sighting(NamedTuple):
@@ -27,16 +109,16 @@ class _Sighting(NamedTuple):
     identity: Identity
 
 
-class Traffic:
+class CapturedTraffic:
     """Two passes: `survey` learns what only the whole file can tell, and `records` then streams it."""
 
     def __init__(self, capture: Capture, bench: Bench, spool: BinaryIO) -> None:
         self._capture = capture
         self._describer = suite_for(bench).describer
         self._directions = Directions(capture, bench, self._describer)
-        self._spool = Spool(spool)
+        self._sorter = _FrameSorter(spool)
         self._first_ns = 0
-        self.census = Census()
+        self.counts = PacketCounts()
         self.packets = self.span_ns = self.resolution_ns = 0
         self.utc = ""
         #: If so, the other direction is missing, and there is nothing that a check could hold them against.
@@ -70,7 +152,7 @@ class Traffic:
         t, eep_seen = 0, False
         for frame, way, data, identity in self._answers_last():
             t = max(t, frame.time_ns - self._first_ns)
-            self.census.count(way, identity)
+            self.counts.count(way, identity)
             yield Record("log", t, dir=way, bytes=data.hex(), eep=frame.eep)
             if frame.eep and way == "in" and identity.judged and not eep_seen:
                 eep_seen, place = True, f"{self._capture.numbered_by} {frame.number}"
@@ -84,7 +166,7 @@ class Traffic:
             raise self._capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
         self.packets += 1
         self._directions.count(frame)
-        self._spool.add(frame)
+        self._sorter.add(frame)
         if self.only_answers:
             _, way, _, identity = self._sighting(frame)
             self.only_answers = way == "in" and identity.answer
@@ -98,7 +180,7 @@ class Traffic:
         """Within one tick of the clock there is no order, so an answer waits for what it may answer."""
         held: deque[_Sighting] = deque()
         held_bytes = 0
-        for frame in self._spool.in_time_order():
+        for frame in self._sorter.in_time_order():
             while held and (
                 frame.time_ns - held[0].frame.time_ns >= self.resolution_ns
                 or len(held) >= _MOST_HELD_ANSWERS

@@ -5,7 +5,7 @@ from functools import cache
 from stptester.logic.graphs.check import check_graph
 from stptester.logic.parser import parse
 from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.kripke_file import as_kripke
+from stptester.stpiss.explore.files import as_kripke
 from stptester.stpiss.explore.search import build_device, explore
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.wire.packet import Kind

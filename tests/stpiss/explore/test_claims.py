@@ -6,7 +6,7 @@ from stptester.logic.graphs.check import check_graph
 from stptester.logic.parser import parse
 from stptester.stpiss.explore.bounds import Bounds
 from stptester.stpiss.explore.claims import broken_claims, claims_for
-from stptester.stpiss.explore.kripke_file import as_kripke
+from stptester.stpiss.explore.files import as_kripke
 from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.defects.sending import SendsPlainTwice

@@ -5,9 +5,8 @@ import pytest
 
 from stptester.errors import InputError
 from stptester.stpiss.explore.bounds import Bounds
+from stptester.stpiss.explore.node_states import OWN_ATOMS, PAPER_ATOMS, SnapshotCache
 from stptester.stpiss.explore.search import build_device, explore
-from stptester.stpiss.explore.world.labels import OWN_ATOMS, PAPER_ATOMS
-from stptester.stpiss.explore.world.node_states import SnapshotCache
 from stptester.stpiss.wire.packet import Kind
 from tests.stpiss.explore.structures import (
     DEFAULT,

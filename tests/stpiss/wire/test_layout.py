@@ -5,8 +5,8 @@ import msgspec
 import pytest
 from hypothesis import given
 
-from stptester.stpiss.wire.crc import Crc
 from stptester.stpiss.wire.layout import Layout
+from stptester.stpiss.wire.notation import Crc
 from tests.stpiss.wire.layouts import ACK, MESSAGE, ODD, load, tables
 
 ACK_START = ["destination:8", "protocol:8", "source:8", "kind:3"]

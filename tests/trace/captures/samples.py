@@ -10,7 +10,7 @@ from stptester.errors import InputError
 from stptester.settings import LinkSettings
 from stptester.stpiss.settings import Bench
 from stptester.trace.captures.reading import read_capture
-from stptester.trace.captures.traffic import Traffic
+from stptester.trace.captures.traffic import CapturedTraffic
 
 
 def _padded(data):
@@ -59,7 +59,7 @@ def read_traffic(path, bench=None, columns=None):
     """The capture and its traffic, both read to the end, and the records."""
     capture = read_capture(Path(path), columns)
     with TemporaryFile() as spool:
-        traffic = Traffic(capture, bench or Bench(), spool)
+        traffic = CapturedTraffic(capture, bench or Bench(), spool)
         traffic.survey()
         return capture, traffic, list(traffic.records())
 

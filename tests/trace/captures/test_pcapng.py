@@ -11,7 +11,7 @@ from stptester.errors import InputError
 from stptester.records import NO_CLOCK_NS, Record
 from stptester.settings import LinkSettings
 from stptester.stpiss.settings import Bench
-from stptester.trace.captures import spool
+from stptester.trace.captures import traffic as captured_traffic
 from tests.trace.captures.samples import (
     block,
     flags,
@@ -204,7 +204,7 @@ def test_simple_blocks_have_no_clock(tmp_path):
 
 
 def test_a_capture_larger_than_memory_is_sorted_on_the_disk(read, monkeypatch):
-    monkeypatch.setattr(spool, "RUN_BYTES", 100_000)
+    monkeypatch.setattr(captured_traffic, "RUN_BYTES", 100_000)
     ticks = [n * 7919 % 1500 for n in range(1500)]
     rows = read(HEAD + b"".join(packet(tick, MESSAGE + tick.to_bytes(2)) for tick in ticks))
     assert [(row[0], row[2][-2:]) for row in rows] == [(n * 1000, n.to_bytes(2)) for n in range(1500)]

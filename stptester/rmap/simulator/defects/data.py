@@ -1,18 +1,10 @@
 """Defects in the checks of a command's data."""
 
-from stptester.rmap.simulator.defects.catalogue import defect
 from stptester.rmap.simulator.defects.dropping import Overlooking
 from stptester.rmap.simulator.defects.refusing import Misnaming
-from stptester.rmap.simulator.firmware import Firmware
-from stptester.rmap.wire.codec import (
-    DecodedCommand,
-    Fault,
-)
-from stptester.rmap.wire.packet import (
-    Command,
-    Operation,
-    Status,
-)
+from stptester.rmap.simulator.device import Firmware, defect
+from stptester.rmap.wire.codec import DecodedCommand, Fault
+from stptester.rmap.wire.packet import Command, Operation, Status
 
 
 @defect("no-data-crc", "data-crc", "verify-protects")

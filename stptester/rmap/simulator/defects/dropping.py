@@ -3,22 +3,9 @@
 from msgspec.structs import replace
 
 from spwlink import Packet
-from stptester.rmap.simulator.defects.catalogue import defect
-from stptester.rmap.simulator.firmware import Firmware
-from stptester.rmap.wire.codec import (
-    DecodedCommand,
-    Fault,
-    read_header,
-)
-from stptester.rmap.wire.packet import (
-    COMMAND_TYPE,
-    REPLY_TYPE,
-    VERIFY,
-    Command,
-    Operation,
-    Reply,
-    Status,
-)
+from stptester.rmap.simulator.device import Firmware, defect
+from stptester.rmap.wire.codec import DecodedCommand, Fault, read_header
+from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, VERIFY, Command, Operation, Reply, Status
 
 
 class Overlooking(Firmware):
@@ -135,7 +122,7 @@ class HangsOnZeroRead(Hanging):
 
     def encode(self, reply: Reply) -> bytes:
         self.hung = reply.carries_data and not (reply.status or reply.length or reply.instruction & VERIFY)
-        return super().encode(reply) + b"\0" * self.hung
+        return super().encode(reply) + (b"\0" if self.hung else b"")
 
 
 @defect("hangs-on-eep", "recover", subtle=True)

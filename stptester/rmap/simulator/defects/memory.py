@@ -2,19 +2,9 @@
 
 from msgspec.structs import replace
 
-from stptester.rmap.simulator.defects.catalogue import defect
-from stptester.rmap.simulator.firmware import Firmware
-from stptester.rmap.wire.codec import (
-    DecodedCommand,
-)
-from stptester.rmap.wire.packet import (
-    INCREMENT,
-    RMW_LENGTHS,
-    WRITE,
-    Command,
-    Operation,
-    Status,
-)
+from stptester.rmap.simulator.device import Firmware, defect
+from stptester.rmap.wire.codec import DecodedCommand
+from stptester.rmap.wire.packet import INCREMENT, RMW_LENGTHS, WRITE, Command, Operation, Status
 
 
 @defect("loses-writes", "write")
@@ -31,7 +21,7 @@ class WritesOneMore(Firmware):
     """Stores a zero byte past the end of a long write."""
 
     def store(self, command: Command, data: bytes) -> None:
-        super().store(command, data + b"\0" * (len(data) > 256))
+        super().store(command, data + b"\0" if len(data) > 256 else data)
 
 
 @defect("short-writes", "write", subtle=True)

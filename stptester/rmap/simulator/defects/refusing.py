@@ -5,18 +5,9 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from spwlink import Packet
-from stptester.rmap.simulator.defects.catalogue import defect
-from stptester.rmap.simulator.firmware import Firmware
-from stptester.rmap.wire.codec import (
-    DecodedCommand,
-)
-from stptester.rmap.wire.packet import (
-    VERIFY,
-    Command,
-    Operation,
-    Reply,
-    Status,
-)
+from stptester.rmap.simulator.device import Firmware, defect
+from stptester.rmap.wire.codec import DecodedCommand
+from stptester.rmap.wire.packet import VERIFY, Command, Operation, Reply, Status
 
 
 class Misnaming(Firmware):

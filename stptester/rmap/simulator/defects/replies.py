@@ -5,18 +5,9 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from spwlink import Packet
-from stptester.rmap.simulator.defects.catalogue import defect
-from stptester.rmap.simulator.firmware import Firmware
-from stptester.rmap.wire.codec import (
-    sealed,
-)
-from stptester.rmap.wire.packet import (
-    REPLY_ADDRESS_WORDS,
-    WRITE,
-    Command,
-    Operation,
-    Reply,
-)
+from stptester.rmap.simulator.device import Firmware, defect
+from stptester.rmap.wire.codec import sealed
+from stptester.rmap.wire.packet import REPLY_ADDRESS_WORDS, WRITE, Command, Operation, Reply
 
 
 @defect("replies-twice", "reply-once")
@@ -24,7 +15,8 @@ class RepliesTwice(Firmware):
     """Sends each reply to an RMW twice."""
 
     def answer(self, command: Command, status: int, data: bytes) -> list[Packet]:
-        return super().answer(command, status, data) * (1 + (command.operation is Operation.RMW))
+        replies = super().answer(command, status, data)
+        return replies * 2 if command.operation is Operation.RMW else replies
 
 
 @defect("slow-reply", "reply-once", subtle=True)

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 import spwlink
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
 
 

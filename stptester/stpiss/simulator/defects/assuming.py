@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from stptester.stpiss.node.lifecycle import Entry
 from stptester.stpiss.node.primitives import Indication, Request
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet
 
 

@@ -3,8 +3,7 @@
 from stptester.stpiss.node.lifecycle import Entry, State
 from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.node.profile import PriorityName
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Kind
 
 

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from stptester.stpiss.node.lifecycle import Entry, Input
 from stptester.stpiss.node.primitives import Indication, Outcome, Request
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet
 
 

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from stptester.stpiss.node.primitives import Indication
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 
 _UNHEARD = Decoded(Status.FOREIGN, (Fault.SHORT,), None)

@@ -2,8 +2,7 @@
 
 from stptester.stpiss.node.lifecycle import Entry, Input, State
 from stptester.stpiss.node.primitives import Outcome
-from stptester.stpiss.simulator.defects.catalogue import defect
-from stptester.stpiss.simulator.firmware import Firmware
+from stptester.stpiss.simulator.firmware import Firmware, defect
 from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import SECOND
 

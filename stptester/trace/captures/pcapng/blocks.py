@@ -1,4 +1,4 @@
-"""A pcapng as blocks whose options are left as bytes.
+"""The framing of Wireshark's files: a pcap's records, and a pcapng's blocks with their options as bytes.
 
 python-pcapng's own block classes decode every option, and raise on some that Wireshark reads.
 """
@@ -6,16 +6,33 @@ python-pcapng's own block classes decode every option, and raise on some that Wi
 import struct
 from collections.abc import Iterator
 from io import BytesIO
+from itertools import count
 from typing import BinaryIO, NamedTuple
 
 from pcapng.exceptions import PcapngException
 from pcapng.structs import read_block_data, read_options, read_section_header
 
-from stptester.trace.captures.capture import Capture
-from stptester.trace.captures.pcapng.refusals import MAX_BLOCK_BYTES, cut_short
+from stptester.errors import InputError
+from stptester.text import SECOND
+from stptester.trace.captures.capture import Capture, Frame
 
 SECTION, INTERFACE, OLD_PACKET, SIMPLE_PACKET, STATISTICS, PACKET = 0x0A0D0D0A, 1, 2, 3, 5, 6
 _COMMENT = 1
+
+
+#: DLT_USER0 to DLT_USER15.
+USER_LINK_TYPES = range(147, 163)
+#: Checked before reading, since a damaged length could ask for 4 GiB.
+MAX_BLOCK_BYTES = 16 << 20
+
+
+#: By the first four bytes: the header of a record, and the nanoseconds in a tick.
+PCAP_VARIANTS = {
+    struct.pack(f"{order}I", magic): (struct.Struct(f"{order}4I{padding}x"), tick_ns)
+    for magic, tick_ns, padding in ((0xA1B2C3D4, 1000, 0), (0xA1B23C4D, 1, 0), (0xA1B2CD34, 1000, 8))
+    for order in "<>"
+}
+_FILE_HEADER_BYTES = 24
 
 
 class Options(NamedTuple):
@@ -80,3 +97,45 @@ def blocks_in(capture: Capture, file: BinaryIO) -> Iterator[Block]:
         except (PcapngException, struct.error) as error:
             raise cut_short(capture, offset) from error
         yield Block(kind, offset, order, body)
+
+
+def no_user_link_type(capture: Capture) -> InputError:
+    return InputError(
+        "no interface has a user link type (147 to 162); if its frames are bare SpaceWire packets,"
+        " relabel them with `editcap -T user2 IN OUT`",
+        capture.path,
+    )
+
+
+def cut_short(capture: Capture, offset: int) -> InputError:
+    cause = f"cut short or damaged at byte {offset:,}; `editcap IN OUT` keeps the packets before it"
+    return InputError(cause, capture.path)
+
+
+def require_whole(capture: Capture, number: int, captured: int, size: int) -> None:
+    """A shortened packet would look like the device's fault."""
+    if captured < size:
+        cause = f"only {captured} of its {size} bytes were captured"
+        raise capture.error(f"{cause}; capture again with no snapshot length", number)
+
+
+def read_pcap(capture: Capture, file: BinaryIO) -> Iterator[Frame]:
+    """The older format has one link type, and no directions."""
+    head = file.read(_FILE_HEADER_BYTES)
+    if len(head) < _FILE_HEADER_BYTES:
+        raise cut_short(capture, 0)
+    record, capture.resolution_ns = PCAP_VARIANTS[head[:4]]
+    (link_type,) = struct.unpack(f"{record.format[0]}I", head[-4:])
+    if link_type & 0xFFFF not in USER_LINK_TYPES:
+        raise no_user_link_type(capture)
+    for number in count(1):
+        offset, head = file.tell(), file.read(record.size)
+        if not head:
+            return
+        if len(head) < record.size:
+            raise cut_short(capture, offset)
+        seconds, ticks, captured, size = record.unpack(head)
+        if captured > MAX_BLOCK_BYTES or len(data := file.read(captured)) < captured:
+            raise cut_short(capture, offset)
+        require_whole(capture, number, captured, size)
+        yield Frame(number, seconds * SECOND + ticks * capture.resolution_ns, None, data)

@@ -11,7 +11,7 @@ from pcapng.exceptions import PcapngException
 from stptester.records import NO_CLOCK_NS
 from stptester.text import SECOND
 from stptester.trace.captures.capture import Capture, Frame, Way
-from stptester.trace.captures.pcapng import blocks, refusals
+from stptester.trace.captures.pcapng import blocks
 from stptester.trace.captures.pcapng.blocks import Block
 from stptester.trace.captures.pcapng.writer import BARE_PACKETS, EEP_COMMENT, EEP_FLAG, NOT_SHOWN, UNCERTAIN
 
@@ -50,7 +50,7 @@ def read_pcapng(capture: Capture, file: BinaryIO) -> Iterator[Frame]:
         try:
             frame = reader.take(block)
         except (PcapngException, struct.error) as error:
-            raise refusals.cut_short(capture, block.offset) from error
+            raise blocks.cut_short(capture, block.offset) from error
         if frame is not None:
             yield frame
     reader.finish()
@@ -85,7 +85,7 @@ class _Reader:
     def finish(self) -> None:
         self._end_section()
         if self._ignored and self._ignored == self._frames:
-            raise refusals.no_user_link_type(self._capture)
+            raise blocks.no_user_link_type(self._capture)
         if self._ignored:
             why = "as their interfaces have no user link type"
             self._capture.warnings.append(f"frames left out, {why}: {self._ignored:,}")
@@ -104,7 +104,7 @@ class _Reader:
         ticks_each_second = (2 if exponent & 0x80 else 10) ** (exponent & 0x7F)
         interface = _Interface(
             str(len(self._interfaces)),
-            link_type in refusals.USER_LINK_TYPES,
+            link_type in blocks.USER_LINK_TYPES,
             ticks_each_second,
             options.number(_IF_TSOFFSET, "q") * SECOND,
             any(text.endswith(BARE_PACKETS) for text in options.texts(_IF_DESCRIPTION)),
@@ -134,7 +134,7 @@ class _Reader:
     ) -> Frame | None:
         if (interface := self._count_frame(index)) is None:
             return None
-        refusals.require_whole(self._capture, self._frames, captured, size)
+        blocks.require_whole(self._capture, self._frames, captured, size)
         data = block.data(_PACKET_HEADER_BYTES, captured)
         options = block.options(_PACKET_HEADER_BYTES + captured)
         flags = options.number(_EPB_FLAGS, "I")
@@ -150,7 +150,7 @@ class _Reader:
         if (interface := self._count_frame(0)) is None:
             return None
         (size,) = block.fields("I")
-        refusals.require_whole(self._capture, self._frames, len(block.body) - 4, size)
+        blocks.require_whole(self._capture, self._frames, len(block.body) - 4, size)
         self._capture.resolution_ns = NO_CLOCK_NS
         return Frame(self._frames, self._last_ns, None, block.data(4, size), port=interface.name)
 

@@ -1,12 +1,15 @@
 """What comes before a log's first packet: titles, comments, and perhaps a header row."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from stptester.errors import InputError
 from stptester.trace.captures.capture import Capture
+from stptester.trace.captures.pcapng.writer import LINK_TYPE
 from stptester.trace.captures.text.columns import (
     ColumnOptions,
     Columns,
@@ -16,7 +19,6 @@ from stptester.trace.captures.text.columns import (
     split_header,
     words_of,
 )
-from stptester.trace.captures.text.hex_dump import refuse_hex_dump
 from stptester.trace.captures.text.rows import GAP, WAYS, without_comment
 from stptester.trace.captures.text.times import TIME, UNITS
 
@@ -25,6 +27,16 @@ _MOST_CHARACTERS = 100_000
 _HEX_OF_A_PACKET = re.compile(
     r"[0-9a-f]{12}|\b(?:0x)?[0-9a-f]{2}([ ,;:|\t-]{1,2})(?:(?:0x)?[0-9a-f]{2}\1){4}"
 )
+
+
+_FIRST_BYTES = re.compile(r"(?:[IO]\s.{0,40}?)?\b0{4,8}:?\s+[0-9a-f]{2}\s+[0-9a-f]{2}\b", re.IGNORECASE)
+_MARK = re.compile(r"[IO](?:\s+(?=[0-9])|$)", re.IGNORECASE)
+_TIME_FORMS = {
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}T": "ISO",
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2} ": "%Y-%m-%d %H:%M:%S.%f",
+    r"[0-9]{1,2}:[0-9]{2}:": "%H:%M:%S.%f",
+    r"[0-9]+\.[0-9]": "%s.%f",
+}
 
 
 class Line(NamedTuple):
@@ -52,7 +64,7 @@ class Preamble:
 
 def read_preamble(capture: Capture, lines: Iterator[Line], options: ColumnOptions) -> Preamble:
     head = _up_to_first_hex(lines)
-    refuse_hex_dump(capture.path, [line.text[:200] for line in head])
+    _refuse_hex_dump(capture.path, [line.text[:200] for line in head])
     texts = [line for line in head if len(line.text) < _MOST_CHARACTERS and not _has_hex(line)]
     titles = head[: next((place for place, line in enumerate(head) if _may_be_packet(line)), len(head))]
     headers = [line for line in texts if is_header(line.text, options)]
@@ -127,5 +139,18 @@ def _tells_of_unit(title: str) -> bool:
 
 def _warn_of_titles(capture: Capture, lines: list[Line]) -> None:
     if numbers := [str(line.number) for line in lines if without_comment(line.text).strip(",;| ")]:
-        listed = ", ".join(numbers[:10]) + ", ..." * (len(numbers) > 10)
+        listed = ", ".join(numbers[:10]) + (", ..." if len(numbers) > 10 else "")
         capture.warnings.append(f"passed over as a title: line {listed}")
+
+
+def _refuse_hex_dump(path: Path, first_lines: list[str]) -> None:
+    """A hex dump with offsets is for Wireshark's text2pcap to convert."""
+    lines = [line.strip() for line in first_lines]
+    marked = [line[mark.end() :] for line in lines if (mark := _MARK.match(line))]
+    if not marked or not any(map(_FIRST_BYTES.match, lines)):
+        return
+    form = next((form for pattern, form in _TIME_FORMS.items() if re.match(pattern, marked[0])), None)
+    options = ["-D", *(("-t", form) if form else ()), "-l", str(LINK_TYPE)]
+    command = shlex.join(["text2pcap", *options, str(path), f"{path}.pcapng"])
+    caveat = "" if form else ". It has no times, so text2pcap invents some, and no deadline means anything"
+    raise InputError(f"a hex dump with direction marks; convert it with `{command}`{caveat}", path)

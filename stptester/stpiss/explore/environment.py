@@ -5,8 +5,14 @@ from itertools import product
 from typing import NamedTuple
 
 from stptester.stpiss.explore.bounds import INFINITE_TIMER_FACTOR, SIDES, Bounds, packet_atom
-from stptester.stpiss.explore.world.labels import Label, LinkPacket, payload_of
-from stptester.stpiss.explore.world.node_states import Reaction, Snapshot, SnapshotCache
+from stptester.stpiss.explore.node_states import (
+    Label,
+    LinkPacket,
+    Reaction,
+    Snapshot,
+    SnapshotCache,
+    payload_of,
+)
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Request
 from stptester.stpiss.node.semantics import packet_atoms

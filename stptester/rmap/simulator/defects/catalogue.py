@@ -1,7 +1,0 @@
-"""The register of named defects."""
-
-from stptester.bench.defects import Catalogue
-from stptester.rmap.simulator.firmware import Firmware
-
-DEFECTS = Catalogue[Firmware]()
-defect = DEFECTS.register

@@ -1,1 +1,0 @@
-"""Two nodes and the link between them, as a state machine."""
