@@ -82,7 +82,7 @@ class KnockOn(NamedTuple):
     own_matter: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
     """A protocol's atoms, and the words in which a counterexample tells of them.
 

@@ -103,7 +103,7 @@ class Start(Struct, frozen=True, omit_defaults=True):
     resolution_ns: Annotated[int, Meta(ge=0, le=NO_CLOCK_NS)] = 0
 
     @property
-    def overheard(self) -> bool:
+    def is_capture(self) -> bool:
         """Whether the traffic was only recorded, by `import` or `listen`."""
         return self.scenario is not None and not (self.scenario.probed or self.scenario.scripted)
 
@@ -114,7 +114,7 @@ class Start(Struct, frozen=True, omit_defaults=True):
 
 
 class Identity(NamedTuple):
-    """What a protocol makes of one overheard packet."""
+    """What a protocol makes of one captured packet."""
 
     #: Its protocol and its addresses, in words.
     protocol: str
@@ -177,6 +177,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     role: Role | None = None
     #: The labels of a step inside the simulated device, as it gave them.
     labels: tuple[str, ...] = ()
+    #: The data that a scenario expects in answer to this packet, and the mask to compare it under, in hex.
+    expected: tuple[str, ...] = ()
     note: str = ""
     measured: Measured | None = None
     ns: int = 0

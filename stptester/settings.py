@@ -28,9 +28,30 @@ class Hex(bytes):
     """Bytes, which files spell in hex."""
 
 
-class ConsoleSettings(NamedTuple):
-    url: str
-    baud: int
+class Application(NamedTuple):
+    """How the tester reaches the application that runs on the device."""
+
+    #: None leaves the choice to the bench: the console, if there is one.
+    driven_by: Driver | None = None
+    console: str | None = None
+    console_baud: int = 0
+
+
+class Timings(NamedTuple):
+    #: The durations that formulas and steps may name.
+    by_name: dict[str, int]
+    #: A stall of the host that is shorter than this is not worth a mention.
+    tolerance_ns: int
+    #: After a stall this long, a scenario may not have run as written.
+    spoiling_stall_ns: int | None = None
+
+
+class Caveats(NamedTuple):
+    """What every report must say of a bench's settings."""
+
+    #: Whether the packet layout is our own guess.
+    provisional_layout: bool = False
+    remarks: tuple[str, ...] = ()
 
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -160,33 +181,15 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
         link = msgspec.structs.replace(self.link, simulator=commands or UNSET)
         return msgspec.structs.replace(self, link=link)
 
-    @property
-    def provisional(self) -> bool:
-        """Whether the packet layout is our own guess."""
-        return False
-
-    @property
-    def console(self) -> ConsoleSettings | None:
-        return None
-
-    @property
-    def driven_by(self) -> Driver | None:
-        """None leaves the choice to the bench: the console, if there is one."""
-        return None
-
-    @property
-    def tolerance_ns(self) -> int:
-        """A stall of the host that is shorter than this is not worth a mention."""
+    def timings(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> Timings:
+        """Allowing for the time that bytes take."""
         raise NotImplementedError
 
-    @property
-    def spoiling_stall_ns(self) -> int | None:
-        """After a stall this long, a scenario may not have run as written."""
-        return None
+    def application(self) -> Application:
+        return Application()
 
-    def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
-        """The timings that formulas and steps may name, allowing for the time that bytes take."""
-        raise NotImplementedError
+    def caveats(self) -> Caveats:
+        return Caveats()
 
     def disagreements(self) -> Iterator[tuple[Place, str]]:
         """Where the tables contradict each other, and how."""
@@ -196,10 +199,6 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
         """Why these settings leave a check with this rule and these atoms unjudged; else empty."""
         return ""
-
-    def remarks(self) -> list[str]:
-        """What every report must say of these settings."""
-        return []
 
     def on_link_of(self, recorded: "Bench") -> Self:
         """These settings for a recording, whose link and console are facts."""

@@ -63,6 +63,10 @@ def count_bytes(count: int) -> str:
     return "1 byte" if count == 1 else f"{count} bytes"
 
 
+def first_bytes(data: bytes, most: int) -> str:
+    return f"{data[:most].hex(' ')} ..." if len(data) > most else data.hex(" ")
+
+
 def parse_hex(text: str) -> bytes:
     """Hex as it is pasted: spaces, commas, colons, dashes, `0x`, either case. Raises ValueError."""
     data = bytearray()

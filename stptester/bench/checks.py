@@ -66,7 +66,7 @@ def parse_check(
 
 @cache
 def _timings(protocol: str) -> list[str]:
-    return list(suite_named(protocol).settings().durations())
+    return list(suite_named(protocol).settings().timings().by_name)
 
 
 def _on_one_line(check: Check) -> Check:

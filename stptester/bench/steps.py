@@ -54,7 +54,7 @@ def read_step(file: TomlFile, table: Mapping[str, Any], place: Place, protocol: 
     step = file.convert(table, protocol.steps[names[0]], place)
     if isinstance(step, Wait) and step.wait != "settled":
         try:
-            duration_ns(step.wait, protocol.settings().durations())
+            duration_ns(step.wait, protocol.settings().timings().by_name)
         except ValueError as error:
             raise file.error(str(error), place) from error
     return step

@@ -13,8 +13,7 @@ def command(
     Exits 1 if any verdict got worse.
     """
     from stptester.errors import InputError
-    from stptester.report.comparison import Comparison
-    from stptester.report.earlier import read_report
+    from stptester.report.earlier import Comparison, read_report
     from stptester.text import printable, write_output
 
     before, after = read_report(old), read_report(new)

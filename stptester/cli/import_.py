@@ -93,7 +93,7 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
 
     from stptester.errors import BenchError
     from stptester.judge.coverage import Coverage
-    from stptester.judge.passive import record_capture
+    from stptester.judge.labelling import record_capture
     from stptester.report.sentences import sentence
     from stptester.trace.captures.traffic import CapturedTraffic
 

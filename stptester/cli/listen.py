@@ -46,7 +46,7 @@ def command(
 
     from stptester.bench.bench_file import load_bench
     from stptester.interrupts import EXIT_INTERRUPTED, stop_on_signal
-    from stptester.judge.passive import record_capture
+    from stptester.judge.labelling import record_capture
     from stptester.report.files import new_run_folder
     from stptester.report.terminal import banner
     from stptester.report.wording import show_command
@@ -59,7 +59,7 @@ def command(
     stop = Event()
     with open_link(settings) as opened, stop_on_signal(stop):
         path = out or new_run_folder(None) / "listen.jsonl"
-        marks = opened.simulated, settings.provisional
+        marks = opened.simulated, settings.caveats().provisional_layout
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
         _say([f"Listening, and recording to {path}"], stop)
         listener = Listener(settings, opened, duration_ns, count)

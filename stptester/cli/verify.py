@@ -13,9 +13,9 @@ from stptester.text import printable
 if TYPE_CHECKING:
     from stptester.logic.formula import Formula
     from stptester.logic.graphs.kripke import Kripke
-    from stptester.spin.results import Verdict
+    from stptester.spin.results import SearchVerdict
 
-_EXIT_CODES: "dict[Verdict, int]" = {"pass": 0, "fail": 1, "inconclusive": 4}
+_EXIT_CODES: "dict[SearchVerdict, int]" = {"pass": 0, "fail": 1, "inconclusive": 4}
 
 
 def command(
@@ -72,7 +72,7 @@ def _verify_promela(model: Path, defines: list[str], non_progress: bool, as_json
         return _EXIT_CODES[_run_spin(model, defines, non_progress, as_json)]
 
 
-def _run_spin(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> "Verdict":
+def _run_spin(model: Path, defines: list[str], non_progress: bool, as_json: bool) -> "SearchVerdict":
     """A search can take minutes, so each result is printed as soon as it arrives."""
     from stptester.report.spin import print_json, print_result, print_summary
     from stptester.spin.check import check_promela

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
+from typing import Any
 
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import CheckResult, Origin, Verdict
 from stptester.logic.parser import parse
-from stptester.protocol import suite_named
-from stptester.records import Check, Record, ScenarioHeader, Start, View
+from stptester.protocol import Suite, Vocabulary
+from stptester.records import Check, ScenarioHeader, View
 from stptester.settings import Bench
+from stptester.trace.trace import Trace
 
 _MISSING_VIEW = {
     "inside": ReasonCode.NEEDS_INSIDE_VIEW,
@@ -19,6 +21,10 @@ _MISSING_VIEW = {
 
 class CatchAll(Check, frozen=True):
     """The check with which every scenario ends."""
+
+
+class SignOfLife(Check, frozen=True):
+    """That a probe was answered. A waiver of `recover` must not let a dead device pass, so none covers it."""
 
 
 def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
@@ -34,30 +40,27 @@ def result_of(check: Check, verdict: Verdict, reason: Reason) -> CheckResult:
     return CheckResult(check.rule, verdict, check.formula, reason, check.says, check.over, origin=origin)
 
 
-def why_skipped(
-    check: Check, protocol: str, bench: Bench | None, observable: Collection[View] | None
-) -> Reason:
+def why_skipped(check: Check, suite: Suite[Any], observable: Collection[View] | None) -> Reason:
     """No reason if the check can be judged. With no `observable`, everything counts as observed."""
-    if bench and bench.device.waives(check.rule):
+    if suite.bench.device.waives(check.rule) and not isinstance(check, SignOfLife):
         return Reason(ReasonCode.WAIVED)
-    if bench and (note := bench.why_unjudged(check.rule, parse(check.formula).atoms)):
+    if note := suite.bench.why_unjudged(check.rule, parse(check.formula).atoms):
         return Reason(ReasonCode.RULED_OUT_BY_SETTINGS, note=note)
-    if observable is None:
-        return NO_REASON
-    missing = _views_of(check.formula, protocol).difference(observable)
+    missing = () if observable is None else _views_of(check.formula, suite.vocabulary).difference(observable)
     return next((Reason(code) for view, code in _MISSING_VIEW.items() if view in missing), NO_REASON)
 
 
-def durations_for(start: Start, events: list[Record]) -> Mapping[str, int]:
+def durations_for(trace: Trace) -> Mapping[str, int]:
     """The bench's timings by name, allowing for the longest that bytes may have taken."""
-    delays = [event for event in events if event.event == "delay"]
+    delays = [event for event in trace.events if event.event == "delay"]
     link_ns = max((delay.ns for delay in delays), default=0)
     console_ns = max((delay.console_ns for delay in delays), default=0)
-    return (start.bench or suite_named(start.protocol).settings()).durations(link_ns, console_ns)
+    bench: Bench = trace.suite.bench
+    return bench.timings(link_ns, console_ns).by_name
 
 
 @lru_cache(maxsize=1024)
-def _views_of(text: str, protocol: str) -> frozenset[View]:
-    formula, vocabulary = parse(text), suite_named(protocol).vocabulary
-    views = {vocabulary.atoms[atom].view for atom in formula.atoms if atom in vocabulary.atoms}
+def _views_of(text: str, vocabulary: Vocabulary) -> frozenset[View]:
+    formula = parse(text)
+    views = {atom.view for atom in vocabulary.rows(formula.atoms)}
     return frozenset(views.union(vocabulary.further_views(formula)))

@@ -1,6 +1,6 @@
 """One check on one trace."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -11,8 +11,8 @@ from stptester.errors import InputError
 from stptester.judge.checks import durations_for, result_of, why_skipped
 from stptester.judge.clock import Stalls, too_coarse
 from stptester.judge.explanation import Explanation, explain, in_words
+from stptester.judge.labelling import label_anew
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
-from stptester.judge.relabelling import label_anew
 from stptester.judge.results import CheckResult, Verdict
 from stptester.logic.formula import Formula, Op, triggers_of
 from stptester.logic.parser import parse, require_known
@@ -34,22 +34,23 @@ class CheckEvaluator:
         self.trace = trace
         self.stalls = Stalls.among(trace.events)
         self._slack_ns = slack_ns + trace.start.clock_error_ns
-        stated = durations_for(trace.start, [])
+        self._suite = trace.suite
+        stated = self._suite.bench.timings().by_name
         self._deadlines = {name: ns for name, ns in stated.items() if name.endswith("_within")}
-        self._durations: Mapping[str, int] = durations_for(trace.start, trace.events)
+        self._durations = durations_for(trace)
         self._occurring = frozenset[str]().union(*trace.table.label_sets)
         self._spellings = {atom.lower(): atom for atom in self._occurring}
-        self._vocabulary = trace.suite.vocabulary
+        self._vocabulary = self._suite.vocabulary
         self._known_atoms = self._occurring.union(self._vocabulary.atoms)
         self._tables: dict[frozenset[str], tuple[StateTable, Rows | None]] = {}
 
-    def examine(self, check: Check, *, waivable: bool = True) -> CheckResult:
+    def examine(self, check: Check) -> CheckResult:
         """Raises FormulaError for a formula that cannot be asked of this trace."""
-        formula, start = parse(check.formula), self.trace.start
+        formula = parse(check.formula)
         require_known(formula, self._known_atoms, self._durations)
         self._refuse_other_case(formula)
         check = replace(check, says=self._filled_in(check.says))
-        if reason := why_skipped(check, start.protocol, start.bench if waivable else None, start.observable):
+        if reason := why_skipped(check, self._suite, self.trace.start.observable):
             return result_of(check, Verdict.SKIPPED, reason)
         outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:

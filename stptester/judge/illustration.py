@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from stptester.judge.causes.traits import failed_states
+from stptester.judge.causes import failed_states
 from stptester.judge.folding import fold
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.protocol import suite_named
 from stptester.records import Measured, Record
 from stptester.text import MILLISECOND, SECOND
 from stptester.trace.trace import Trace
@@ -42,7 +41,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         result,
         measurements=measurements.all(),
         labels=frozenset(trace.table.label_sets),
-        failed_states=tuple(failed_states(result.checks, trace, suite_named(result.protocol).vocabulary)),
+        failed_states=tuple(failed_states(result.checks, trace)),
     )
     return excerpt.drawn(result, trace) if excerpt else result
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from stptester.errors import InputError
 from stptester.files import seen_from
 from stptester.judge.illustration import illustrate
+from stptester.judge.labelling import label_anew
 from stptester.judge.reasons import Reason, ReasonCode
-from stptester.judge.relabelling import label_anew
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.scenario import judge
 from stptester.records import Check, RunHeader, Start

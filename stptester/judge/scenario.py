@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from stptester.judge.blame.suspects import with_suspects
-from stptester.judge.checks import checks_of, result_of, why_skipped
+from stptester.judge.blame import with_suspects
+from stptester.judge.checks import SignOfLife, checks_of, result_of, why_skipped
 from stptester.judge.clock import Stalls
 from stptester.judge.coverage import gap_in
 from stptester.judge.evaluator import CheckEvaluator
@@ -19,7 +19,7 @@ from stptester.judge.waivers import excuse
 from stptester.records import Check, RunHeader, ScenarioHeader
 from stptester.trace.trace import Trace
 
-_STILL_ALIVE = Check(
+_STILL_ALIVE = SignOfLife(
     "recover",
     "The device still answers after the scenario.",
     "AG(probe & closing & snd -> AF alive)",
@@ -64,7 +64,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
         reason = Reason(ReasonCode.SKIPPED, note=skip)
         override: _Override | None = _Override(reason, Verdict.SKIPPED)
         results = [
-            result_of(check, Verdict.SKIPPED, why_skipped(check, start.protocol, start.bench, None) or reason)
+            result_of(check, Verdict.SKIPPED, why_skipped(check, trace.suite, None) or reason)
             for check in checks
         ]
     else:
@@ -73,7 +73,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
         override = (
             _bench_failed(trace)
             or (_fell_silent(trace, checks, results) if scenario.probed and not so_far else None)
-            or (_capture_unfit(trace) if start.overheard and not formulas else None)
+            or (_capture_unfit(trace) if start.is_capture and not formulas else None)
             or (_too_little_seen(trace, scenario) if checks[0].rule else None)
         )
         if override and override.results is not None:
@@ -132,7 +132,7 @@ def _bench_failed(trace: Trace) -> _Override | None:
         return _Override(Reason(ReasonCode.DAMAGED, line=line, cause=cause))
     if note := _note(trace, "disturbance"):
         return _Override(Reason(ReasonCode.DISTURBED, note=note))
-    spoiling_ns = trace.start.bench.spoiling_stall_ns if trace.start.bench else None
+    spoiling_ns = trace.start.bench.timings().spoiling_stall_ns if trace.start.bench else None
     if spoiling_ns is not None and (longest_ns := Stalls.among(trace.events).longest_ns) >= spoiling_ns:
         return _Override(Reason(ReasonCode.STALLED, stalled_ns=longest_ns))
     return None
@@ -145,8 +145,7 @@ def _fell_silent(trace: Trace, checks: Sequence[Check], results: list[CheckResul
         return None
     if run.hung_in and not alive_at_first:
         return _Override(Reason(ReasonCode.STILL_HUNG, scenario=run.hung_in))
-    # A waiver of `recover` must not let a dead device pass.
-    hang = CheckEvaluator(trace).examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST, waivable=False)
+    hang = CheckEvaluator(trace).examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST)
     if not (alive_at_first or (run.last_answered and hang.verdict is Verdict.FAIL)):
         return _Override(Reason(ReasonCode.NO_SIGN_OF_LIFE), Verdict.ERROR)
     answer = last_answer(trace)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from stptester import __version__
 from stptester.errors import InputError
-from stptester.judge.blame.broken_rules import Blame
-from stptester.judge.causes.grouping import causes_of
+from stptester.judge.blame import Blame
+from stptester.judge.causes import causes_of
 from stptester.judge.illustration import Measurements
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.requirements import judge_requirements
@@ -83,9 +83,10 @@ class Tally:
         """
         start = self._starts[0] if self._starts else Start(0, protocol=self._protocol)
         run, bench = start.run or RunHeader(), start.bench
-        known = suite_named(start.protocol).rules.values()
+        suite = suite_named(start.protocol)
         rules = tuple(
-            self._rule_result(rule, bool(bench and bench.device.waives(rule.name))) for rule in known
+            self._rule_result(rule, bool(bench and bench.device.waives(rule.name)))
+            for rule in suite.rules.values()
         )
         rules, scenarios = self._blame.settle(rules, (*self._scenarios, *self._last_unlisted))
         doubts = [Reason(ReasonCode.BENCH_ERROR, note=trouble)] if trouble else []
@@ -94,6 +95,7 @@ class Tally:
         if still_running:
             doubts.append(Reason(ReasonCode.STILL_RUNNING))
         benches = [each.bench for each in self._starts if each.bench]
+        caveats = [each.caveats() for each in benches]
         return RunResult(
             protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
@@ -104,7 +106,7 @@ class Tally:
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
             simulator=_each_once([each.simulator for each in self._starts]),
-            provisional_layout=any(each.provisional for each in benches),
+            provisional_layout=any(each.provisional_layout for each in caveats),
             unit=_each_once([each.device.name for each in benches]),
             firmware=_each_once([each.device.firmware for each in benches]),
             operator=_each_once([each.tester.operator for each in benches]),
@@ -120,9 +122,9 @@ class Tally:
             measurements=self._measurements.all(),
             warnings=(
                 *self._warnings,
-                *dict.fromkeys(remark for each in benches for remark in each.remarks()),
+                *dict.fromkeys(remark for each in caveats for remark in each.remarks),
             ),
-            causes=causes_of(scenarios, suite_named(start.protocol).vocabulary),
+            causes=causes_of(scenarios, suite.vocabulary),
             requirements=judge_requirements(
                 {name: selectors for each in benches for name, selectors in each.requirements.items()},
                 scenarios,

@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.reasons import Reason
-from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
+from stptester.judge.results import Measurement, RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import suite_named
-from stptester.report import causes, margins, sequence, structure, waivers, wording
+from stptester.report import sequence, structure, summary, wording
 from stptester.report.sentences import sentence
 from stptester.text import format_ms, printable
 
@@ -26,6 +26,11 @@ _VIEWS = {
     "inside": "the device's insides",
 }
 
+#: A measured time's plot against its limits, in SVG pixels.
+_PLOT_WIDTH = 240
+_EDGE = 6
+_NARROWEST_BAR = 3
+
 
 class Entry(NamedTuple):
     scenario: ScenarioResult
@@ -35,7 +40,7 @@ class Entry(NamedTuple):
 
 
 def report_html(run: RunResult) -> str:
-    examples = [causes.example_of(cause, run) for cause in run.causes]
+    examples = [summary.example_of(cause, run) for cause in run.causes]
     troubled = _troubled_entries(run, [scenario for scenario, _ in examples])
     others = _other_entries(run, len(troubled))
     entries = troubled + others
@@ -43,7 +48,6 @@ def report_html(run: RunResult) -> str:
     return template.render(
         run=run,
         protocol=suite_named(run.protocol),
-        waivers=waivers,
         marks=wording.marks(run.simulated, run.provisional_layout, run.simulator),
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=troubled,
@@ -140,8 +144,8 @@ def _environment() -> Environment:
         "Path": Path,
         "count": Counter,
         "wording": wording,
-        "causes": causes,
-        "margins": margins,
+        "summary": summary,
+        "lay_out_margin": lay_out_margin,
         "sequence": sequence,
         "structure": structure,
         "distinct_packets": _distinct_packets,
@@ -149,3 +153,19 @@ def _environment() -> Environment:
         "marked_nodes": _marked_nodes,
     }
     return environment
+
+
+class Plot(NamedTuple):
+    low: float
+    high: float
+    least: float
+    bar_width: float
+    width: int = _PLOT_WIDTH
+
+
+def lay_out_margin(measured: Measurement) -> Plot:
+    times = measured.low_limit_ns, measured.high_limit_ns, measured.least_ns, measured.most_ns
+    scale = (_PLOT_WIDTH - 2 * _EDGE) / max(max(times) - min(times), 1)
+    low, high, least, most = (round(_EDGE + (time - min(times)) * scale, 1) for time in times)
+    bar_width = round(max(most - least, _NARROWEST_BAR), 1)
+    return Plot(low, high, round((least + most - bar_width) / 2, 1), bar_width)

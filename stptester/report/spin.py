@@ -10,11 +10,11 @@ from stptester.spin.results import (
     Counterexample,
     Place,
     Result,
+    SearchVerdict,
     Statement,
     Statistics,
     Step,
     Unreached,
-    Verdict,
     worst_verdict,
 )
 from stptester.text import printable
@@ -24,7 +24,7 @@ MOST_STEPS_SHOWN = 30
 MOST_UNREACHED_SHOWN = 20
 LONGEST_TEXT_SHOWN = 120
 
-_HOLDS: dict[Verdict, bool | None] = {"pass": True, "inconclusive": None, "fail": False}
+_HOLDS: dict[SearchVerdict, bool | None] = {"pass": True, "inconclusive": None, "fail": False}
 
 
 def print_result(result: Result) -> None:

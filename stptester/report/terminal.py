@@ -11,9 +11,8 @@ from stptester import __version__
 from stptester.judge.reasons import ReasonCode
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.report import wording
-from stptester.report.causes import cause_text
 from stptester.report.sentences import sentence
-from stptester.report.waivers import waiver_lines
+from stptester.report.summary import cause_text, waiver_lines
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
 from stptester.text import printable, write_output
 

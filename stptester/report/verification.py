@@ -28,8 +28,12 @@ def print_results(
     else:
         for text, outcome in results:
             print(*map(printable, _lines(kripke, text, outcome, explain)), sep="\n", end="\n\n")
-        held = f"{sum(outcome.holds for _, outcome in results)} of {len(results)} formulas hold; "
-        print(f"{held * bool(results)}{len(kripke.names):,} states, {len(kripke.targets):,} transitions")
+        held = (
+            f"{sum(outcome.holds for _, outcome in results)} of {len(results)} formulas hold; "
+            if results
+            else ""
+        )
+        print(f"{held}{len(kripke.names):,} states, {len(kripke.targets):,} transitions")
     for warning in dict.fromkeys(each for _, outcome in results for each in _warnings(kripke, outcome)):
         warn(warning)
 

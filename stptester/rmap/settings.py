@@ -18,7 +18,7 @@ from stptester.rmap.wire.packet import (
     PROTOCOL_ID,
     RMW_LENGTHS,
 )
-from stptester.settings import Byte, Duration, Place
+from stptester.settings import Byte, Duration, Place, Timings
 from stptester.text import MILLISECOND
 
 MIN_SCRATCH_BYTES = 256
@@ -111,13 +111,10 @@ class Bench(settings.Bench, frozen=True):
     rmap: Characteristics = field(default_factory=Characteristics)
     timing: Timing = field(default_factory=Timing)
 
-    @property
-    def tolerance_ns(self) -> int:
-        return self.timing.reply_within // 4
-
-    def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
+    def timings(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> Timings:
         within_ns = self.timing.reply_within + link_delay_ns
-        return {"reply_within": within_ns, "queue_within": within_ns * (self.rmap.depth or 1)}
+        by_name = {"reply_within": within_ns, "queue_within": within_ns * (self.rmap.depth or 1)}
+        return Timings(by_name, self.timing.reply_within // 4)
 
     def on_link_of(self, recorded: settings.Bench) -> Self:
         """A bench file for `sim://` need not describe the target, which the recording does."""

@@ -81,6 +81,6 @@ class Listener:
             case spwlink.Disturbance():
                 return Heard(Record("disturbance", t, note=arrival.cause), [])
             # Shorter stalls are so common that a day of them would pass the limit of a trace's reader.
-            case Stall() if arrival.ns > self._bench.tolerance_ns:
+            case Stall() if arrival.ns > self._bench.timings().tolerance_ns:
                 return Heard(Record("stall", t, ns=arrival.ns), [])
         return None

@@ -106,7 +106,13 @@ class Session:
     @property
     def banner(self) -> str:
         bench = self.bench
-        return banner(bench.device.name, bench.link.url, self.traits.simulated, bench.provisional, self.seed)
+        return banner(
+            bench.device.name,
+            bench.link.url,
+            self.traits.simulated,
+            bench.caveats().provisional_layout,
+            self.seed,
+        )
 
     @cached_property
     def tester(self) -> Tester:
@@ -123,9 +129,7 @@ class Session:
     def why_unjudged(self, scenario: Scenario) -> str:
         """Empty if this bench can judge any of its checks."""
         observable = self.traits.observable
-        reasons = [
-            why_skipped(check, self.suite.name, self.bench, observable) for check in scenario.own_checks
-        ]
+        reasons = [why_skipped(check, self.suite, observable) for check in scenario.own_checks]
         return sentence(reasons[0]) if all(reasons) else ""
 
     def plan(self, scenario: Scenario, earlier: Sequence[Any] = (), round_number: int = 1) -> Plan:

@@ -10,7 +10,7 @@ from stptester.spin.pan.output import Search, unreached_statements
 from stptester.spin.pan.source import WITH_ACCEPT_LABELS, WITHOUT_ASSERTIONS, generate
 from stptester.spin.pan.trail import replay_with_pan, replay_with_spin
 from stptester.spin.pan.verifier import Limits, Mode, Pan
-from stptester.spin.results import Counterexample, Kind, Result, Statement, Unreached, Verdict
+from stptester.spin.results import Counterexample, Kind, Result, SearchVerdict, Statement, Unreached
 from stptester.spin.tools import require_tools
 
 DEFAULT_LIMITS = Limits()
@@ -83,7 +83,7 @@ class _Checks:
         found = self._search(mode)
         check = (kind, name or kind, formula or _PROPERTIES[kind])
         if found.error is None:
-            verdict: Verdict = "pass" if found.complete else "inconclusive"
+            verdict: SearchVerdict = "pass" if found.complete else "inconclusive"
             return Result(*check, verdict, found.cut_short or "", found.statistics, None)
         reason = _violation(kind, found.error)
         if reason is None:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Verdict = Literal["pass", "inconclusive", "fail"]
+SearchVerdict = Literal["pass", "inconclusive", "fail"]
 Kind = Literal["assertions", "deadlock", "ltl", "never", "acceptance", "non-progress"]
 
 #: From best to worst.
-VERDICTS: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
+VERDICTS: tuple[SearchVerdict, ...] = ("pass", "inconclusive", "fail")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Result:
     kind: Kind
     name: str
     formula: str
-    verdict: Verdict
+    verdict: SearchVerdict
     reason: str
     statistics: Statistics | None
     counterexample: Counterexample | None
@@ -73,5 +73,5 @@ class Unreached:
     """None if no search covered every state."""
 
 
-def worst_verdict(results: Iterable[Result]) -> Verdict:
+def worst_verdict(results: Iterable[Result]) -> SearchVerdict:
     return max((result.verdict for result in results), key=VERDICTS.index)

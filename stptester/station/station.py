@@ -67,14 +67,14 @@ class LinkTraits:
         cls, bench: Bench, capabilities: frozenset[Capability], simulated: bool = False, assumed: bool = False
     ) -> Self:
         # The built-in simulator has a console of its own, so a bench file can be tried on it unchanged.
-        has_port = bench.console is not None and not bench.has_built_in_device
+        has_port = bool(bench.application().console) and not bench.has_built_in_device
         has_console = has_port or Capability.CONSOLE in capabilities
         seen: dict[View, bool] = {
             "link": True,
             "console": has_console,
             "inside": Capability.INSIGHT in capabilities,
         }
-        driven_by = bench.driven_by or "console"
+        driven_by = bench.application().driven_by or "console"
         if driven_by == "console" and not has_console:
             driven_by = "nothing"
         views = tuple(view for view in seen if seen[view])
@@ -92,10 +92,11 @@ def open_link(bench: Bench) -> spwlink.Link:
 
 
 def open_console(bench: Bench) -> ConsolePort | None:
-    if bench.console is None or bench.has_built_in_device:
+    application = bench.application()
+    if not application.console or bench.has_built_in_device:
         return None
     try:
-        return ConsolePort(*bench.console)
+        return ConsolePort(application.console, application.console_baud)
     except OSError as error:
         raise BenchLostError(f"cannot open the console: {error}") from error
 
@@ -110,7 +111,9 @@ class Station:
         self.tap: Callable[[Packet], None] | None = None
         self._path, self._strip = bytes(bench.link.path), bench.link.strip
         self._lines = LineSplitter()
-        self._virtual_slice_ns = max(min(filter(None, bench.durations().values())) // _SLICES_PER_TIMING, 1)
+        self._virtual_slice_ns = max(
+            min(filter(None, bench.timings().by_name.values())) // _SLICES_PER_TIMING, 1
+        )
         self._ready: deque[Item | Line | Stall] = deque()
         self._looked_ns = self._console_read_ns = link.now_ns()
 

@@ -82,7 +82,7 @@ class Describer:
         self._strip = bench.link.strip
         self._addresses = bench.tester.address, bench.device.address
         self._explained: set[Hashable] = set()
-        if bench.driven_by == "telemetry":
+        if bench.device.driven_by == "telemetry":
             self.roles = {**self.roles, "wait": "the tester chooses a telemetry packet"}
 
     def dissect(self, data: bytes, eep: bool, direction: Direction | None) -> _Dissection:

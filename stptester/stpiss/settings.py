@@ -9,7 +9,7 @@ from msgspec.structs import force_setattr, replace
 
 from stptester import settings
 from stptester.errors import suggest
-from stptester.settings import ConsoleSettings, Driver, Hex, Number, Place
+from stptester.settings import Application, Caveats, Driver, Hex, Number, Place, Timings
 from stptester.stpiss.node.profile import USUAL_PRIORITY, BufferSizes, PriorityName, Profile, Room
 from stptester.stpiss.rules import RULES
 from stptester.stpiss.timing import Timing
@@ -81,39 +81,23 @@ class Bench(settings.Bench, frozen=True):
     timing: Timing = field(default_factory=Timing)
     layout: Layout = field(default_factory=Layout)
 
-    @property
-    def provisional(self) -> bool:
-        return self.layout.provisional
-
-    @property
-    def console(self) -> ConsoleSettings | None:
-        return ConsoleSettings(self.device.console, self.device.console_baud) if self.device.console else None
-
-    @property
-    def driven_by(self) -> Driver | None:
-        return self.device.driven_by
-
-    @property
-    def tolerance_ns(self) -> int:
-        return self.timing.tolerance
-
-    @property
-    def spoiling_stall_ns(self) -> int:
-        """Packets may have expired unseen."""
+    def timings(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> Timings:
+        """After a stall of half a lifetime, packets may have expired unseen."""
         timing = self.timing
-        return min(timing.lifetime_command, timing.lifetime_urgent, timing.lifetime_general) // 2
+        shortest_ns = min(timing.lifetime_command, timing.lifetime_urgent, timing.lifetime_general)
+        return Timings(timing.by_name(link_delay_ns, console_delay_ns), timing.tolerance, shortest_ns // 2)
 
-    def durations(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> dict[str, int]:
-        return self.timing.by_name(link_delay_ns, console_delay_ns)
+    def application(self) -> Application:
+        return Application(self.device.driven_by, self.device.console, self.device.console_baud)
 
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
-        if self.driven_by in ("echo", "operator", "telemetry") and any(
+        if self.device.driven_by in ("echo", "operator", "telemetry") and any(
             atom.startswith("status_") for atom in atoms
         ):
             return "only a request made on the console has a status"
         if self.device.max_sendings == 1 and "resent" in atoms and "qos_ng" not in atoms:
             return "with max_sendings = 1 nothing is resent"
-        return self._why_not_by_telemetry(rule, set(atoms)) if self.driven_by == "telemetry" else ""
+        return self._why_not_by_telemetry(rule, set(atoms)) if self.device.driven_by == "telemetry" else ""
 
     def _why_not_by_telemetry(self, rule: str, atoms: set[str]) -> str:
         if rule in ("send-once", "stop", "lifetime") and not self.device.distinct_payloads:
@@ -127,15 +111,16 @@ class Bench(settings.Bench, frozen=True):
     def usual_size(self, kind: Kind) -> int:
         """Of the payload that the tester sends unless a step says otherwise."""
         sizes, is_message = codec_for(self.layout).shape(kind).sizes, kind in (Kind.URGENT, Kind.GENERAL)
-        wanted = len(self.device.message_prefix) * is_message + _USUAL_PAYLOAD_BYTES
+        wanted = (len(self.device.message_prefix) if is_message else 0) + _USUAL_PAYLOAD_BYTES
         return sizes[min(bisect_left(sizes, wanted), len(sizes) - 1)]
 
-    def remarks(self) -> list[str]:
+    def caveats(self) -> Caveats:
         """The default's filler goes without saying: the whole layout is then marked as provisional."""
         shapes = zip(self.layout.shapes.values(), Layout().shapes.values(), strict=True)
         if not self.layout.examples and all(own.fields == default.fields for own, default in shapes):
-            return []
-        return [each for each in (filler_list(self.layout), *filler_warnings(self.layout)) if each]
+            return Caveats(self.layout.provisional)
+        remarks = filler_list(self.layout), *filler_warnings(self.layout)
+        return Caveats(self.layout.provisional, tuple(filter(None, remarks)))
 
     def on_link_of(self, recorded: settings.Bench) -> Self:
         device = replace(self.device, console=Bench.of(recorded).device.console)

@@ -52,7 +52,7 @@ class StpIss(Suite[Bench]):
         self.describer = Describer(bench)
 
     def observer(self, start: Start, slack_ns: int) -> Observer:
-        return (CaptureObserver if start.overheard else RunObserver)(start, slack_ns)
+        return (CaptureObserver if start.is_capture else RunObserver)(start, slack_ns)
 
     def planner(self, traits: LinkTraits) -> Planner:
         return Planner(self.bench, traits)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from stptester.judge.results import Measurement, Verdict
-from stptester.report.comparison import Comparison
+from stptester.report.earlier import Comparison
 from tests.report.runs import run_of, scenario
 
 STORED = Path(__file__).parents[1] / "formats" / "1" / "run"

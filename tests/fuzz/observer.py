@@ -6,8 +6,7 @@ time that has passed, a byte for the role and EEP, and the rest.
 
 from itertools import product
 
-from stptester.judge.overhearing import observer_for
-from stptester.judge.relabelling import label_anew
+from stptester.judge.labelling import label_anew, observer_for
 from stptester.records import Record, Role, ScenarioHeader, Start
 from stptester.stpiss.describer import Describer
 from stptester.stpiss.settings import Bench, DeviceSettings

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from stptester.judge.blame.broken_rules import Blame
+from stptester.judge.blame import Blame
 from stptester.judge.reasons import NO_REASON
 from stptester.judge.results import CheckResult, ScenarioResult, Suspects, Verdict
 from stptester.stpiss.simulator.defects import DEFECTS

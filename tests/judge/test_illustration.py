@@ -1,7 +1,7 @@
 from stptester.judge.illustration import Measurements
 from stptester.judge.results import Measurement
 from stptester.records import Measured
-from stptester.report.margins import lay_out_margin
+from stptester.report.html import lay_out_margin
 from stptester.report.wording import format_times, is_outside_limits, left_out_lines
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stptester.errors import BenchLostError
-from stptester.judge.relabelling import label_anew
+from stptester.judge.labelling import label_anew
 from stptester.records import FORMAT, Record, Start
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import FileSpool, Recorder

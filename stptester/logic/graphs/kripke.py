@@ -43,7 +43,8 @@ class Kripke:
         stuck = np.flatnonzero(self.offsets[1:] == self.offsets[:-1])
         if len(stuck):
             names = ", ".join(f"'{printable(self.names[state])}'" for state in stuck[:_MOST_NAMES_TO_LIST])
-            more = f" and {len(stuck) - _MOST_NAMES_TO_LIST:,} more" * (len(stuck) > _MOST_NAMES_TO_LIST)
+            unlisted = len(stuck) - _MOST_NAMES_TO_LIST
+            more = f" and {unlisted:,} more" if unlisted > 0 else ""
             raise InputError(f"no successor for {names}{more}; give a final state a transition to itself")
 
     @classmethod

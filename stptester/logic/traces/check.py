@@ -8,9 +8,8 @@ from stptester.logic.formula import Formula, asks_for_trigger, triggers_of
 from stptester.logic.traces.evidence import Evidence, explain
 from stptester.logic.traces.labels import TraceLabels
 from stptester.logic.traces.table import StateTable
-from stptester.logic.traces.tree import SINK, Over, tree_of
-
-__all__ = ["Evidence", "TraceOutcome", "check_trace"]
+from stptester.logic.traces.tree import SINK, tree_of
+from stptester.records import Over
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,14 @@ the carry of one addition, whatever the number of branches. Ten million states t
 """
 
 from functools import cached_property
-from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stptester.logic.traces.table import StateTable
+from stptester.records import Over
 
-Over = Literal["packets", "timeline"]
 States = int
 SINK: States = 1
 

@@ -19,6 +19,7 @@ from stptester.rmap.wire.packet import (
     status_text,
 )
 from stptester.rmap.wire.wording import OFFSETS
+from stptester.text import first_bytes
 
 _SHOWN_BYTES = 32
 _MOST_STATUSES_NAMED = 6
@@ -113,7 +114,7 @@ def _resembles(data: bytes, offset: int, command: Command | None) -> bool:
 
 
 def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench) -> Facts:
-    shown = data[:_SHOWN_BYTES].hex(" ") + " ..." * (len(data) > _SHOWN_BYTES)
+    shown = first_bytes(data, _SHOWN_BYTES)
     if answer.decoded is None:
         return {"answer": "", "malformed": f"its header is cut or damaged: {shown}"}
     reply, command = answer.decoded.reply, transaction.expectation.command

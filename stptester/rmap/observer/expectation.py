@@ -135,9 +135,9 @@ def _within_limits(command: Command, declared: Characteristics) -> bool:
 def _status_of_unstated_limit(command: Command, declared: Characteristics) -> int:
     if command.operation is Operation.VERIFIED_WRITE:
         unstated = not declared.limits_verified_writes
-        return Status.VERIFY_BUFFER_OVERRUN * (unstated and command.length > SMALLEST_VERIFY_BUFFER)
+        return Status.VERIFY_BUFFER_OVERRUN if unstated and command.length > SMALLEST_VERIFY_BUFFER else 0
     limit = declared.max_read if command.operation is Operation.READ else declared.max_write
-    return Status.NOT_AUTHORISED * (limit is None and command.length > SMALLEST_LENGTH_LIMIT)
+    return Status.NOT_AUTHORISED if limit is None and command.length > SMALLEST_LENGTH_LIMIT else 0
 
 
 def _note_memory(expectation: Expectation, command: Command, declared: Characteristics) -> None:

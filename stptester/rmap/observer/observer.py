@@ -25,7 +25,7 @@ class Observer:
         """Every deadline is in a formula's window, so a stall's slack changes no state."""
         self._bench = bench = Bench.of(start.bench)
         self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
-        self._overheard = not (start.scenario and start.scenario.probed)
+        self._unprobed = not (start.scenario and start.scenario.probed)
         self.scratch = ScratchWatch(bench.rmap)
         self.recent: deque[Transaction] = deque(maxlen=_REMEMBERED)
         #: Those that are unanswered, and whose time is not over.
@@ -74,9 +74,11 @@ class Observer:
         command, transit_ns = expectation.command, self._transit_ns(data, expectation)
         atoms = (*_INHERITED.get(record.role or "", ()), *self._atoms_of(expectation))
         note = self._note_fault(record, data, expectation, atoms)
-        atoms += ("recovering",) * bool(note)
+        if note:
+            atoms += ("recovering",)
         queue = self._waiting[-(self._bench.rmap.depth or 1) :]
         begins_ns = max([record.t, *(each.deadline_ns for each in queue if "overlapping" not in atoms)])
+        expected = record.expected or record.labels  # Older traces have it in `labels`.
         transaction = Transaction(
             self._numbers + 1,
             atoms,
@@ -84,9 +86,7 @@ class Observer:
             begins_ns + self._bench.timing.reply_within + transit_ns,
             expectation,
             self.scratch.span_of(command) if command and expectation.dropped != "header_crc" else None,
-            (bytes.fromhex(record.labels[0]), bytes.fromhex(record.labels[1]))
-            if len(record.labels) == 2
-            else None,
+            (bytes.fromhex(expected[0]), bytes.fromhex(expected[1])) if len(expected) == 2 else None,
         )
         transaction.transit_ns = transit_ns
         self._begin(transaction)
@@ -98,8 +98,10 @@ class Observer:
 
     def _begin(self, transaction: Transaction) -> None:
         for other in self._waiting:
-            other.rivals += [transaction] * transaction.may_write
-            transaction.rivals += [other] * other.may_write
+            if transaction.may_write:
+                other.rivals.append(transaction)
+            if other.may_write:
+                transaction.rivals.append(other)
         self._numbers += 1
         if len(self.recent) == _REMEMBERED:
             # Else each would keep the one before it alive.
@@ -113,14 +115,18 @@ class Observer:
         command, errors = expectation.command, expectation.errors
         ahead = sum("probe" not in each.atoms for each in self._waiting)
         overlapping = ahead >= (self._bench.rmap.depth or 1)
-        atoms = ["behind"] * bool(ahead) + ["overlapping"] * overlapping
+        atoms = ["behind", "overlapping"] if overlapping else ["behind"] if ahead else []
         if expectation.dropped or command is None:
             return [*atoms, "faulty", expectation.dropped]
-        atoms += ["command", "faulty" if errors else "correct", *errors, *["several"] * (len(errors) > 1)]
+        atoms += ["command", "faulty" if errors else "correct", *errors]
+        if len(errors) > 1:
+            atoms.append("several")
         if errors and expectation.data_is_good and errors.keys() <= {"too_much", "eep"}:
             atoms.append("after_data_crc")
         if command.wants_reply:
-            atoms += ["wants_reply"] + ["reply_due"] * (not (overlapping or expectation.may_be_ignored))
+            atoms.append("wants_reply")
+            if not (overlapping or expectation.may_be_ignored):
+                atoms.append("reply_due")
         return [*atoms, *self._kind_atoms(command)]
 
     def _kind_atoms(self, command: Command) -> list[str]:
@@ -156,7 +162,8 @@ class Observer:
         command, size = expectation.command, len(data)
         if command and not expectation.dropped:
             size += len(command.reply_path) + reply_header_size(command.instruction) + 1
-            size += command.size * (expectation.correct and command.operation is not Operation.WRITE)
+            if expectation.correct and command.operation is not Operation.WRITE:
+                size += command.size
         return size * self._byte_ns + 2 * self._latency_ns
 
     # From the target
@@ -170,8 +177,10 @@ class Observer:
         to_another = (
             answer and answer.decoded and answer.decoded.reply.initiator != self._bench.tester.address
         )
-        if not data or (others_may_talk and (answer is None or (to_another and not self._bench.link.direct))):
-            self._alone(record, "background", *["other_traffic"] * bool(data))
+        if not data:
+            self._alone(record, "background")
+        elif others_may_talk and (answer is None or (to_another and not self._bench.link.direct)):
+            self._alone(record, "background", "other_traffic")
         elif answer is None and silent:
             silent[-1].label(record, "tester", "rcv", "junk", note=f"no RMAP reply: {data[:32].hex(' ')}")
         elif self._may_predate(record):
@@ -182,26 +191,24 @@ class Observer:
         return []
 
     def _may_predate(self, record: Record) -> bool:
-        if self._overheard:
-            return record.t <= self._bench.durations()["queue_within"]
+        if self._unprobed:
+            return record.t <= self._bench.timings().by_name["queue_within"]
         return not self._alive
 
     def _alone(self, record: Record, *atoms: str, note: str = "") -> None:
         self._numbers += 1
-        record.event, record.packet, record.atoms, record.note = (
-            "state",
-            self._numbers,
-            ("tester", *atoms),
-            note,
-        )
+        record.event, record.packet = "state", self._numbers
+        record.atoms, record.note = ("tester", *atoms), note
 
     def _answered(
         self, record: Record, data: bytes, answer: Answer, transaction: Transaction
     ) -> list[Record]:
         facts, first = facts_of(answer, transaction, data, self._bench), not transaction.answered
+        if not first:
+            facts["surplus"] = ""
         # In a capture, an EEP may be the link's doing.
-        doubtful = answer.ambiguous or (record.eep and self._overheard)
-        facts |= dict.fromkeys(["surplus"] * (not first) + ["ambiguous"] * doubtful, "")
+        if answer.ambiguous or (record.eep and self._unprobed):
+            facts["ambiguous"] = ""
         if "probe" in transaction.atoms:
             facts["alive"], self._alive = "", True
         timed = first and transaction.reply_due and "behind" not in transaction.atoms

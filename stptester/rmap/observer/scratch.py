@@ -10,6 +10,7 @@ from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.settings import Characteristics
 from stptester.rmap.wire.packet import Command, Operation
 from stptester.rmap.wire.wording import format_address
+from stptester.text import first_bytes
 
 #: The widths that a target's words may have.
 _WIDTHS = (1, 2, 4, 8)
@@ -142,7 +143,8 @@ class ScratchWatch:
         places = [data[:width] for width in _WIDTHS if (data[:width] * len(data)).startswith(data)]
         fits = any(not self.model.contradictions(span.start, place) for place in places)
         note = f"{_excerpt(data)} is not the word at {self._address(span.start)}, again and again"
-        yield read.label(Record("state", t), "read_back", *["as_expected"] * fits, note="" if fits else note)
+        atoms = ("read_back", "as_expected") if fits else ("read_back",)
+        yield read.label(Record("state", t), *atoms, note="" if fits else note)
 
     def _shows(self, span: range, earlier: Transaction) -> bool:
         """Whether a read of this span could have contradicted what the command should have left."""
@@ -204,4 +206,4 @@ def _covers(span: range, named: range | None) -> bool:
 
 
 def _excerpt(data: bytes) -> str:
-    return data[: 2 * _SHOWN_BYTES].hex(" ") + " ..." * (len(data) > 2 * _SHOWN_BYTES)
+    return first_bytes(data, 2 * _SHOWN_BYTES)

@@ -85,7 +85,7 @@ class Conductor(protocol.Conductor):
             case Wait(wait="settled"):
                 initiator.settle()
             case Wait():
-                initiator.wait(duration_ns(step.wait, self._commands.bench.durations()))
+                initiator.wait(duration_ns(step.wait, self._commands.bench.timings().by_name))
             case Restart():
                 self._prepare(range(FIRST_PLACE))
                 initiator.settle()

@@ -42,13 +42,15 @@ class Initiator(Traffic[Observer]):
         self._newest_arrival = b""
 
     def send(
-        self, packet: Packet, role: Role | None = None, labels: tuple[str, ...] = (), fault: str = ""
+        self, packet: Packet, role: Role | None = None, expected: tuple[str, ...] = (), fault: str = ""
     ) -> Transaction:
-        self._transmit(self._harmless(packet, role), role, labels, fault)
+        self._transmit(self._harmless(packet, role), role, expected, fault)
         return self.observer.recent[-1]
 
-    def begin(self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()) -> Transaction:
-        return self.send(Packet(encode_command(replace(command, transaction=next(self.ids)))), role, labels)
+    def begin(
+        self, command: Command, role: Role | None = None, expected: tuple[str, ...] = ()
+    ) -> Transaction:
+        return self.send(Packet(encode_command(replace(command, transaction=next(self.ids)))), role, expected)
 
     def finish(self, transaction: Transaction) -> bool:
         """Waits for an answer or, if none is due, until none can be. Gives whether one came."""
@@ -58,10 +60,10 @@ class Initiator(Traffic[Observer]):
         )
 
     def transact(
-        self, command: Command, role: Role | None = None, labels: tuple[str, ...] = ()
+        self, command: Command, role: Role | None = None, expected: tuple[str, ...] = ()
     ) -> Transaction:
         """Raises Unanswered."""
-        transaction = self.begin(command, role, labels)
+        transaction = self.begin(command, role, expected)
         if not self.finish(transaction):
             raise Unanswered
         return transaction
@@ -109,7 +111,9 @@ class Initiator(Traffic[Observer]):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
         return packet
 
-    def _transmit(self, packet: Packet, role: Role | None, labels: tuple[str, ...], fault: str = "") -> None:
+    def _transmit(
+        self, packet: Packet, role: Role | None, expected: tuple[str, ...], fault: str = ""
+    ) -> None:
         """The packet has passed the guard."""
         t = self.now_ns()
         self.station.send(packet)
@@ -122,7 +126,7 @@ class Initiator(Traffic[Observer]):
                 bytes=packet.data.hex(),
                 eep=packet.eep,
                 role=role,
-                labels=labels,
+                expected=expected,
                 fault=fault,
             )
         )

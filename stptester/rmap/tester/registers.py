@@ -17,7 +17,7 @@ def register_command(step: Read | Write, commands: Commands) -> Command:
 
 
 def expected_of(step: Read | Write) -> tuple[str, ...]:
-    """The data and the mask in hex, for the record's `labels`."""
+    """The data and the mask in hex, for the record's `expected`."""
     if isinstance(step, Write) or step.expect is None:
         return ()
     return step.expect.hex(), (step.mask or b"\xff" * len(step.expect)).hex()

@@ -64,11 +64,11 @@ class Checkup:
 
 
 def check_stalls(bench: Bench, records: list[Record]) -> Finding:
-    tolerance, longest_ns = format_ms(bench.tolerance_ns), Stalls.among(records).longest_ns
+    tolerance, longest_ns = format_ms(bench.timings().tolerance_ns), Stalls.among(records).longest_ns
     if not longest_ns:
         return ok("host", f"It never stood still; tolerance is {tolerance}.")
     text = f"It stood still for up to {format_ms(longest_ns)}; tolerance is {tolerance}."
-    if longest_ns <= bench.tolerance_ns:
+    if longest_ns <= bench.timings().tolerance_ns:
         return ok("host", text)
     return note(
         "host",

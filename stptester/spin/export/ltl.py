@@ -9,12 +9,11 @@ usual examples of formulas that become weaker when their quantifiers are dropped
 from collections.abc import Callable
 
 from stptester.logic.formula import Formula, Op
+from stptester.logic.obligation import Claim
 
 # SPIN's translation of a claim takes time exponential in its temporal operators, and has fixed buffers.
 MOST_TEMPORAL_OPERATORS = 6
 MOST_CLAIM_PARTS = 40
-
-_Signed = tuple[Formula, bool]
 
 _DUAL = {Op.FINALLY: Op.GLOBALLY, Op.GLOBALLY: Op.FINALLY, Op.UNTIL: Op.RELEASE, Op.RELEASE: Op.UNTIL}
 # The one operand that may itself be temporal.
@@ -34,35 +33,28 @@ _SPELLING = {
 
 
 def is_exportable(formula: Formula) -> bool:
-    pending = [(formula, True)]
+    pending = [Claim(formula, True)]
     parts = operators = 0
     while pending:
-        part, positive = pending.pop()
+        claim = pending.pop()
         parts += 1
-        operators += bool(part.quantifier)
-        operands = _signed_operands(part, positive) if part.temporal else []
-        if operands is None or parts > MOST_CLAIM_PARTS or operators > MOST_TEMPORAL_OPERATORS:
+        operators += bool(claim.formula.quantifier)
+        if parts > MOST_CLAIM_PARTS or operators > MOST_TEMPORAL_OPERATORS:
             return False
-        pending += operands
+        if claim.formula.temporal:
+            if not _is_in_the_fragment(claim):
+                return False
+            pending += claim.parts
     return True
 
 
-def _signed_operands(formula: Formula, positive: bool) -> list[_Signed] | None:
-    """Each operand and whether it stands unnegated, or None if this operator leaves the fragment."""
-    op, operands = formula.op, formula.operands
-    signed = [
-        (operand, positive != (op is Op.NOT or (op is Op.IMPLIES and index == 0)))
-        for index, operand in enumerate(operands)
-    ]
-    temporal = [index for index, operand in enumerate(operands) if operand.temporal]
-    if formula.quantifier:
-        universal = (formula.quantifier == "A") == positive
-        nesting = _NESTING_OPERAND.get(op if positive else _DUAL.get(op, Op.FINALLY))
-        fits = universal and op is not Op.NEXT and not formula.window and set(temporal) <= {nesting}
-    else:
-        conjunction = (op is Op.AND) == positive
-        fits = op is not Op.IFF and (conjunction or len(temporal) == 1)
-    return signed if fits else None
+def _is_in_the_fragment(claim: Claim) -> bool:
+    formula, op = claim.formula, claim.formula.op
+    temporal = {index for index, operand in enumerate(formula.operands) if operand.temporal}
+    if not formula.quantifier:
+        return op is not Op.IFF and (claim.needs_every_part or len(temporal) == 1)
+    nesting = _NESTING_OPERAND.get(op if claim.wanted else _DUAL.get(op, Op.FINALLY))
+    return claim.universal and op is not Op.NEXT and not formula.window and temporal <= {nesting}
 
 
 def spell(formula: Formula, variable_for: Callable[[Formula], str | None]) -> str:

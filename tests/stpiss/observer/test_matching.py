@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from stptester.judge.relabelling import label_anew
+from stptester.judge.labelling import label_anew
 from stptester.records import FORMAT, Record, ScenarioHeader, Start
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import codec_for

@@ -29,7 +29,7 @@ def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]
     unstripped: list[spwlink.Packet] = []
     tester.station.tap = unstripped.append
     # A console that could not be opened has been reported already.
-    missing = tester.bench.console and not (tester.station.console or tester.station.traits.simulated)
+    missing = tester.bench.device.console and not (tester.station.console or tester.station.traits.simulated)
     console = None if missing else check_console(tester, records)
     if console:
         yield console

@@ -1,6 +1,6 @@
 import pytest
 
-from stptester.judge.causes.grouping import causes_of
+from stptester.judge.causes import causes_of
 from stptester.judge.reasons import Reason, ReasonCode
 from stptester.judge.results import Verdict
 from stptester.stpiss.observer.atoms import VOCABULARY

@@ -1,16 +1,21 @@
-"""Which of the rules with a failed check the device broke, by the evidence of a whole run."""
+"""One defect, one failed rule: a failure that another broken rule explains counts under that rule."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Set
+from functools import cache
 
 from msgspec.structs import replace
 
+from stptester.judge.evaluator import CheckEvaluator
+from stptester.judge.knock_ons import Life, knock_ons_of, lives_in
 from stptester.judge.reasons import Reason, ReasonCode
 from stptester.judge.results import CheckResult, RuleResult, ScenarioResult, Suspects, Verdict, reason_for
+from stptester.records import Check
+from stptester.trace.trace import Trace
 
 
 class Blame:
-    """In constant memory. The order of the scenarios makes no difference."""
+    """Which rules the device broke, by a whole run in any order, and in constant memory."""
 
     def __init__(self) -> None:
         self._failures: dict[str, Counter[Suspects]] = defaultdict(Counter)
@@ -87,3 +92,40 @@ def _settled_scenario(result: ScenarioResult, unjudged: Mapping[str, list[str]])
     if not any(check.verdict is Verdict.FAIL for check in checks):
         checks += moved
     return replace(result, checks=tuple(checks), reason=reason_for(Verdict.FAIL, checks))
+
+
+def with_suspects(trace: Trace, check: Check, result: CheckResult) -> CheckResult:
+    """A counterexample shows one packet, so the check is made again without those of its sort."""
+    if result.verdict is not Verdict.FAIL or not check.rule:
+        return result
+    possible, lives_of = knock_ons_of(check, trace.suite.vocabulary), cache(lives_in)
+    whichever_packet = Suspects(tuple(sorted({*check.rests_on} - {check.rule})))
+    found: list[Suspects] = []
+
+    @cache
+    def suspects_of(life: Life) -> Suspects:
+        knock_ons = list(filter(life.suffers, possible))
+        rules = set(check.rests_on).union(*(each.causes for each in knock_ons)) - {check.rule}
+        # Whatever follows an upheaval tests the upheaval too.
+        tested = {rule for each in knock_ons if each.own_matter or each.after for rule in each.causes}
+        return Suspects(tuple(sorted(rules)), tuple(sorted(tested - {check.rule, *check.rests_on})))
+
+    def accounted_for(labelled: Trace) -> list[int]:
+        return [packet for packet, life in lives_of(labelled).items() if suspects_of(life) in found]
+
+    packet = result.packet
+    while True:
+        life = None if packet is None else lives_of(trace).get(packet)
+        suspects = suspects_of(life) if life else whichever_packet
+        if suspects in found:
+            # Labelling anew, after a stall, gave the packets other numbers.
+            suspects = whichever_packet
+        found.append(suspects)
+        if suspects == whichever_packet:
+            break  # No further packet can be harder to explain.
+        rest = CheckEvaluator(trace, leave_out=accounted_for).examine(check)
+        # With no packet, the formula only misses a trigger that was left out.
+        if rest.verdict is not Verdict.FAIL or rest.packet is None:
+            break
+        packet = rest.packet
+    return replace(result, suspects=tuple(found))

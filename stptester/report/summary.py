@@ -1,16 +1,27 @@
-"""A cause in words, with its smallest example."""
+"""The parts of a run's summary that the terminal and the HTML report share: causes and waivers."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from stptester.judge.causes.grouping import example_rank
+from stptester.judge.causes import example_rank
 from stptester.judge.reasons import FATAL, ReasonCode
-from stptester.judge.results import Cause, CheckResult, RunResult, ScenarioResult, Verdict
-from stptester.report.wording import finding_lines, findings, headline, indented, rules_named
+from stptester.judge.results import (
+    Cause,
+    CheckResult,
+    Excused,
+    RunResult,
+    ScenarioResult,
+    Verdict,
+    WaiverResult,
+)
+from stptester.report.sentences import sentence
+from stptester.report.wording import INDENT, finding_lines, findings, headline, indented, rules_named
 from stptester.text import counted, printable
 
 _SCENARIOS_NAMED = 4
 _FATAL_TITLES = {ReasonCode.CRASHED: "the simulation failed", ReasonCode.HUNG: "the device hung"}
+
+_EXCUSED_NAMED = 3
 
 
 def example_of(cause: Cause, run: RunResult) -> tuple[ScenarioResult, list[CheckResult]]:
@@ -60,3 +71,29 @@ def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
         *indented([f"Also in: {', '.join(others[:_SCENARIOS_NAMED])}{more}"] if others else []),
     ]
     return "\n".join(map(printable, lines))
+
+
+def reason_of(waiver: WaiverResult) -> str:
+    return waiver.reason or "no reason is given"
+
+
+def effect_of(waiver: WaiverResult) -> str:
+    effects = []
+    if waiver.failures:
+        effects.append(f"excused {counted(waiver.failures, 'check')} that did not pass")
+    if waiver.unjudged:
+        effects.append(f"kept {counted(waiver.unjudged, 'check')} from being made")
+    return f"It {' and '.join(effects) or 'excused nothing'}."
+
+
+def detail_of(excused: Excused) -> str:
+    return f"rule {excused.rule}: {sentence(excused.failure) or 'not judged.'}"
+
+
+def waiver_lines(waiver: WaiverResult) -> Iterator[str]:
+    yield f"WAIVED  {waiver.waiver}: {reason_of(waiver)}"
+    yield INDENT + effect_of(waiver)
+    for excused in waiver.excused[:_EXCUSED_NAMED]:
+        yield f"{INDENT}  {excused.scenario}, {detail_of(excused)}"
+    if more := len(waiver.excused[_EXCUSED_NAMED:]):
+        yield f"{INDENT}  ... and {more:,} more, which the reports list."

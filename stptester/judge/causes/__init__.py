@@ -1,1 +1,0 @@
-"""Failures grouped by cause, from the results of a run alone."""
