@@ -14,7 +14,6 @@ _LONGEST_STEP_NS = 20_000
 #: A console line does not end a step, so it is seen up to this much late.
 _CONSOLE_STEP_NS = 2000
 
-
 #: The model pauses for at most three cycles in a row.
 _SLOWEST_WORD_CYCLES = 4
 _START_STEP_NS = 200

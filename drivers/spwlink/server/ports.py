@@ -17,7 +17,6 @@ MAX_BACKLOG_BYTES = 4 << 20
 
 _READ_BYTES = 1 << 16
 
-
 #: A stall shows only as a late waking, so the server wakes this often while a client may ask.
 HEARTBEAT_NS = 2_000_000
 

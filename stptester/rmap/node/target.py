@@ -19,7 +19,6 @@ from stptester.rmap.wire.packet import (
 # Room for a defective target to run over a region's end.
 _MARGIN_BYTES = 64
 
-
 _DROPPED = frozenset({Fault.PROTOCOL, Fault.SHORT_HEADER, Fault.HEADER_CRC, Fault.HEADER_EEP})
 _DATA_STATUSES = {
     Fault.EEP: Status.EEP,

@@ -80,18 +80,14 @@ def names_rmap(data: bytes) -> bool:
 
 def encode_header(command: Command) -> bytes:
     """The instruction's lowest bits follow from the reply address, which is whole words."""
+    if not 0 <= command.length <= MAX_LENGTH:
+        # It would spill into the address, and send a write to the wrong place.
+        raise ValueError(f"the length {command.length} does not fit in 24 bits")
     words = len(command.reply_address) // 4
     instruction = command.instruction & ~REPLY_ADDRESS_WORDS | words
     start = command.target, command.protocol, instruction, command.key, command.reply_address
-    rest = command.initiator, command.transaction, _with_length(command.address, command.length)
+    rest = command.initiator, command.transaction, command.address * _LENGTHS + command.length
     return sealed(_COMMAND_HEADERS[words].pack(*start, *rest))
-
-
-def _with_length(before: int, length: int) -> int:
-    """A length that spilt into the address would send a write to the wrong place."""
-    if not 0 <= length <= MAX_LENGTH:
-        raise ValueError(f"the length {length} does not fit in 24 bits")
-    return before * _LENGTHS + length
 
 
 def encode_command(command: Command) -> bytes:
@@ -103,7 +99,7 @@ def encode_reply(reply: Reply) -> bytes:
     start = reply.initiator, reply.protocol, reply.instruction, reply.status, reply.target, reply.transaction
     if not reply.carries_data:
         return sealed(_WRITE_REPLY_HEADER.pack(*start))
-    return sealed(_READ_REPLY_HEADER.pack(*start, _with_length(reply.reserved, reply.length))) + sealed(
+    return sealed(_READ_REPLY_HEADER.pack(*start, reply.reserved * _LENGTHS + reply.length)) + sealed(
         reply.data
     )
 

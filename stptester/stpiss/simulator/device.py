@@ -27,7 +27,6 @@ from stptester.stpiss.wire.packet import Kind
 _NOISE = (b"[boot] unit ready \x1b[32m<ok>\x1b[0m", b"", b"okay: dma ring 3 & \xff\xfe", b"status: nominal")
 _NOISE_EVERY = 5
 
-
 #: No console line can carry a negative tag.
 OWN_TAG = -1
 # Of the resend period, and out of step with it.

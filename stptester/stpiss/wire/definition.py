@@ -49,14 +49,14 @@ def _header_fields(layout: Layout, shape: str) -> list[Construct]:
     fields: list[Construct] = []
     keys: dict[str, str] = {}
     for number, table in enumerate(read_fields(layout.shapes[shape].fields), 1):
-        # Filler may repeat, or have a name that Construct uses itself.
-        clashes = table.name in keys or table.name.startswith("_") or hasattr(Container, table.name)
-        keys[table.name] = f"Field {number}" if clashes else table.name
         bits = 8 * table.unit * this[keys[table.size_from]] if table.size_from else table.bits
         number_field = BitsInteger(bits, swapped=table.is_little_endian(layout.byte_order))
         field = Default(number_field, _usual_value(layout, shape, table, fields[:]))
         for condition in filter(None, (table.size_from, table.when)):
             field = If(this[keys[condition]], field)
+        # Filler may repeat, or have a name that Construct uses itself.
+        clashes = table.name in keys or table.name.startswith("_") or hasattr(Container, table.name)
+        keys[table.name] = f"Field {number}" if clashes else table.name
         fields.append(keys[table.name] / field)
     return fields
 

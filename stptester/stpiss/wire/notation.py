@@ -14,7 +14,6 @@ from stptester.errors import suggest
 
 CRC_WIDTHS = (8, 16, 32)
 
-
 MEANINGFUL = (
     "destination",
     "protocol",

@@ -19,13 +19,11 @@ _MOST_KINDS = 10_000
 _MOST_LISTED = 20
 _WAY_WORDS = {"out": "towards the device", "in": "from the device's side", None: "direction unknown"}
 
-
 #: So much is sorted in memory at once. The merge holds one batch of each such run.
 RUN_BYTES = 32 << 20
 _BATCH_BYTES = 64 << 10
 _FRAME_OVERHEAD_BYTES = 250
 _time_of = attrgetter("time_ns")
-
 
 _PACKETS_PER_PROGRESS = 256
 # These bound the memory that a capture with no clock takes.

@@ -97,3 +97,9 @@ def test_a_packet_is_read_alike_however_it_is_damaged_and_cut(drawn, damage):
 def test_the_fields_have_the_layouts_names():
     packet = packet_struct(Layout(), "message").parse(MESSAGE)
     assert (packet.header.value.packet_id, packet.payload, packet.crc) == (1, b"\1\2\3", 0xF5BD)
+
+
+def test_a_field_may_have_the_name_of_the_one_that_it_depends_on():
+    fields = [*START, "time:5=1", {"name": "time", "bits": 8, "value": 9, "when": "time"}]
+    codec = codec_for(load({"ack": {"fields": fields, "crc": False}}))
+    assert codec.fields(bytes.fromhex("20fc406109"))[-2:] == [("time", 1), ("time", 9)]

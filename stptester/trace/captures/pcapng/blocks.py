@@ -19,12 +19,10 @@ from stptester.trace.captures.capture import Capture, Frame
 SECTION, INTERFACE, OLD_PACKET, SIMPLE_PACKET, STATISTICS, PACKET = 0x0A0D0D0A, 1, 2, 3, 5, 6
 _COMMENT = 1
 
-
 #: DLT_USER0 to DLT_USER15.
 USER_LINK_TYPES = range(147, 163)
 #: Checked before reading, since a damaged length could ask for 4 GiB.
 MAX_BLOCK_BYTES = 16 << 20
-
 
 #: By the first four bytes: the header of a record, and the nanoseconds in a tick.
 PCAP_VARIANTS = {

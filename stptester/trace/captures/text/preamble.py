@@ -28,7 +28,6 @@ _HEX_OF_A_PACKET = re.compile(
     r"[0-9a-f]{12}|\b(?:0x)?[0-9a-f]{2}([ ,;:|\t-]{1,2})(?:(?:0x)?[0-9a-f]{2}\1){4}"
 )
 
-
 _FIRST_BYTES = re.compile(r"(?:[IO]\s.{0,40}?)?\b0{4,8}:?\s+[0-9a-f]{2}\s+[0-9a-f]{2}\b", re.IGNORECASE)
 _MARK = re.compile(r"[IO](?:\s+(?=[0-9])|$)", re.IGNORECASE)
 _TIME_FORMS = {
