@@ -64,6 +64,9 @@ class Script:
         scenario, server = self.begin()
         self._limit_latest_checks()
         with server.paused():
+            if self.header.scripted and scenario.conductor:
+                # The limits are there to stop a babbling device, and not a script that polls for hours.
+                scenario.conductor.traffic.limits.count_anew()
             return scenario.perform(plan)
 
     def receive(self, timeout_ns: int) -> object:

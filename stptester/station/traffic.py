@@ -68,8 +68,8 @@ class Traffic(ABC, Generic[AnyObserver]):
     def __init__(self, station: Station, observer: AnyObserver, recording: Recording, stop: Event) -> None:
         self.station = station
         self.observer = observer
-        self._limits = TrafficLimits(recording.write, self._is_unjudged)
-        self._write, self._spool = self._limits.write, recording.spool
+        self.limits = TrafficLimits(recording.write, self._is_unjudged)
+        self._write, self._spool = self.limits.write, recording.spool
         self._stop = stop
         self._labels_later = False
         self._unlabelled = 0
@@ -164,10 +164,10 @@ class Traffic(ABC, Generic[AnyObserver]):
         if self._is_link_busy():
             self._note_lag(awaiting=True)
         self._note_open_packet()
-        if self._limits.left_out:
+        if self.limits.left_out:
             # The summary lists the first note once for all scenarios, so the counts stand apart.
             self.note("omitted", "left out of the trace some of the traffic that is not judged")
-            unjudged, left_out = self._limits.unjudged, self._limits.left_out
+            unjudged, left_out = self.limits.unjudged, self.limits.left_out
             self.note("remark", f"of {unjudged:,} unjudged packets and lines, {left_out:,} were not kept")
         self.note("end")
 
@@ -292,7 +292,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         return bool(new_ns)
 
     def _is_link_busy(self) -> bool:
-        return self._limits.unjudged > _BUSY_LINK_RECORDS and not self.station.link.virtual
+        return self.limits.unjudged > _BUSY_LINK_RECORDS and not self.station.link.virtual
 
     def _note_lag(self, *, awaiting: bool) -> None:
         """An answer may have waited behind unjudged traffic for as long as the link was never empty."""
@@ -308,7 +308,7 @@ class Traffic(ABC, Generic[AnyObserver]):
     def _require_running(self) -> None:
         if self._stop.is_set():
             raise Interrupted
-        if self._limits.exceeded:
+        if self.limits.exceeded:
             limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
             raise BenchLostError(f"the device sent more than one scenario can judge; the limit is {limits}")
 

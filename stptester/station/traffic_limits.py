@@ -28,6 +28,9 @@ class TrafficLimits:
         self.exceeded = False
         self.unjudged = self.left_out = 0
 
+    def count_anew(self) -> None:
+        self._arrivals = self._arrived_bytes = 0
+
     def write(self, record: Record) -> None:
         if self._is_unjudged(record):
             self.unjudged += 1

@@ -175,6 +175,13 @@ def test_scenarios_and_steps_in_scratch_leave_the_scripts_own_data(cli):
     assert unit.verdict == replayed(cli, unit) == "pass"
 
 
+def test_a_script_may_poll_past_the_limit_of_a_scenario(monkeypatch):
+    monkeypatch.setattr("stptester.station.traffic_limits.MAX_ARRIVALS", 10)
+    with stptester.connect(protocol="rmap") as unit:
+        assert len({unit.read(SCRATCH, 4) for _ in range(30)}) == 1
+    assert unit.verdict == "pass"
+
+
 def test_a_failed_scenario_fails_the_whole():
     with stptester.connect(protocol="rmap", link="sim://?defect=any-key") as unit:
         assert unit.run("rmap/key").verdict == "fail"
