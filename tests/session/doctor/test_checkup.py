@@ -16,8 +16,8 @@ from stptester.station.station import open_link
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.oddities import ODDITIES
 from stptester.stpiss.tester.doctor import checkup as exchange
+from stptester.stpiss.tester.doctor.checkup import check_round_trips
 from stptester.stpiss.tester.doctor.notes import MAX_MISFITS, Notes
-from stptester.stpiss.tester.doctor.timing import check_round_trips
 from stptester.stpiss.wire import packet
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.packet import Kind

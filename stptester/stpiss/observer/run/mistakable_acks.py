@@ -58,7 +58,7 @@ class MistakableAcks:
 
     def acked(self, t: int, ack: Packet, meant: PacketHistory) -> None:
         self._mark(t, meant, self._sent[self._key(ack)].beside(meant, t, self._open))
-        if isinstance(meant, PendingRequest) and meant.request.guaranteed and meant.acked_ns == t:
+        if isinstance(meant, PendingRequest) and meant.guaranteed and meant.acked_ns == t:
             self._acked[self._key(ack)].unfound.append(meant)
 
     def _mark(self, t: int, own: PacketHistory, others: list[PendingRequest]) -> None:

@@ -1,19 +1,23 @@
 """`doctor` on an STP-ISS bench. It sends correct messages, acks, and `release` on the console."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
+from statistics import median_low
 
 import spwlink
-from stptester.findings import Finding, Grade
-from stptester.records import Record
+from stptester.findings import Finding, Grade, fix, note, ok
+from stptester.records import FORMAT, Record, Start
+from stptester.stpiss.observer.windows import Delays
 from stptester.stpiss.tester.doctor.console import check_console, check_deliveries
-from stptester.stpiss.tester.doctor.layout import check_layout
 from stptester.stpiss.tester.doctor.notes import Notes
-from stptester.stpiss.tester.doctor.timing import check_round_trips
 from stptester.stpiss.tester.doctor.traffic import check_driver, check_exchange, check_traffic
 from stptester.stpiss.tester.lower_tester import LowerTester
 from stptester.stpiss.tester.to_device import ToDeviceSteps
+from stptester.stpiss.wire.codec import codec_for
+from stptester.stpiss.wire.filler import filler_list, filler_warnings
+from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND, SECOND
+from stptester.text import MILLISECOND, SECOND, format_ms
 
 ROUND_TRIPS = 20
 #: Long enough to hear telemetry that comes once a second.
@@ -25,7 +29,7 @@ _PAUSE_NS = 20 * MILLISECOND
 
 
 def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]) -> Iterator[Finding]:
-    yield from check_layout(tester.bench.layout)
+    yield from _check_layout(tester.bench.layout)
     unstripped: list[spwlink.Packet] = []
     tester.station.tap = unstripped.append
     # A console that could not be opened has been reported already.
@@ -60,3 +64,44 @@ def _exchange(tester: LowerTester, steps: ToDeviceSteps) -> None:
                 break
     listen_ns = timing.telemetry_within if tester.chooser else LISTEN_NS
     tester.wait(max(listen_ns, timing.console_within + timing.ack_within))
+
+
+def _check_layout(layout: Layout) -> Iterator[Finding]:
+    """What the layout leaves unjudged, and what no example confirms."""
+    if listed := filler_list(layout):
+        yield ok("filler", listed)
+    yield from (note("filler", warning) for warning in filler_warnings(layout))
+    if layout.unconfirmed:
+        text = f"No example confirms the shape of: {', '.join(layout.unconfirmed)}."
+        yield note("examples", text, "Put a real packet of each in examples under [layout].")
+
+
+def check_round_trips(notes: Notes, link: spwlink.Link) -> Finding:
+    answered = [probe for probe in notes.probes if probe.ack]
+    within_ns = notes.bench.timing.ack_within
+    allowed_ns = within_ns + _time_on_the_link_ns(notes, link)
+    trips_ns = [probe.trip_ns for probe in answered]
+    text = (
+        f"Median {format_ms(median_low(trips_ns))} of {len(answered)},"
+        f" longest {format_ms(max(trips_ns))}; ack_within is {format_ms(within_ns)}."
+    )
+    unstalled_ns = [probe.trip_ns - probe.stalled_ns for probe in answered]
+    if max(unstalled_ns) <= allowed_ns:
+        return ok("round trip", text)
+    late = sum(trip_ns > allowed_ns for trip_ns in unstalled_ns)
+    enough_ms = ceil(1.5 * max(unstalled_ns) / MILLISECOND)
+    return (fix if 2 * late > len(answered) else note)(
+        "round trip",
+        text,
+        f"{late} came late, which in a run fails the rule ack. --loopback times the adapter alone.",
+        f'If the adapter is slow, or the device may be, write under [timing]: ack_within = "{enough_ms}ms"',
+    )
+
+
+def _time_on_the_link_ns(notes: Notes, link: spwlink.Link) -> int:
+    """What a run adds to `ack_within` for a message of this size."""
+    bench = notes.bench
+    start = Start(FORMAT, byte_ns=link.byte_ns, latency_ns=link.latency_ns)
+    delays = Delays(start, bench, codec_for(bench.layout).shape(Kind.GENERAL))
+    delays.sent(0, len(notes.probes[0].data))
+    return delays.link_ns

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from stptester.findings import Finding, fix, note, ok
 from stptester.settings import Driver
 from stptester.stpiss.tester.doctor.notes import Notes
+from stptester.text import plural
 
 _SHOWN_BYTES = 64
 
@@ -21,7 +22,7 @@ def check_exchange(notes: Notes) -> Iterator[Finding]:
     else:
         yield fix("exchange", f"No good ack came for a message to {target}.", *_why_no_ack(notes))
     for data, diagnosis in notes.misfits:
-        shown = data[:_SHOWN_BYTES].hex() + "..." * (len(data) > _SHOWN_BYTES)
+        shown = f"{data[:_SHOWN_BYTES].hex()}..." if len(data) > _SHOWN_BYTES else data.hex()
         yield fix("layout", f"A packet from the device does not fit: {shown or 'it is empty'}", *diagnosis)
     for source in notes.sources:
         advice = f"If that is the device, write under [device]: address = 0x{source:02X}"
@@ -119,4 +120,4 @@ def _check_background(notes: Notes) -> Iterator[Finding]:
 
 
 def _applications(numbers: list[int]) -> str:
-    return f"application{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    return f"{plural('application', len(numbers))} {', '.join(map(str, numbers))}"
