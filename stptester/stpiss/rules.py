@@ -211,6 +211,7 @@ CAPTURE_CHECKS = (
     "capture-resent-on-time",
     "capture-resend-timed",
     "capture-stops",
+    "capture-stops-in-turn",
     "capture-never-overdue",
     "capture-distinct-ids",
 )

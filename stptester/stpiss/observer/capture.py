@@ -48,7 +48,7 @@ class CaptureObserver(Observer):
         if packet is None or packet.kind is not Kind.ACK or decoded.status is not Status.CORRECT:
             self._to_device.sent(record, data, decoded, turn)
         elif own := self._from_device.answered_by(packet):
-            own.note_ack(record.t, Turn())
+            self._from_device.acked(record.t, own, turn)
             self._labeller.label(record, own, "tester", "snd_ack", "ack")
         else:
             self._labeller.label(record, self._labeller.new_history(), *sending_atoms(decoded, Turn()))
@@ -57,6 +57,7 @@ class CaptureObserver(Observer):
         packet, correct = decoded.packet, decoded.status is Status.CORRECT
         if packet is not None and packet.kind is Kind.ACK:
             self._to_device.acked(record, packet, correct=correct)
+            self._from_device.caught_up(record.t, self._to_device.queue.served_number)
         elif packet is not None and correct and packet.source in (None, self._context.bench.device.address):
             self._from_device.arrived(record, data, packet)
         else:
@@ -87,7 +88,7 @@ class _Queue:
         self.each_ns = each_ns
         #: The number of each such packet, and until when.
         self._busy: deque[tuple[int, int]] = deque(maxlen=LONGEST_QUEUE)
-        self.count = 0
+        self.count = self.served_number = 0
 
     def sent(self, t: int) -> Turn:
         busy = self._busy
@@ -101,6 +102,7 @@ class _Queue:
 
     def served(self, t: int, turn: Turn) -> None:
         """The device is done with this packet and those before it, so the rest move up."""
+        self.served_number = max(self.served_number, turn.number)
         rest = [(number, until_ns) for number, until_ns in self._busy if number > turn.number]
         self._busy.clear()
         for place, (number, until_ns) in enumerate(rest, 1):
@@ -233,6 +235,8 @@ class _FromDevice:
         )
         self._by_id: OrderedDict[tuple[int, int], _Own] = OrderedDict()
         self._by_payload: OrderedDict[int, _Own] = OrderedDict()
+        #: Those whose acks may still be waiting for their turn in the device.
+        self._acks_in_queue: deque[_Own] = deque(maxlen=_REMEMBERED)
         #: Until something has gone to the device, the capture may lack that direction, and so the acks.
         self.peer_heard = False
 
@@ -257,6 +261,20 @@ class _FromDevice:
     def answered_by(self, ack: Packet) -> _Own | None:
         own = self._by_id.get(self._key(ack, ack.source)) if self._has_ids else None
         return own if own and self._context.matcher.answers(ack, own.packet) else None
+
+    def acked(self, t: int, own: _Own, turn: Turn) -> None:
+        each_ns = self._context.bench.timing.ack_within
+        if turn.wait_ns >= LONGEST_QUEUE * each_ns:
+            # The queue counts no further, but the device's buffers may hold more.
+            turn = Turn(turn.number, max(turn.wait_ns, self._context.profile.room.total * each_ns))
+        if turn.wait_ns and own.awaits_ack:
+            self._acks_in_queue.append(own)
+        own.note_ack(t, turn)
+
+    def caught_up(self, t: int, served_number: int) -> None:
+        """The device's answer to a later packet shows that an ack has had its turn."""
+        while self._acks_in_queue and self._acks_in_queue[0].ack_turn.number <= served_number:
+            self._acks_in_queue.popleft().note_ack_served(t)
 
     def _identify(self, t: int, packet: Packet, fingerprint: int) -> tuple[_Own, Facts]:
         twin = self._by_payload.get(hash(packet.payload))
@@ -288,6 +306,8 @@ class _FromDevice:
             facts["surplus"] = ""
         of_its_time, measured = own.take_sending(t)
         facts |= of_its_time
+        if "after_ack" not in facts and t > own.acked_ns + self._context.windows.grace_ns:
+            facts["behind"] = f"{format_ms(t - own.acked_ns)} after its ack"
         if self._untimed:
             facts["untimed"] = ""
         return None if self._untimed else measured

@@ -66,14 +66,14 @@ JUNK = (100, "in", bytes(12))
         (
             [message(100, "out", 5, device=0x41), ack(101, "in", 5, device=0x41)],
             "link.direct = true",
-            "foreign ack-format",
+            "ack-format",
         ),
         ([message(100, "out", 5, device=0x41), ack(101, "in", 5)], "", "foreign"),
         ([message(100, "out", 5, peer=0x21), ack(101, "in", 5, peer=0x21)], "", ""),
         ([message(100, "out", 5, peer=0x21)], "", "ack"),
         ([ack(10, "in", 77)], "", ""),
         ([ack(100, "in", 77)], "", "ack-format"),
-        ([message(100, "out", 5), ack(101, "in", 6)], "", "ack ack-format"),
+        ([message(100, "out", 5), ack(101, "in", 6)], "", "ack-format"),
         ([message(100, "out", 5), ack(101, "in", 5), ack(102, "in", 5)], "", "ack"),
         ([message(100, "out", 5), ack(101, "in", 5), message(200, "out", 5)], "", "repeat"),
         ([message(100, "out", 5, guaranteed=False), ack(101, "in", 5)], "", "no-ack"),
@@ -92,6 +92,23 @@ def test_a_packet_lost_from_a_long_burst_convicts_nobody(cli):
     rows = [message(n / 10, "out", n) for n in range(12)] + [ack(5 + n, "in", n) for n in range(9)]
     result = judged(cli, log(*rows, *CLOSING))
     assert (result.verdict, "may have been full" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("ahead", "resent_ms", "answered", "verdict"),
+    [
+        (2, [140], False, "inconclusive"),
+        (2, [140, 180], False, "fail"),
+        (2, [140], True, "fail"),
+        (12, [140, 180, 220, 260, 300, 340], False, "inconclusive"),
+    ],
+)
+def test_an_ack_waits_for_its_turn_until_a_later_packet_is_answered(cli, ahead, resent_ms, answered, verdict):
+    rows = [message(100 + n / 100, "out", 10 + n, guaranteed=False) for n in range(ahead)]
+    rows += [*sent(100, *resent_ms), ack(101, "out", 9)]
+    if answered:
+        rows += [message(102, "out", 5), ack(103, "in", 5)]
+    assert judged(cli, log(*sorted(OPENING + rows + CLOSING)), DISTINCT).verdict == verdict
 
 
 def test_either_node_can_be_the_one_under_test(cli):
