@@ -64,6 +64,10 @@ def _build(copies: Copies, bench: Bench, met: Callable[[str], None]) -> FarEnd:
             met("" if accepted else "full")
             return accepted
 
+        def candidates_for(self, ack: Any) -> Any:
+            """The index would hide a change in how an ack's id is compared."""
+            return self.entries()
+
         def report(self, entry: Any, outcome: Outcome) -> None:
             super().report(entry, outcome)
             met("expiry" if outcome is Outcome.EXPIRED else "")

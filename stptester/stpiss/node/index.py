@@ -1,6 +1,6 @@
 """The buffered packets in sorted order: looking at every packet is too slow for buffers of thousands."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 
 from stptester.stpiss.node.lifecycle import Entry
 
@@ -11,7 +11,8 @@ class SortedEntries:
     """Entries in the order of their keys, which all differ."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[Key, Entry]] = []
+        self.entries: list[Entry] = []
+        self._keys: list[Key] = []
         self._key_of: dict[Entry, Key] = {}
 
     def put(self, entry: Entry, key: Key | None) -> None:
@@ -19,15 +20,17 @@ class SortedEntries:
         if key == self._key_of.get(entry):
             return
         if old := self._key_of.pop(entry, None):
-            del self.rows[bisect_left(self.rows, (old,))]
+            at = bisect_left(self._keys, old)
+            del self._keys[at], self.entries[at]
         if key:
-            insort(self.rows, (key, entry))
+            at = bisect_left(self._keys, key)
+            self._keys.insert(at, key)
+            self.entries.insert(at, entry)
             self._key_of[entry] = key
 
     def between(self, low: int, high: int) -> list[Entry]:
         """Those whose keys begin with a number in this range, ends included."""
-        start, end = bisect_left(self.rows, ((low,),)), bisect_left(self.rows, ((high + 1,),))
-        return [entry for _, entry in self.rows[start:end]]
+        return self.entries[bisect_left(self._keys, (low,)) : bisect_left(self._keys, (high + 1,))]
 
 
 class Index:

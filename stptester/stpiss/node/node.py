@@ -134,8 +134,8 @@ class Node:
     # Time
 
     def next_deadline_ns(self) -> int | None:
-        rows = self.index.by_deadline.rows
-        return self._deadline_ns(rows[0][1]) if rows else None
+        entries = self.index.by_deadline.entries
+        return self._deadline_ns(entries[0]) if entries else None
 
     def run_timers(self, now_ns: int) -> None:
         for entry in self.due(now_ns):
@@ -214,11 +214,11 @@ class Node:
         self.index.sort(entry, rank, self._deadline_ns(entry), self.matcher.key(entry.packet))
 
     def first_ready(self) -> Entry | None:
-        rows = self.index.by_rank.rows
-        return rows[0][1] if rows else None
+        entries = self.index.by_rank.entries
+        return entries[0] if entries else None
 
     def due(self, now_ns: int) -> list[Entry]:
-        return self.index.by_deadline.between(0, now_ns) if self.index.by_deadline.rows else []
+        return self.index.by_deadline.between(0, now_ns) if self.index.by_deadline.entries else []
 
     def is_taken(self, packet_id: int) -> bool:
         key = packet_id & self.matcher.key_mask
