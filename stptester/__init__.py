@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from stptester.api.unit import Unit, connect
+    from stptester.api.unit import Result, Unit, connect
     from stptester.errors import BenchError, InputError, NoReply, Refused, Unsupported
     from stptester.stpiss.tester.caller import Message, Sent
 
@@ -15,6 +15,7 @@ __all__ = [
     "Message",
     "NoReply",
     "Refused",
+    "Result",
     "Sent",
     "Unit",
     "Unsupported",
@@ -24,7 +25,7 @@ __all__ = [
 
 #: Loaded on first use, since pytest imports this package in every project.
 _HOMES = {
-    **dict.fromkeys(("Unit", "connect"), "api.unit"),
+    **dict.fromkeys(("Result", "Unit", "connect"), "api.unit"),
     **dict.fromkeys(("BenchError", "InputError", "NoReply", "Refused", "Unsupported"), "errors"),
     **dict.fromkeys(("Message", "Sent"), "stpiss.tester.caller"),
 }

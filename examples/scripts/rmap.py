@@ -19,4 +19,4 @@ with stptester.connect(bench, protocol="rmap") as unit:
     print(f"rmap/key: {result.verdict}")
 
 print(f"Verdict: {unit.verdict}. The reports are in {unit.folder}")
-sys.exit(unit.report.exit_code)
+sys.exit(unit.result.exit_code)

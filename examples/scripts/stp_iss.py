@@ -20,4 +20,4 @@ with stptester.connect(sys.argv[1] if sys.argv[1:] else None) as unit:
     time.sleep(1)  # Meanwhile the link is served and recorded.
 
 print(f"Verdict: {unit.verdict}. The reports are in {unit.folder}")
-sys.exit(unit.report.exit_code)
+sys.exit(unit.result.exit_code)

@@ -3,6 +3,7 @@
 import atexit
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
@@ -18,9 +19,30 @@ from stptester.judge.tally import Tally
 from stptester.records import Check, ScenarioHeader
 from stptester.report.files import write_reports
 from stptester.report.sentences import sentence
-from stptester.report.wording import failure_text
+from stptester.report.wording import failure_text, run_reason
 from stptester.session.retries import run_scenario
 from stptester.session.session import Session
+
+
+@dataclass(frozen=True)
+class Result:
+    """Each verdict is "pass", "fail", "inconclusive" or "error"; a scenario or a rule may be "skipped"."""
+
+    verdict: str
+    #: The last line that `stptester run` would print, and its exit code.
+    reason: str
+    exit_code: int
+    #: The verdicts by id, and by name.
+    scenarios: dict[str, str]
+    rules: dict[str, str]
+
+    @classmethod
+    def of(cls, run: RunResult) -> Self:
+        by_severity = sorted(run.scenarios, key=lambda each: list(Verdict).index(each.verdict))
+        worst = {each.id: each.verdict.value for each in by_severity}
+        scenarios = {each.id: worst[each.id] for each in run.scenarios}
+        rules = {each.rule: each.verdict.value for each in run.rules}
+        return cls(run.verdict.value, run_reason(run), run.exit_code, scenarios, rules)
 
 
 def connect(
@@ -45,7 +67,7 @@ class Unit(Calls):
 
     def __init__(self, session: Session, out: Path | None) -> None:
         self._session = session
-        self._report: RunResult | None = None
+        self._result: Result | None = None
         self._script: Script | None = None
         with ExitStack() as opened:
             opened.enter_context(session)
@@ -67,18 +89,18 @@ class Unit(Calls):
         return f"<{self._session.suite.title} unit on {self._session.bench.link.url}>"
 
     @property
-    def report(self) -> RunResult:
-        """What report.json holds, as attributes. It is there once the unit is closed."""
-        if self._report is None:
+    def result(self) -> Result:
+        """Of all that passed. It is there once the unit is closed."""
+        if self._result is None:
             raise RuntimeError("the unit is still connected; its verdict comes after the `with` block")
-        return self._report
+        return self._result
 
     @property
     def verdict(self) -> str:
         """One of "pass", "fail", "inconclusive" and "error", once the unit is closed."""
-        return self.report.verdict.value
+        return self.result.verdict
 
-    def run(self, *selectors: str | PathLike[str]) -> RunResult:
+    def run(self, *selectors: str | PathLike[str]) -> Result:
         """Runs scenarios, named as for `stptester run`, and gives their result alone."""
         session = self._session
         if session.suite.why_no_probe:
@@ -95,7 +117,7 @@ class Unit(Calls):
             # At once, or it would undo what the script writes next.
             session.put_back()
         self._through_script(Script.begin)
-        return tally.result(trouble=" ".join(session.troubles[known_troubles:]))
+        return Result.of(tally.result(trouble=" ".join(session.troubles[known_troubles:])))
 
     def close(self) -> None:
         """Looks for a last sign of life, undoes `hold` and `set`, and writes the reports."""
@@ -110,8 +132,9 @@ class Unit(Calls):
         self._session.put_back()
         for trouble in self._session.troubles:
             self._session.say(trouble)
-        self._report = self._session.result()
-        write_reports(self._report, self.folder)
+        run = self._session.result()
+        self._result = Result.of(run)
+        write_reports(run, self.folder)
 
     def _end_script(self, finished: bool = True) -> ScenarioResult | None:
         script, self._script = self._script, None
@@ -122,7 +145,7 @@ class Unit(Calls):
             raise
 
     def _require_open(self) -> None:
-        if self._report is not None:
+        if self._result is not None:
             raise RuntimeError("the unit is closed; call connect() again")
 
     def _through_script(self, use: Callable[[Script], object]) -> object:

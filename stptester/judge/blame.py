@@ -99,6 +99,9 @@ def with_suspects(trace: Trace, check: Check, result: CheckResult) -> CheckResul
     if result.verdict is not Verdict.FAIL or not check.rule:
         return result
     possible, lives_of = knock_ons_of(check, trace.suite.vocabulary), cache(lives_in)
+    if trace.start.is_capture:
+        # Nobody sent these packets to test one rule, so a packet that breaks several counts against each.
+        possible = [each for each in possible if not each.own_matter]
     whichever_packet = Suspects(tuple(sorted({*check.rests_on} - {check.rule})))
     found: list[Suspects] = []
 

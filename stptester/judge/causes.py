@@ -74,7 +74,10 @@ def _likeliest(failures: Sequence[_Failure], judged: Counter[str]) -> str:
 
 
 def _cause(failures: Sequence[_Failure], run: Sequence[ScenarioResult], words: Vocabulary) -> Cause:
-    example, ids, traits = failures[0][1], _ids(failures), shared_traits(failures, run, words)
+    example, ids = failures[0][1], _ids(failures)
+    # A later failure of the same rule may lack what the first ones share.
+    later = [(each, check) for each in run for check in _failures(each) if check.rule == example.rule]
+    traits = shared_traits([*failures, *later], run, words)
     rules = dict.fromkeys(check.rule for each, _ in failures for check in _failures(each))
     only = tuple(Reason(ReasonCode.ONLY, trait=trait) for trait in traits)
     expected = example.says or example.formula

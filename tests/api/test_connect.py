@@ -50,7 +50,7 @@ def test_a_call_sends_what_it_says_and_is_judged(cli):
     assert "0102" in record.bytes
     assert unit.verdict == replayed(cli, unit) == "pass"
     assert {"report.html", "report.json", "junit.xml"} <= {path.name for path in Path("run").iterdir()}
-    assert {rule.rule: rule.verdict for rule in unit.report.rules}["ack"] == "pass"
+    assert unit.result.rules["ack"] == "pass"
 
 
 def test_a_missing_ack_is_a_value_and_fails_the_unit(cli):
@@ -138,7 +138,7 @@ def test_after_a_lost_link_the_next_call_opens_it_again(monkeypatch):
             patch.setattr(LoopbackLink, "send", unplugged)
             unit.send("general")
         assert unit.send("general").acked
-    assert (unit.verdict, unit.report.counts) == ("error", {"error": 1, "pass": 1})
+    assert (unit.verdict, unit.result.scenarios) == ("error", {"script": "error"})
 
 
 def test_a_real_link_is_served_while_the_script_sleeps():
@@ -166,7 +166,7 @@ def test_scenarios_and_steps_in_scratch_leave_the_scripts_own_data(cli):
     with stptester.connect(protocol="rmap") as unit:
         unit.write(SCRATCH + 32, b"mine")
         result = unit.run("rmap/write/data")
-        assert (result.verdict, {each.id[:15] for each in result.scenarios}) == ("pass", {"rmap/write/data"})
+        assert (result.verdict, {each[:15] for each in result.scenarios}) == ("pass", {"rmap/write/data"})
         assert unit.read(SCRATCH + 32, 4) == b"mine"
         unit.sweep()
         assert unit.read(SCRATCH + 32, 4) == b"mine"
@@ -184,7 +184,9 @@ def test_a_script_may_poll_past_the_limit_of_a_scenario(monkeypatch):
 
 def test_a_failed_scenario_fails_the_whole():
     with stptester.connect(protocol="rmap", link="sim://?defect=any-key") as unit:
-        assert unit.run("rmap/key").verdict == "fail"
+        result = unit.run("rmap/key")
+    assert (result.verdict, result.exit_code, result.rules["key"]) == ("fail", 1, "fail")
+    assert result.reason.startswith("Rules that failed: key.")
     assert unit.verdict == "fail"
 
 

@@ -66,7 +66,7 @@ JUNK = (100, "in", bytes(12))
         (
             [message(100, "out", 5, device=0x41), ack(101, "in", 5, device=0x41)],
             "link.direct = true",
-            "ack-format",
+            "foreign ack-format",
         ),
         ([message(100, "out", 5, device=0x41), ack(101, "in", 5)], "", "foreign"),
         ([message(100, "out", 5, peer=0x21), ack(101, "in", 5, peer=0x21)], "", ""),
