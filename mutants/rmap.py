@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from mutants.subject import Copies, Subject, equivalent_in
 from spwlink import FarEnd, Packet
 from stptester.rmap.settings import Bench
@@ -14,7 +16,7 @@ _TARGET = "stptester.rmap.node.target"
 # These serve the tester or the reports.
 _NOT_THE_DEVICES = {
     *("status_text", "instruction_for", "reply_header_size", "encode_header", "encode_command"),
-    *("decode_reply", "find_reply", "resembles_reply", "echoes_transaction"),
+    *("decode_reply", "find_reply", "resembles_reply", "echoes_transaction", "is_path"),
 }
 _DEVICES = "ordinary", "word-addressed", "router-port", "small-router"
 
@@ -40,7 +42,9 @@ def _build(copies: Copies, bench: Bench, met: Callable[[str], None]) -> FarEnd:
 
 def _benches() -> list[Bench]:
     """The plain reference target, under the descriptions of several partial ones."""
-    return [for_a_run(trials(device, None)["direct link"]) for device in _DEVICES]
+    benches = [for_a_run(trials(device, None)["direct link"]) for device in _DEVICES]
+    limited = replace(benches[0].rmap, verify_buffer=None, max_verified_write=4)
+    return [*benches, replace(benches[0], rmap=limited)]
 
 
 SUBJECT = Subject(
