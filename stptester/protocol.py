@@ -87,7 +87,7 @@ class Vocabulary:
     """A protocol's atoms, and the words in which a counterexample tells of them.
 
     The judge itself reads `probe`, `opening`, `closing`, `alive`, `snd`, `rcv`, `unexpected`, `ambiguous`,
-    `recovering` and `simulated`.
+    `recovering`, `spoiled` and `simulated`.
     """
 
     atoms: Mapping[str, Atom]
@@ -162,6 +162,8 @@ class Describer(typing.Protocol):
     roles: Mapping[str, str]
     #: The rules that the device's packets can break in a capture that lacks the other direction.
     one_way_rules: tuple[str, ...]
+    #: Whether the bench file gives the packets' layout, and so may have it wrong.
+    has_layout: bool
     #: By its first word, how a console line from the tester would make an exported capture mislead.
     unseen_effects: Mapping[str, str]
 
@@ -169,6 +171,9 @@ class Describer(typing.Protocol):
 
     def diagnose_once(self, whole: Packet) -> list[str]:
         """Why an arrival, before `strip`, does not fit. Empty if it does, or if the same was said before."""
+
+    def settings_for(self, data: bytes, direction: Direction | None) -> list[str]:
+        """The path and addresses with which a captured packet would fit: "under [link]: path = [5]"."""
 
 
 @typing.runtime_checkable

@@ -1,5 +1,6 @@
 """The records of a trace file, one for each line."""
 
+from collections.abc import Hashable
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -125,6 +126,10 @@ class Identity(NamedTuple):
     fits: bool = False
     #: Whether it answers another packet, and so must have come after it.
     answer: bool = False
+    #: What a packet and its answer have in common. None if it has no part in such an exchange.
+    exchange: Hashable = None
+    #: Whether its size or CRC is wrong by a layout that the bench file gives, and so may have wrong.
+    misfit: bool = False
 
 
 def other_protocol(data: bytes, *, judged: bool) -> Identity:
@@ -150,7 +155,8 @@ class Record(Struct, omit_defaults=True, gc=False):
                  held the tester's bytes back for so long
     stall        the tester's host stood still for `ns`, ending at `t`
     delay        from here on, bytes may have taken `ns` on the link and `console_ns` on the console
-    disturbance  the link lost or damaged something (`note`)
+    disturbance  the link lost or damaged something (`note`): with `ns`, in a capture, at `t` by a clock
+                 with that tick; without, at any time
     omitted      part of the scenario was left out (`note`)
     remark       something else that a reader should know (`note`)
     skip         the scenario was skipped (`note`)
@@ -185,3 +191,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     console_ns: int = 0
     #: The fault that the tester put into this packet, as a scenario names it.
     fault: str = ""
+
+    @property
+    def is_timed_disturbance(self) -> bool:
+        """Such a one spoils only the exchanges that it touches. Any other spoils the whole trace."""
+        return self.event == "disturbance" and self.ns > 0

@@ -45,6 +45,11 @@ class Timings(NamedTuple):
     #: After a stall this long, a scenario may not have run as written.
     spoiling_stall_ns: int | None = None
 
+    @property
+    def answer_within_ns(self) -> int:
+        """The deadline of an answer on the link, which is the shortest."""
+        return min(ns for name, ns in self.by_name.items() if name.endswith("_within"))
+
 
 class Caveats(NamedTuple):
     """What every report must say of a bench's settings."""

@@ -93,7 +93,10 @@ class CheckEvaluator:
     ) -> tuple[Explanation, Reason]:
         """Gives the counterexample to show, and the reason to doubt it, if there is one."""
         if found.ambiguous:
-            return found, Reason(ReasonCode.AMBIGUOUS, failure=found.reason)
+            certain = self._certain_failure(check, formula)
+            if certain is None:
+                return found, Reason(ReasonCode.AMBIGUOUS, failure=found.reason)
+            found = certain
         if check.doubt:
             return found, Reason(ReasonCode.DOUBTED, failure=found.reason, doubt=check.doubt)
         if not self.stalls.slack_ns:
@@ -104,6 +107,17 @@ class CheckEvaluator:
         return found, Reason(
             ReasonCode.STALL_MAY_EXPLAIN, failure=found.reason, stalled_ns=self.stalls.slack_ns
         )
+
+    def _certain_failure(self, check: Check, formula: Formula) -> Explanation | None:
+        """In a capture, a packet that nobody can place must not hide a failure elsewhere."""
+        if not self.trace.start.is_capture:
+            return None
+
+        def left_out(trace: Trace) -> list[int]:
+            return [*self._leave_out(trace), *_packets_with("ambiguous", trace.table)]
+
+        outcome, explanation = CheckEvaluator(self.trace, leave_out=left_out)._evaluate(check, formula)
+        return explanation if outcome.holds is False else None
 
     def _evaluate(self, check: Check, formula: Formula) -> tuple[TraceOutcome, Explanation | None]:
         table, rows = self._without(
@@ -123,6 +137,8 @@ class CheckEvaluator:
             table = self.trace.table
             kept = np.array([atoms.isdisjoint(labels) for labels in table.label_sets], bool)
             left_out = list(self._leave_out(self.trace))
+            if self.trace.start.is_capture:
+                left_out += _packets_with("spoiled", table)
             if kept.all() and not left_out:
                 self._tables[atoms] = table, None
             else:
@@ -139,6 +155,11 @@ class CheckEvaluator:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
         return CheckEvaluator(trace, slack_ns, self._leave_out)
+
+
+def _packets_with(atom: str, table: StateTable) -> list[int]:
+    has_it = np.array([atom in labels for labels in table.label_sets], bool)
+    return list(map(int, np.unique(table.packets[has_it[table.label_ids]])))
 
 
 @lru_cache(maxsize=1024)

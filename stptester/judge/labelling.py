@@ -1,13 +1,17 @@
 """Traffic that is already recorded, through the observer: a capture, or a trace under other settings."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from stptester.protocol import Describer, suite_for, suite_named
+from spwlink import LinkUrl, UrlError
+from spwlink.link import byte_time_ns
+from spwlink.settings import BridgeSettings, SerialSettings
+from stptester.protocol import suite_for, suite_named
 from stptester.records import FORMAT, Record, Start
-from stptester.settings import Bench
+from stptester.settings import Bench, LinkSettings
 from stptester.station.traffic import Observer
 from stptester.trace.recorder import Recorder
 
@@ -20,6 +24,8 @@ def label_anew(start: Start, records: Iterable[Record], slack_ns: int = 0) -> It
             yield from observer.observe(
                 replace(record, event="log", packet=None, atoms=(), note="", measured=None)
             )
+        elif record.is_timed_disturbance:
+            yield from observer.observe(record)
         elif record.event not in ("state", "delay"):
             yield record
 
@@ -53,6 +59,7 @@ def record_capture(
         simulated=simulated,
         clock=clock,
         utc=utc,
+        byte_ns=_byte_ns(bench.link),
         protocol=bench.protocol,
         resolution_ns=resolution_ns,
     )
@@ -60,7 +67,7 @@ def record_capture(
     with Recorder(start, path) as recorder:
         for seen in traffic:
             last_ns = seen.t
-            for record in observer.observe(seen) if seen.dir else [seen]:
+            for record in observer.observe(seen) if seen.dir or seen.is_timed_disturbance else [seen]:
                 if record.event != "end":
                     recorder.write(record)
         recorder.write(Record("end", last_ns))
@@ -69,26 +76,16 @@ def record_capture(
 def observer_for(start: Start, slack_ns: int = 0) -> Observer:
     """The protocol's observer, with its tolerances widened by the clock's resolution too."""
     suite = suite_for(start.bench or suite_named(start.protocol).settings())
-    observer = suite.observer(start, slack_ns + start.clock_error_ns)
-    return _Selective(observer, suite.describer) if start.is_capture else observer
+    return suite.observer(start, slack_ns + start.clock_error_ns)
 
 
-class _Selective:
-    """Keeps from an observer the captured packets that say nothing about the device.
-
-    They stay in the trace as `log` records, so that another bench file can claim them.
-    """
-
-    def __init__(self, observer: Observer, describer: Describer) -> None:
-        self._observer, self._describer = observer, describer
-
-    def observe(self, record: Record, /) -> list[Record]:
-        if (
-            record.bytes is None
-            or self._describer.dissect(bytes.fromhex(record.bytes), False, record.dir).identity.judged
-        ):
-            return self._observer.observe(record)
-        return [record]
-
-    def deadline_ns(self) -> int:
-        return self._observer.deadline_ns()
+def _byte_ns(link: LinkSettings) -> int:
+    """What a live run on this link would allow for each byte. A bench that names no link allows nothing."""
+    with suppress(UrlError):
+        url = LinkUrl.parse(link.url)
+        if link.scheme == "ssdtp+serial":
+            serial = SerialSettings.from_url(url)
+            return byte_time_ns(min(serial.baud / 1e6, serial.bridge.rate_mbit_s))
+        if link.scheme != "sim" or url.text("rate", None):
+            return byte_time_ns(BridgeSettings.from_url(url).rate_mbit_s)
+    return 0

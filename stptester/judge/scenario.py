@@ -75,6 +75,7 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
             or (_fell_silent(trace, checks, results) if scenario.probed and not so_far else None)
             or (_capture_unfit(trace) if start.is_capture and not formulas else None)
             or (_too_little_seen(trace, scenario) if checks[0].rule else None)
+            or _partly_spoiled(trace)
         )
         if override and override.results is not None:
             results = override.results
@@ -130,8 +131,9 @@ def _bench_failed(trace: Trace) -> _Override | None:
     if trace.damage:
         line, cause = trace.damage[0]
         return _Override(Reason(ReasonCode.DAMAGED, line=line, cause=cause))
-    if note := _note(trace, "disturbance"):
-        return _Override(Reason(ReasonCode.DISTURBED, note=note))
+    for event in trace.events:
+        if event.event == "disturbance" and not event.is_timed_disturbance:
+            return _Override(Reason(ReasonCode.DISTURBED, note=event.note or event.event))
     spoiling_ns = trace.start.bench.timings().spoiling_stall_ns if trace.start.bench else None
     if spoiling_ns is not None and (longest_ns := Stalls.among(trace.events).longest_ns) >= spoiling_ns:
         return _Override(Reason(ReasonCode.STALLED, stalled_ns=longest_ns))
@@ -164,6 +166,14 @@ def _fell_silent(trace: Trace, checks: Sequence[Check], results: list[CheckResul
 def _capture_unfit(trace: Trace) -> _Override | None:
     gap = gap_in(trace.records(), trace.start.bench) if trace.start.bench else None
     return _Override(gap.reason, sound_rules=gap.sound_rules) if gap else None
+
+
+def _partly_spoiled(trace: Trace) -> _Override | None:
+    """No check saw the spoiled exchanges, so a failure stands. But the capture cannot pass."""
+    if not (trace.start.is_capture and (_note(trace, "disturbance") or _occurs(trace, "spoiled"))):
+        return None
+    first = next(each for each in trace.records() if each.event == "disturbance" or "spoiled" in each.atoms)
+    return _Override(Reason(ReasonCode.SPOILED, at_ns=first.t, note=first.note), sound_rules=None)
 
 
 def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Override | None:

@@ -61,6 +61,10 @@ SENTENCES = {
     Code.ONE_WAY: "The capture shows nothing that went to the device, so it can fail, but not pass.",
     Code.NOTHING_FITS: "Nothing in the capture fits the bench's layout and addresses. {diagnosis}",
     Code.NO_STIMULUS_FITS: "No packet to the device fits the bench's layout. {diagnosis}",
+    Code.NO_ANSWER_FITS: "No ack in either direction has the size and CRC that the bench's layout gives it,"
+    " so the layout is more likely wrong than the device. {diagnosis}",
+    Code.SPOILED: "The capture is disturbed at {at_ns:ms}: {note}. The exchanges that a disturbance touches"
+    " are not judged.",
     Code.WRAPPED: "{found} and before {trailing:byte} more. Remove that wrapper, and import it again.",
     Code.PATH_ADDRESS: "{found}, which may be a path address. Import it again with a bench file that has"
     " under [link]: {setting}",
@@ -90,6 +94,7 @@ SENTENCES = {
     Code.FITS_LATER: "No packet {way} the device fits the layout, but one does after {count:byte}"
     " ({leading})",
     Code.MISFIT: "Of the packet {packet}: {findings: }",
+    Code.WOULD_FIT: "The packet {packet} would fit a bench file that has {settings:, and }",
     Code.ASSUMED_ADDRESS: "The device is taken to have the address 0x{address:02x}.",
     Code.SOME_EXCUSED: "; waivers excused {count:,}",
     Code.SOME_SKIPPED: "; {count:,} skipped ({first})",

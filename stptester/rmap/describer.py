@@ -64,6 +64,7 @@ class _Dissection:
             and not reading.problems
             and self._is_target(packet.target),
             answer=reading.is_reply,
+            exchange=None if Fault.HEADER_CRC in reading.problems else (packet.initiator, packet.transaction),
         )
 
     def _goes_its_way(self) -> bool:
@@ -102,10 +103,13 @@ class Describer:
             "set-up": "saves the scratch memory",
             "register": "the scenario's own address",
             "read_back": "its memory is read back",
+            "not_kept": "the data that was read back differs",
+            "spoiled": "a disturbance spoils the exchange",
         }
     )
     #: A target only answers, and an answer cannot be judged without its command.
     one_way_rules: tuple[str, ...] = ()
+    has_layout = False
     #: RMAP has no console.
     unseen_effects: Mapping[str, str] = MappingProxyType({})
 
@@ -135,6 +139,19 @@ class Describer:
             return []
         self._explained.add(tuple(advice))
         return advice
+
+    def settings_for(self, data: bytes, direction: Direction | None) -> list[str]:
+        bench, reading = self._bench, read_packet(data, False)
+        if reading.packet is None or reading.problems:
+            return []
+        settings = []
+        if reading.path and not reading.is_reply:
+            settings.append(f"under [link]: path = {list(reading.path)}")
+        elif reading.path and not bench.link.direct:
+            settings.append(f"under [link]: strip = {bench.link.strip + len(reading.path)}")
+        if reading.packet.target != bench.device.address:
+            settings.append(f"under [device]: address = 0x{reading.packet.target:02X}")
+        return settings
 
     def dissector(self) -> str:
         return files("stptester.rmap.wire").joinpath("dissector.lua").read_text("utf-8")

@@ -10,6 +10,7 @@ from stptester.protocol import RunContext, Simulator, Suite
 from stptester.records import ScenarioHeader, Start
 from stptester.rmap.describer import Describer
 from stptester.rmap.observer.atoms import VOCABULARY
+from stptester.rmap.observer.capture import CAPTURE_CHECKS, CaptureObserver
 from stptester.rmap.observer.observer import Observer
 from stptester.rmap.rules import RULES
 from stptester.rmap.settings import Bench
@@ -52,7 +53,7 @@ class Rmap(Suite[Bench]):
         self.why_no_probe = "" if bench.rmap.scratch else NO_SCRATCH
 
     def observer(self, start: Start, slack_ns: int) -> Observer:
-        return Observer(start, slack_ns)
+        return (CaptureObserver if start.is_capture else Observer)(start, slack_ns)
 
     def planner(self, traits: LinkTraits) -> Planner:
         return Planner(self.bench, traits)
@@ -64,4 +65,4 @@ class Rmap(Suite[Bench]):
         """No rule needs a stimulus of ours, so a capture gets the checks of a live run."""
         checks = tuple(replace(check, invariant=False) for check in invariants(self.name))
         shall = "Keep every rule that the traffic puts to the test."
-        return ScenarioHeader("", "reply-format", device_shall=shall, checks=checks)
+        return ScenarioHeader("", "reply-format", device_shall=shall, checks=checks + CAPTURE_CHECKS)

@@ -62,6 +62,7 @@ class Describer:
         "crowded_out": "background traffic explains the refusal",
         "mistakable": "the device may mix up this packet's ack with another's",
         "stopped_early": "the packet's resends stopped early",
+        "not_resent": "the packet's resend is missing",
         "alive": "the device shows a sign of life",
         "request": "asks the device to send",
         "chosen": "telemetry, chosen to be judged",
@@ -69,8 +70,10 @@ class Describer:
         "reused-id": "id used again on purpose",
         "priming": "prepares the device",
         "burst": "part of a burst",
+        "spoiled": "a disturbance spoils the exchange",
     }
     one_way_rules: tuple[str, ...] = ("send", "send-once", "resend", "lifetime")
+    has_layout = True
     unseen_effects: Mapping[str, str] = {
         "hold": "the console held the device's transmitter, so acks look late in the capture",
         "set": "the console changed the device's timers",
@@ -112,6 +115,24 @@ class Describer:
             hint = "If the packet is meant for the tester, write its destination under [tester] as address."
             return [*diagnose(self._codec, data, self._addresses), hint]
         return self._better_strip(whole.data) or diagnose(self._codec, data, self._addresses)
+
+    def settings_for(self, data: bytes, direction: Direction | None) -> list[str]:
+        """Only behind leading bytes. Without them, nothing tells which of two addresses is the device's."""
+        for size in range(1, MAX_PATH_BYTES + 1):
+            decoded = self._codec.decode(data[size:])
+            if decoded.packet is None or decoded.faults:
+                continue
+            ends = decoded.packet.source, decoded.packet.destination
+            # Routers use up a path, so bytes that are left are more likely on the way to the device.
+            if direction == "in":
+                settings, ends = [f"under [link]: strip = {self._strip + size}"], ends[::-1]
+            else:
+                settings = [f"under [link]: path = {list(data[:size])}"]
+            for table, found, stated in zip(("tester", "device"), ends, self._addresses, strict=True):
+                if found not in (None, stated):
+                    settings.append(f"under [{table}]: address = 0x{found:02X}")
+            return settings
+        return []
 
     def _better_strip(self, whole: bytes) -> list[str]:
         for strip in range(self._strip + MAX_PATH_BYTES + 1):

@@ -209,6 +209,8 @@ CAPTURE_CHECKS = (
     "capture-well-formed",
     "capture-sent-once",
     "capture-resent-on-time",
+    "capture-resends",
+    "capture-resends-each",
     "capture-resend-timed",
     "capture-stops",
     "capture-stops-in-turn",

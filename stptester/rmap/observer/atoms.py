@@ -117,6 +117,12 @@ _OF_AN_ANSWER = {
         " not judged, since other_traffic is true.",
     ),
     "stale": Atom("left over from before the recording", ignored=True),
+    "spoiled": Atom("in a capture, a disturbance touched this exchange, so no check judges it"),
+    "not_kept": Atom(
+        "in a capture, a read outside `scratch` differs from what was written there",
+        warning="A read differs from what was written there. Data is judged only in scratch.",
+    ),
+    "no_scratch": Atom("the bench file has no `scratch` that would tell memory from registers"),
 }
 #: The observer's own comparisons: each is itself the verdict of the checks that read it.
 _VERDICTS = {

@@ -63,7 +63,8 @@ class Observer:
     def _expire(self, t: int) -> None:
         for each in [each for each in self._waiting if each.deadline_ns < t]:
             self._waiting.remove(each)
-            sure = not (each.reply_due or each.expectation.optional or "overlapping" in each.atoms)
+            in_doubt = "overlapping" in each.atoms or "spoiled" in each.atoms
+            sure = not (each.reply_due or each.expectation.optional or in_doubt)
             if "probe" not in each.atoms:
                 self.scratch.concluded(each, t, executed=True if sure else None)
 
@@ -72,7 +73,7 @@ class Observer:
     def _sent(self, record: Record, data: bytes) -> list[Record]:
         expectation = expect(data, record.eep, self._bench)
         command, transit_ns = expectation.command, self._transit_ns(data, expectation)
-        atoms = (*_INHERITED.get(record.role or "", ()), *self._atoms_of(expectation))
+        atoms = (*_INHERITED.get(record.role or "", ()), *self._atoms_of(expectation, record.t))
         note = self._note_fault(record, data, expectation, atoms)
         if note:
             atoms += ("recovering",)
@@ -111,7 +112,7 @@ class Observer:
         if len(self._waiting) > _REMEMBERED:
             self.scratch.concluded(self._waiting.pop(0), transaction.sent_ns, executed=None)
 
-    def _atoms_of(self, expectation: Expectation) -> list[str]:
+    def _atoms_of(self, expectation: Expectation, t: int) -> list[str]:
         command, errors = expectation.command, expectation.errors
         ahead = sum("probe" not in each.atoms for each in self._waiting)
         overlapping = ahead >= (self._bench.rmap.depth or 1)
@@ -169,7 +170,7 @@ class Observer:
     # From the target
 
     def _received(self, record: Record, data: bytes) -> list[Record]:
-        answer = match(data, record.eep, self.recent, self._waiting)
+        answer = self._match(record, data)
         if answer and answer.transaction:
             return self._answered(record, data, answer, answer.transaction)
         silent = [each for each in self._waiting if "wants_reply" not in each.atoms]
@@ -189,6 +190,9 @@ class Observer:
             note = "a reply to nothing that was sent" if answer else f"no RMAP reply: {data[:32].hex(' ')}"
             self._alone(record, "rcv", "unexpected", note=note)
         return []
+
+    def _match(self, record: Record, data: bytes) -> Answer | None:
+        return match(data, record.eep, self.recent, self._waiting)
 
     def _may_predate(self, record: Record) -> bool:
         if self._unprobed:

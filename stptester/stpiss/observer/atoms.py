@@ -117,6 +117,13 @@ ATOMS = {
     "traceable": Atom("in a capture, payloads are declared distinct, so a resend would be known"),
     "untimed": Atom("in a capture, the clock is coarser than the tolerance of this resend"),
     "crowded": Atom("in a capture, sent while the device's buffer may have been full"),
+    "spoiled": Atom("in a capture, a disturbance touched this exchange, so no check judges it"),
+    "not_resent": Atom(
+        "in a capture, the packet got no ack and no resend, though the device went on sending"
+    ),
+    "never_resends": Atom(
+        "in a capture, that holds for three or more packets, with no resend of their kinds between"
+    ),
     "iut": Atom("a step of the device", "console"),
     "msg_ind": Atom("the device handed the packet to its application (STP_Message.ind)", "console"),
     "delivered": Atom("the console says so, with an `ind` line", "console", noun="delivery"),

@@ -3,19 +3,21 @@
 Nobody was asked for anything, and the beginning may be missing, so each doubt goes in the device's favour.
 """
 
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from stptester.records import Measured, Record, Start
+from stptester.stpiss.identity import identify
 from stptester.stpiss.node.semantics import DATA_KINDS, fault_atoms, packet_atoms
 from stptester.stpiss.observer.context import Context
-from stptester.stpiss.observer.labeller import Facts
+from stptester.stpiss.observer.labeller import Facts, PacketHistory
 from stptester.stpiss.observer.observer import Observer
 from stptester.stpiss.observer.packets import PacketFromDevice, PacketToDevice, sending_atoms
 from stptester.stpiss.observer.windows import Turn
+from stptester.stpiss.wire.diagnosis import MAX_PATH_BYTES
 from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
 from stptester.text import format_ms
 
@@ -24,6 +26,8 @@ LONGEST_QUEUE = 8
 #: How many ids or payloads are kept in mind.
 _REMEMBERED = 16_384
 _MOST_WAITING_ON_ONE_ID = 4096
+#: So many packets that were not resent cannot all have expired in the device's queue by chance.
+_TOO_MANY_NOT_RESENT = 3
 #: By a control code's top two bits.
 _CODE_ATOMS = {0b00: ("time_code",), 0b10: ("interrupt",)}
 
@@ -32,16 +36,74 @@ _Value = TypeVar("_Value")
 
 
 class CaptureObserver(Observer):
-    """`tester` stands for whichever node talked to the device. Other nodes' packets never come here."""
+    """`tester` stands for whichever node talked to the device.
+
+    What says nothing about the device stays a `log` record, so that another bench file can claim it.
+    """
 
     def __init__(self, start: Start, slack_ns: int = 0) -> None:
         super().__init__(start, slack_ns)
         self._to_device = _ToDevice(self._context)
         self._from_device = _FromDevice(self._context)
+        self._disturbance = Record("disturbance", -1)
+
+    def observe(
+        self, record: Record, data: bytes | None = None, decoded: Decoded | None = None
+    ) -> list[Record]:
+        output = super().observe(record, data, decoded)
+        if record.event == "disturbance":
+            self._disturbed(record)
+        return output
+
+    def _packet(self, record: Record, data: bytes, decoded: Decoded | None) -> None:
+        context, t = self._context, record.t
+        ours = identify(context.codec, context.bench, data, record.dir).judged
+        if record.eep and (record.dir == "in" or not ours):
+            cause = Record("disturbance", t, note="a packet ends with EEP, as after a link error")
+            if ours:
+                history = self._labeller.new_history("spoiled")
+                self._labeller.label(record, history, "tester", "rcv", note=cause.note)
+            self._disturbed(cause)
+        elif ours:
+            context.delays.overheard(len(data), outbound=record.dir == "out")
+            self._to_device.queue.each_ns = context.bench.timing.ack_within + context.delays.link_ns
+            super()._packet(record, data, decoded)
+            if self._disturbance.t >= 0 and t <= self._disturbance.t + context.slack_ns:
+                # The clock cannot tell which came first.
+                self._spoil_open(t)
+            if record.dir == "in":
+                self._from_device.note_missing_resends(t)
+        elif record.dir == "out":
+            self._sent_elsewhere(t, data)
+
+    def _sent_elsewhere(self, t: int, data: bytes) -> None:
+        """Behind another path, a node may have the device's address. Its packets look like the device's."""
+        codec, device = self._context.codec, self._context.bench.device.address
+        for size in range(1, MAX_PATH_BYTES + 1):
+            if data[size : size + 1] and (found := codec.decode(data[size:], False, device)).packet:
+                if found.faults:
+                    continue
+                if found.packet.kind is Kind.ACK:
+                    self._from_device.acked_elsewhere(found.packet)
+                elif found.packet.guaranteed:
+                    self._to_device.sent_elsewhere(t, found.packet)
+                return
+
+    def _disturbed(self, disturbance: Record) -> None:
+        self._disturbance = disturbance
+        self._to_device.disturbed(disturbance)
+        self._from_device.blind_ns = disturbance.t
+        self._spoil_open(disturbance.t)
+
+    def _spoil_open(self, t: int) -> None:
+        spoiled: list[PacketHistory] = [*self._to_device.take_open(t), *self._from_device.take_open(t)]
+        for history in spoiled:
+            history.atoms += ("spoiled",)
+            self._labeller.derive(t, history, note=self._disturbance.note)
 
     def _sent(self, record: Record, data: bytes, decoded: Decoded) -> None:
         packet = decoded.packet
-        self._from_device.peer_heard = True
+        self._from_device.peers_heard.add(packet and packet.source)
         elsewhere = Fault.DESTINATION in decoded.faults and not self._context.bench.link.direct
         queue = self._to_device.queue
         turn = Turn(queue.count) if elsewhere else queue.sent(record.t)
@@ -131,9 +193,8 @@ class _SameId:
         while waiting and (waiting[0].ack_due_ns(context) < t or len(waiting) > _MOST_WAITING_ON_ONE_ID):
             self.overdue = [*self.overdue[-LONGEST_QUEUE:], waiting.pop(0)]
 
-    def take_answered(self, context: Context, t: int) -> _Sending:
+    def take_answered(self) -> _Sending:
         """The reading that is kindest to the device: one missing ack must not make every later one late."""
-        self.age(context, t)
         return self.waiting.pop(0) if self.waiting else self.overdue.pop() if self.overdue else self.newest
 
 
@@ -145,6 +206,33 @@ class _ToDevice:
         self._by_id: OrderedDict[tuple[int, int, int], _SameId] = OrderedDict()
         self._newest_owed: _Sending | None = None
         self.queue = _Queue(int(context.bench.timing.ack_within))
+        #: The sendings that were owed an ack, since the last disturbance.
+        self._owed: deque[tuple[_Sending, _SameId]] = deque(maxlen=_REMEMBERED)
+        #: Until when a packet to another node with the device's address awaits its ack.
+        self._elsewhere: OrderedDict[tuple[int, int, int], int] = OrderedDict()
+        #: The last disturbance, and until when an ack may come for a packet that was lost there.
+        self._disturbance, self._blind_until_ns = "", -1
+
+    def disturbed(self, disturbance: Record) -> None:
+        # A packet that the capture lacks may have reached the device, and so takes a turn.
+        context, wait_ns = self._context, self.queue.sent(disturbance.t).wait_ns
+        due_ns = disturbance.t + context.delays.longest_transit_ns + wait_ns + context.windows.ack_within_ns
+        self._disturbance, self._blind_until_ns = disturbance.note, max(self._blind_until_ns, due_ns)
+
+    def take_open(self, t: int) -> list[_Sending]:
+        """They no longer claim an ack, which may be meant for their repeat."""
+        found = []
+        for sending, same in self._owed:
+            if t <= (due_ns := sending.ack_due_ns(self._context)) and not sending.acked:
+                found.append(sending)
+                same.waiting.clear()
+                self._blind_until_ns = max(self._blind_until_ns, due_ns)
+        self._owed.clear()
+        return found
+
+    def sent_elsewhere(self, t: int, packet: Packet) -> None:
+        due_ns = t + self._context.windows.ack_within_ns
+        _remember(self._elsewhere, self._key(packet, packet.source), due_ns)
 
     def sent(self, record: Record, data: bytes, decoded: Decoded, turn: Turn) -> None:
         """Anything but a correct ack."""
@@ -173,14 +261,26 @@ class _ToDevice:
             same.age(context, record.t)
             same.waiting.append(sending)
             self._newest_owed = sending
+            self._owed.append((sending, same))
+        if self._elsewhere.get(key, record.t) < record.t:
+            del self._elsewhere[key]
         same.newest = sending
         _remember(self._by_id, key, same)
         self._labeller.label(record, sending, *atoms)
 
     def acked(self, record: Record, ack: Packet, *, correct: bool) -> None:
         context, labeller, t = self._context, self._labeller, record.t
-        same = self._by_id.get(self._key(ack, ack.destination))
-        sending = same.take_answered(context, t) if same else None
+        key = self._key(ack, ack.destination)
+        if same := self._by_id.get(key):
+            same.age(context, t)
+        awaited = bool(same and same.waiting)
+        if not awaited and key in self._elsewhere:
+            self._elsewhere[key], record.note = -1, "it answers a packet to another node"
+            return
+        if not awaited and t <= self._blind_until_ns:
+            labeller.label(record, labeller.new_history("spoiled"), "tester", "rcv", note=self._disturbance)
+            return
+        sending = same.take_answered() if same else None
         if correct and (sending is None or sending.acked) and t <= context.windows.ack_within_ns:
             # It may answer a packet that was sent before the capture began.
             labeller.label(record, labeller.new_history("stale"), "tester", "rcv", "ack")
@@ -219,6 +319,8 @@ class _Own(PacketFromDevice):
             self.atoms += ("traceable",)
         self.packet = replace(packet, payload=b"")
         self.fingerprint = fingerprint
+        #: Whether the capture shows its whole life, as far as anybody can tell.
+        self.seen_whole = True
 
 
 class _FromDevice:
@@ -237,13 +339,26 @@ class _FromDevice:
         self._by_payload: OrderedDict[int, _Own] = OrderedDict()
         #: Those whose acks may still be waiting for their turn in the device.
         self._acks_in_queue: deque[_Own] = deque(maxlen=_REMEMBERED)
-        #: Until something has gone to the device, the capture may lack that direction, and so the acks.
-        self.peer_heard = False
+        #: Until a node has sent the device something, the capture may lack that direction, and so the acks.
+        self.peers_heard: set[int | None] = set()
+        #: The capture's beginning or its last disturbance, where a sending may be missing.
+        self.blind_ns = 0
+        #: The guaranteed packets since the last disturbance, and those whose first resend is not yet due.
+        self._guaranteed: deque[_Own] = deque(maxlen=_REMEMBERED)
+        self._before_resend: deque[_Own] = deque(maxlen=_REMEMBERED)
+        #: By kind, how many packets were not resent since the last one that was.
+        self._not_resent: Counter[Kind] = Counter()
 
     def arrived(self, record: Record, data: bytes, packet: Packet) -> None:
         """A correct packet other than an ack."""
         context, t, measured = self._context, record.t, None
         own, facts = self._identify(t, packet, hash(context.steady(data)))
+        if own.guaranteed and own.sendings:
+            self._not_resent[packet.kind] = 0
+        elif own.guaranteed:
+            own.seen_whole = t > self.blind_ns + own.longest_gap_ns
+            self._guaranteed.append(own)
+            self._before_resend.append(own)
         if "resent" in facts and own.guaranteed:
             measured = self._resend(t, own, facts)
         elif own.sendings:
@@ -258,12 +373,43 @@ class _FromDevice:
                 self._by_id.popitem(last=False)
         context.labeller.label(record, own, "tester", "rcv", "own", "intact", facts=facts, measured=measured)
 
+    def note_missing_resends(self, t: int) -> None:
+        """Call it when the device has sent something, which shows that it could have resent a packet."""
+        waiting = self._before_resend
+        while waiting and self.peers_heard and waiting[0].first_ns + waiting[0].longest_gap_ns < t:
+            own = waiting.popleft()
+            peer = own.packet.destination
+            if own.last_ns > own.first_ns or own.exhausted or not self.peers_heard & {peer, None}:
+                continue
+            if self._surely_waits(own, own.resend_due_ns):
+                self._not_resent[own.packet.kind] += 1
+                atoms = ["not_resent"]
+                if self._not_resent.total() >= _TOO_MANY_NOT_RESENT:
+                    atoms.append("never_resends")
+                note = (
+                    f"sent at {format_ms(own.first_ns)} and not acknowledged, but not sent again by"
+                    f" {format_ms(own.resend_due_ns)}"
+                )
+                self._context.labeller.derive(t, own, *atoms, note=note)
+
+    def take_open(self, t: int) -> list[_Own]:
+        """Those that may lose a sending now, or whose ack may not have reached the device."""
+        found = [own for own in self._guaranteed if own.may_be_resent(t) and t <= own.latest_expiry_ns]
+        self._guaranteed.clear()
+        for own in found:
+            own.seen_whole = False
+        return found
+
+    def acked_elsewhere(self, ack: Packet) -> None:
+        if own := self.answered_by(ack):
+            own.seen_whole = False
+
     def answered_by(self, ack: Packet) -> _Own | None:
         own = self._by_id.get(self._key(ack, ack.source)) if self._has_ids else None
         return own if own and self._context.matcher.answers(ack, own.packet) else None
 
     def acked(self, t: int, own: _Own, turn: Turn) -> None:
-        each_ns = self._context.bench.timing.ack_within
+        each_ns = self._context.bench.timing.ack_within + self._context.delays.link_ns
         if turn.wait_ns >= LONGEST_QUEUE * each_ns:
             # The queue counts no further, but the device's buffers may hold more.
             turn = Turn(turn.number, max(turn.wait_ns, self._context.profile.room.total * each_ns))
@@ -296,10 +442,10 @@ class _FromDevice:
         return _Own(self._context, packet, fingerprint), facts
 
     def _surely_waits(self, own: _Own, t: int) -> bool:
-        """Not if it was under way when the capture began, for then its lifetime may end at any moment."""
-        if not (self.peer_heard and self._has_ids and own.awaits_ack):
+        """Not if its first sending may be missing, for then its lifetime may end at any moment."""
+        if not (self.peers_heard and self._has_ids and own.awaits_ack):
             return False
-        return own.first_ns > own.longest_gap_ns and t < own.earliest_expiry_ns and t <= own.resend_due_ns
+        return own.seen_whole and t < own.earliest_expiry_ns and t <= own.resend_due_ns
 
     def _resend(self, t: int, own: _Own, facts: Facts) -> Measured | None:
         if own.exhausted:

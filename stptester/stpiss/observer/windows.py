@@ -26,7 +26,8 @@ class Delays:
         self._byte_ns, self._latency_ns = start.byte_ns, start.latency_ns
         self._console_byte_ns = UART_BITS_PER_BYTE * SECOND // device.console_baud if device.console else 0
         self._overhead = message.header_size + message.crc_size
-        self._longest_backlog_ns = device.room.total * self._transit_ns(self._overhead + message.largest)
+        self.longest_transit_ns = self._transit_ns(self._overhead + message.largest)
+        self._longest_backlog_ns = device.room.total * self.longest_transit_ns
         self._out_ns = self._out_free_ns = self._newest_out_ns = 0
         self._in_ns = self._backlog_ns = self._arrived_ns = 0
         self._console_free_ns = 0
@@ -53,6 +54,10 @@ class Delays:
         waited_ns = min(self._backlog_ns, self._longest_backlog_ns) if back_to_back else 0
         self._backlog_ns, self._arrived_ns = waited_ns + transit_ns, t
         self._allow_inbound(self._backlog_ns)
+
+    def overheard(self, size: int, *, outbound: bool) -> None:
+        """A captured packet. No backlog is kept: it would grow without end on a link faster than stated."""
+        (self._allow_outbound if outbound else self._allow_inbound)(self._transit_ns(size))
 
     def line_ns(self, payload_size: int) -> int:
         return (2 * payload_size + _WORDS_OF_A_LINE) * self._console_byte_ns

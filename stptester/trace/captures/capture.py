@@ -33,6 +33,8 @@ class Frame(Struct, gc=False):
     port: str = ""
     #: Whether path bytes are known to be gone already, as in our own exports.
     bare: bool = False
+    #: If given, this is no packet, but a time at which one may have been lost, and why, with its place.
+    disturbance: str = ""
 
 
 @dataclass

@@ -1,18 +1,20 @@
 """A capture's frames, made into the raw records that an observer takes."""
 
 import pickle
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from heapq import merge
 from operator import attrgetter
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from stptester.errors import InputError
 from stptester.protocol import suite_for
 from stptester.records import NO_CLOCK_NS, Identity, Record
 from stptester.settings import Bench
+from stptester.text import counted, format_ms
 from stptester.trace.captures.capture import MAX_CAPTURED_PACKET_BYTES, OPPOSITE, Capture, Frame, Way
 from stptester.trace.captures.directions import Directions
+from stptester.trace.captures.order import EarlyAnswers, Sighting, answers_last
 from stptester.trace.reader.lines import MAX_TIME_NS
 
 _MOST_KINDS = 10_000
@@ -26,9 +28,6 @@ _FRAME_OVERHEAD_BYTES = 250
 _time_of = attrgetter("time_ns")
 
 _PACKETS_PER_PROGRESS = 256
-# These bound the memory that a capture with no clock takes.
-_MOST_HELD_ANSWERS = 1024
-_MOST_HELD_BYTES = 32 << 20
 
 
 class PacketCounts:
@@ -100,19 +99,13 @@ class _FrameSorter:
             yield from batch
 
 
-class _Sighting(NamedTuple):
-    frame: Frame
-    way: Way | None
-    data: bytes
-    identity: Identity
-
-
 class CapturedTraffic:
     """Two passes: `survey` learns what only the whole file can tell, and `records` then streams it."""
 
     def __init__(self, capture: Capture, bench: Bench, spool: BinaryIO) -> None:
         self._capture = capture
         self._describer = suite_for(bench).describer
+        self._timings = bench.timings()
         self._directions = Directions(capture, bench, self._describer)
         self._sorter = _FrameSorter(spool)
         self._first_ns = 0
@@ -135,7 +128,7 @@ class CapturedTraffic:
             last = frame if last is None or frame.time_ns > last.time_ns else last
             if self.packets % _PACKETS_PER_PROGRESS == 0:
                 on_progress()
-        if first is None or last is None:
+        if first is None or last is None or not self.packets:
             raise InputError("holds no packets", capture.path)
         self._directions.settle()
         self._first_ns, self.utc = first.time_ns, capture.date_of(first.time_ns)
@@ -147,50 +140,54 @@ class CapturedTraffic:
     def records(self) -> Iterator[Record]:
         """In time order from t = 0, without path bytes, and then the end."""
         yield from (Record("disturbance", 0, note=cause) for cause in self._capture.disturbances)
-        t, eep_seen = 0, False
-        for frame, way, data, identity in self._answers_last():
-            t = max(t, frame.time_ns - self._first_ns)
-            self.counts.count(way, identity)
-            yield Record("log", t, dir=way, bytes=data.hex(), eep=frame.eep)
-            if frame.eep and way == "in" and identity.judged and not eep_seen:
-                eep_seen, place = True, f"{self._capture.numbered_by} {frame.number}"
-                cause = f"the device's packet in {place} ends with EEP, as after a link error"
-                self._capture.disturbances.append(cause)
-                yield Record("disturbance", t, note=cause)
+        early = EarlyAnswers(self._timings, self.resolution_ns)
+        sightings = early.moved(map(self._sighting, self._sorter.in_time_order()))
+        t = disturbances = 0
+        first_cause = ""
+        for sighting in answers_last(sightings, self.resolution_ns):
+            frame, way = sighting.frame, sighting.way
+            t, cause = max(t, frame.time_ns - self._first_ns), frame.disturbance
+            if cause:
+                yield Record("disturbance", t, note=cause, ns=self.resolution_ns)
+            else:
+                record = Record("log", t, dir=way, bytes=sighting.data.hex(), eep=frame.eep)
+                yield record
+                # The observer has now labelled it, or noted why it left the packet out.
+                identity = sighting.identity
+                if record.event == "log" and record.note:
+                    identity = identity._replace(judged=False)
+                self.counts.count(way, identity)
+                if frame.eep and way == "in" and identity.judged:
+                    place = f"{self._capture.numbered_by} {frame.number}"
+                    cause = f"the device's packet in {place} ends with EEP, as after a link error"
+            disturbances, first_cause = disturbances + bool(cause), first_cause or cause
+        if disturbances:
+            more = f" (the first of {disturbances:,} disturbances)" if disturbances > 1 else ""
+            self._capture.warnings.append(f"{first_cause}{more}, so the verdict will be inconclusive at best")
+        if early.count:
+            note = (
+                f"The clock is out of step: {counted(early.count, 'answer')} came up to"
+                f" {format_ms(early.longest_ns)} before the packet answered, and counted as after it."
+            )
+            self._capture.warnings.append(note)
+            yield Record("warning", t, note=note)
         yield Record("end", self.span_ns)
 
     def _take(self, frame: Frame) -> None:
         if len(frame.data) > MAX_CAPTURED_PACKET_BYTES:
             raise self._capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
+        self._sorter.add(frame)
+        if frame.disturbance:
+            return
         self.packets += 1
         self._directions.count(frame)
-        self._sorter.add(frame)
         if self.only_answers:
-            _, way, _, identity = self._sighting(frame)
-            self.only_answers = way == "in" and identity.answer
+            sighting = self._sighting(frame)
+            self.only_answers = sighting.way == "in" and sighting.identity.answer
 
-    def _sighting(self, frame: Frame) -> _Sighting:
+    def _sighting(self, frame: Frame) -> Sighting:
+        if frame.disturbance:
+            return Sighting(frame, None, b"", Identity("", "", judged=False))
         way = self._directions.way_of(frame)
         data = self._directions.without_path(frame, way)
-        return _Sighting(frame, way, data, self._describer.dissect(data, False, way).identity)
-
-    def _answers_last(self) -> Iterator[_Sighting]:
-        """Within one tick of the clock there is no order, so an answer waits for what it may answer."""
-        held: deque[_Sighting] = deque()
-        held_bytes = 0
-        for frame in self._sorter.in_time_order():
-            while held and (
-                frame.time_ns - held[0].frame.time_ns >= self.resolution_ns
-                or len(held) >= _MOST_HELD_ANSWERS
-                or held_bytes >= _MOST_HELD_BYTES
-            ):
-                held_bytes -= len(held[0].data)
-                yield held.popleft()
-            sighting = self._sighting(frame)
-            # Our own exports are in the order in which things happened.
-            if sighting.identity.answer and not frame.bare:
-                held.append(sighting)
-                held_bytes += len(sighting.data)
-            else:
-                yield sighting
-        yield from held
+        return Sighting(frame, way, data, self._describer.dissect(data, False, way).identity)
