@@ -92,6 +92,7 @@ OTHER = b"\x04"
         ([read(100, 5), cut(data(101, 5))], RMAP, "inconclusive"),
         ([read(100, 5), cut(data(101, 5)), read(105, 5), data(106, 5)], RMAP, "inconclusive"),
         ([read(100, 5), (101, "in", b"\x67", "EEP")], RMAP, "inconclusive"),
+        ([read(100, 5), cut(data(200, 5))], RMAP, "inconclusive"),
         ([cut(data(100, 5)), written(101, 6)], RMAP, "inconclusive"),
         ([read(100, 5), cut(data(101, 5)), read(150, 6)], RMAP, "fail reply-once"),
         ([read(50, 4), read(100, 5), cut(data(101, 5))], RMAP, "fail reply-once"),
@@ -157,7 +158,8 @@ NOT_RESENT = [message(100 * n, "in", n, payload=bytes([n])) for n in (1, 2, 3)]
         ([*sent(100, 140), ack(101, "out", 9), cut(ack(102, "in", 5))], DISTINCT, "inconclusive"),
         ([cut(*sent(100)), message(200, "out", 5)], "", "fail ack"),
         ([cut(*sent(100)), ack(200, "in", 77)], "", "fail ack-format"),
-        ([message(50, "out", 5), cut(*sent(100))], "", "fail ack"),
+        ([message(50, "out", 5), cut(ack(100, "in", 5))], "", "inconclusive"),
+        ([message(50, "out", 5), *sent(80, guaranteed=False), cut(*sent(100))], "", "fail ack"),
         # Packets that get no ack.
         (NOT_RESENT, "", "fail resend"),
         (NOT_RESENT[:2], "", "inconclusive"),

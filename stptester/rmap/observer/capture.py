@@ -60,7 +60,7 @@ class CaptureObserver(Observer):
             cause = Record("disturbance", record.t, note="a packet ends with EEP, as after a link error")
             if ours:
                 self._alone(record, "rcv", "spoiled", note=cause.note)
-            return [record, *self._disturbed(cause)]
+            return [record, *self._disturbed(cause), *(self._spoil_newest(cause) if ours else ())]
         if record.dir == "out" and identity.exchange:
             self._elsewhere.sent(record.t, identity.exchange, record.t + self._patience_ns, ours=ours)
         if not ours:
@@ -93,6 +93,14 @@ class CaptureObserver(Observer):
                 self._blind_until_ns = max(self._blind_until_ns, each.deadline_ns + self._slack_ns)
                 states.append(each.label(Record("state", t), note=self._disturbance.note))
         return states
+
+    def _spoil_newest(self, cause: Record) -> list[Record]:
+        """A cut packet may be the newest command's reply, which a blocked link held up however long."""
+        newest = self.recent[-1] if self.recent else None
+        if newest is None or newest.answered or "spoiled" in newest.atoms:
+            return []
+        newest.atoms += ("spoiled",)
+        return [newest.label(Record("state", cause.t), note=cause.note)]
 
     def _command(self, record: Record) -> list[Record]:
         output = super().observe(record)

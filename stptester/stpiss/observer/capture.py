@@ -4,6 +4,7 @@ Nobody was asked for anything, and the beginning may be missing, so each doubt g
 """
 
 from collections import Counter, OrderedDict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -46,6 +47,7 @@ class CaptureObserver(Observer):
         self._to_device = _ToDevice(self._context)
         self._from_device = _FromDevice(self._context)
         self._disturbance = Record("disturbance", -1)
+        self._last_whole_ns = 0
 
     def observe(
         self, record: Record, data: bytes | None = None, decoded: Decoded | None = None
@@ -63,8 +65,10 @@ class CaptureObserver(Observer):
             if ours:
                 history = self._labeller.new_history("spoiled")
                 self._labeller.label(record, history, "tester", "rcv", note=cause.note)
+                self._spoil(t, self._to_device.unanswered_since(self._last_whole_ns), cause.note)
             self._disturbed(cause)
         elif ours:
+            self._last_whole_ns = t
             context.delays.overheard(len(data), outbound=record.dir == "out")
             self._to_device.queue.each_ns = context.bench.timing.ack_within + context.delays.link_ns
             super()._packet(record, data, decoded)
@@ -96,14 +100,18 @@ class CaptureObserver(Observer):
         self._spoil_open(disturbance.t)
 
     def _spoil_open(self, t: int) -> None:
-        spoiled: list[PacketHistory] = [*self._to_device.take_open(t), *self._from_device.take_open(t)]
-        for history in spoiled:
-            history.atoms += ("spoiled",)
-            self._labeller.derive(t, history, note=self._disturbance.note)
+        self._spoil(t, self._to_device.take_open(t), self._disturbance.note)
+        self._spoil(t, self._from_device.take_open(t), self._disturbance.note)
+
+    def _spoil(self, t: int, histories: Iterable[PacketHistory], cause: str) -> None:
+        for history in histories:
+            if "spoiled" not in history.atoms:
+                history.atoms += ("spoiled",)
+                self._labeller.derive(t, history, note=cause)
 
     def _sent(self, record: Record, data: bytes, decoded: Decoded) -> None:
         packet = decoded.packet
-        self._from_device.peers_heard.add(packet and packet.source)
+        self._from_device.peers_heard.add(packet.source if packet else None)
         elsewhere = Fault.DESTINATION in decoded.faults and not self._context.bench.link.direct
         queue = self._to_device.queue
         turn = Turn(queue.count) if elsewhere else queue.sent(record.t)
@@ -229,6 +237,11 @@ class _ToDevice:
                 self._blind_until_ns = max(self._blind_until_ns, due_ns)
         self._owed.clear()
         return found
+
+    def unanswered_since(self, t: int) -> list[_Sending]:
+        """A cut packet that comes next may be its ack, which a blocked link held up however long."""
+        newest = self._newest_owed
+        return [newest] if newest and not newest.acked and newest.sent_ns >= t else []
 
     def sent_elsewhere(self, t: int, packet: Packet) -> None:
         due_ns = t + self._context.windows.ack_within_ns

@@ -41,7 +41,7 @@ JUNK = (100, "in", bytes(12))
         ([*sent(100, 140, 180), ack(181, "out", 9)], DISTINCT, ""),
         ([*sent(100, 140), ack(138, "out", 9)], DISTINCT, ""),
         ([*sent(100, 140), ack(101, "out", 9)], DISTINCT, "stop"),
-        ([*sent(100, 140), ack(101, "out", 9)], "", ""),
+        ([*sent(100, 140), ack(101, "out", 9), ack(141, "out", 9)], "", ""),
         ([*sent(100, 140), damaged(ack(101, "out", 9)), ack(102, "out", 8)], DISTINCT, ""),
         (sent(100, 110), DISTINCT, "resend"),
         (sent(100, 170), DISTINCT, "resend"),

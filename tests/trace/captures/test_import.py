@@ -83,7 +83,7 @@ def test_the_examples_in_the_manual_are_read(cli, imported):
     assert cli("replay", "least.jsonl", "--formula", "EF snd").code == PASS
 
 
-@pytest.mark.parametrize(("link", "code"), [("sim://", PASS), ("sim://?defect=ack-bad-crc", FAIL)])
+@pytest.mark.parametrize(("link", "code"), [("sim://", PASS), ("sim://?defect=ack-wrong-id", FAIL)])
 def test_a_run_keeps_its_verdict_through_export_and_import(cli, link, code):
     assert cli("run", "receive/ack/general", "--link", link, "--out", "run").code == code
     assert cli("export", min(Path("run").glob("*.jsonl")), "--out", "c.pcapng").code == 0
