@@ -86,6 +86,6 @@ def _byte_ns(link: LinkSettings) -> int:
         if link.scheme == "ssdtp+serial":
             serial = SerialSettings.from_url(url)
             return byte_time_ns(min(serial.baud / 1e6, serial.bridge.rate_mbit_s))
-        if link.scheme != "sim" or url.text("rate", ""):
+        if link.scheme != "sim" or url.text("rate", None) is not None:
             return byte_time_ns(BridgeSettings.from_url(url).rate_mbit_s)
     return 0
