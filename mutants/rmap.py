@@ -16,7 +16,14 @@ _TARGET = "stptester.rmap.node.target"
 # These serve the tester or the reports.
 _NOT_THE_DEVICES = {
     *("status_text", "instruction_for", "reply_header_size", "encode_header", "encode_command"),
-    *("decode_reply", "find_reply", "resembles_reply", "echoes_transaction", "is_path"),
+    *(
+        "decode_reply",
+        "find_reply",
+        "resembles_reply",
+        "echoes_transaction",
+        "is_path",
+        "without_extended_id",
+    ),
 }
 _DEVICES = "ordinary", "word-addressed", "router-port", "small-router"
 

@@ -2,7 +2,7 @@
 
 import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -19,13 +19,15 @@ from stptester.findings import Finding
 from stptester.logic.formula import Formula
 from stptester.records import Direction, Identity, Record, ScenarioHeader, Start, View
 from stptester.settings import DEFAULT_PROTOCOL, Bench
+from stptester.standard import Observed, ProductTable, Standard
 from stptester.station.station import LinkTraits, Station
 from stptester.station.traffic import Observer, Recording, Traffic
 
 #: Loaded on demand, so that the core imports no protocol.
 PROTOCOLS = {"stp-iss": "stptester.stpiss.suite:StpIss", "rmap": "stptester.rmap.suite:Rmap"}
 
-Basis = Literal["published", "assumed"]
+#: A rule is stated in the standard's text, found in other publications, or our own reading.
+Basis = Literal["standard", "published", "assumed"]
 Settings = TypeVar("Settings", bound=Bench)
 
 
@@ -34,9 +36,9 @@ class Rule:
     name: str
     shall: str
     basis: Basis
-    #: The part of a published rule that is our own reading.
+    #: The part of the rule that is our own reading.
     caveat: str = ""
-    #: Where the standard is said to state it.
+    #: Where the standard states it.
     clause: str = ""
 
 
@@ -322,7 +324,7 @@ class Suite(ABC, Generic[Settings]):
     settings: ClassVar[type[Bench]]
     #: They include `recover`, which a device fails by dying.
     rules: ClassVar[Mapping[str, Rule]]
-    #: What a report says about `published` and `assumed`.
+    #: What a report says about its rules' bases.
     about_bases: ClassVar[str]
     vocabulary: ClassVar[Vocabulary]
     steps: ClassVar[Mapping[str, type[Step]]]
@@ -352,6 +354,17 @@ class Suite(ABC, Generic[Settings]):
     @abstractmethod
     def capture_header(self) -> ScenarioHeader:
         """With the checks for traffic that was only recorded."""
+
+    def standard(self) -> Standard | None:
+        """The rows of the compliance matrix on this bench. Cache it: the judge asks once for each check."""
+        return None
+
+    def observe_product(self, records: Iterable[Record]) -> Iterable[tuple[Hashable, int]]:
+        """What a trace shows of the product's characteristics: a few keys, each with any number of values."""
+        return ()
+
+    def product_tables(self, observed: Observed) -> tuple[ProductTable, ...]:
+        return ()
 
 
 SuiteType = type[Suite[Any]]

@@ -30,7 +30,7 @@ def command(
     from stptester.bench.simulation import simulator_of
     from stptester.errors import InputError, suggest
     from stptester.protocol import suite_named
-    from stptester.session.selftest import try_defects, try_devices
+    from stptester.session.selftest import try_defects, try_devices, unbroken_clauses
     from stptester.settings import DEFAULT_PROTOCOL
     from stptester.workers import workers
 
@@ -46,15 +46,18 @@ def command(
     defects = [name for name in simulator.defects if not wanted or name in wanted]
     devices = [name for name in simulator.devices if not wanted or name in wanted]
     with workers(jobs) as pool:
-        missed = _print_defects(try_defects(pool, chosen, defects), simulator) if defects else 0
+        outcomes = _print_defects(try_defects(pool, chosen, defects), simulator) if defects else []
         wronged = _print_devices(try_devices(pool, chosen, devices, seeds)) if devices else 0
+    missed = sum(not (each.caught and each.exact) for each in outcomes)
     subtle = sum(simulator.defects[name].subtle for name in defects)
     rules = {rule for name in defects for rule in simulator.defects[name].breaks}
     print(f"\nCaught {len(defects) - missed} of {len(defects)} defects ({subtle} subtle), ", end="")
     print(f"which break {len(rules)} of the {len(chosen.rules)} rules.")
+    if unbroken := [] if wanted else unbroken_clauses(chosen, outcomes):
+        print(f"No defect breaks these requirements of the standard: {', '.join(unbroken)}.")
     print(f"Passed {len(devices) - wronged} of {len(devices)} conforming devices.")
-    print("FAIL" if missed or wronged else "PASS")
-    raise typer.Exit(1 if missed or wronged else 0)
+    print("FAIL" if missed or wronged or unbroken else "PASS")
+    raise typer.Exit(1 if missed or wronged or unbroken else 0)
 
 
 def _describe(simulator: "Simulator") -> None:
@@ -66,16 +69,18 @@ def _describe(simulator: "Simulator") -> None:
         print(f"  {name:27} {description}")
 
 
-def _print_defects(outcomes: Iterable["DefectOutcome"], simulator: "Simulator") -> int:
-    """Gives how many were missed, or failed other rules than those that they break."""
+def _print_defects(outcomes: Iterable["DefectOutcome"], simulator: "Simulator") -> list["DefectOutcome"]:
+    """Prints each as it comes, and gives them all."""
     print(f"{'':8}{'Defect':28}{'':8}{'Breaks':20}Failed in the whole suite")
-    missed = 0
-    for name, caught, exact, failed in outcomes:
-        defect, missed = simulator.defects[name], missed + (not (caught and exact))
+    printed = []
+    for each in outcomes:
+        name, caught, exact, failed, _ = each
+        defect = simulator.defects[name]
+        printed.append(each)
         outcome = "caught" if caught and exact else "INEXACT" if caught else "MISSED"
         marks = f"{outcome:8}{name:27} {'subtle' * defect.subtle:8}"
         print(f"{marks}{', '.join(defect.breaks):19} {', '.join(failed) or 'nothing'}", flush=True)
-    return missed
+    return printed
 
 
 def _print_devices(outcomes: Iterable["DeviceOutcome"]) -> int:

@@ -35,11 +35,15 @@ class Blame:
             tuple(_settled_scenario(scenario, unjudged) for scenario in scenarios),
         )
 
-    def unjudged(self) -> dict[str, list[str]]:
-        """Each rule whose every failure a broken rule explains, with those rules."""
+    def broken(self) -> set[str]:
         broken: set[str] = set()
         while undecided := self._failures.keys() - broken - self._explained_by(broken):
             broken |= self._next_broken(undecided, broken)
+        return broken
+
+    def unjudged(self) -> dict[str, list[str]]:
+        """Each rule whose every failure a broken rule explains, with those rules."""
+        broken = self.broken()
         return {rule: _among(broken, self._failures[rule]) for rule in self._failures if rule not in broken}
 
     def _explained_by(self, broken: Set[str]) -> set[str]:
@@ -83,7 +87,8 @@ def _settled_scenario(result: ScenarioResult, unjudged: Mapping[str, list[str]])
     for check in result.checks:
         if check.verdict is Verdict.FAIL and check.rule in unjudged:
             causes = _among(set(unjudged[check.rule]), check.suspects)
-            moved.append(replace(check, rule=_among(set(causes), check.suspects[:1])[0], suspects=()))
+            rule = _among(set(causes), check.suspects[:1])[0]
+            moved.append(replace(check, rule=rule, suspects=(), clause=""))
             checks.append(check.overruled(Verdict.INCONCLUSIVE, _not_judged(causes)))
         else:
             checks.append(check)

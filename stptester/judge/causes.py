@@ -166,9 +166,13 @@ def _passing(
             if (check.rule, check.says) in demands and check.verdict in (Verdict.PASS, Verdict.FAIL):
                 formula = parse(check.formula)
                 for labels in scenario.labels - failed:
-                    triggered = any(_holds(trigger, labels) for trigger in triggers_of(formula))
-                    if triggered and _is_judged(formula, labels, words):
+                    if is_triggered(formula, labels, words):
                         yield labels
+
+
+def is_triggered(formula: Formula, labels: frozenset[str], words: Vocabulary) -> bool:
+    """Whether a check makes its demand of a state with these labels."""
+    return any(_holds(each, labels) for each in triggers_of(formula)) and _is_judged(formula, labels, words)
 
 
 def _is_judged(formula: Formula, labels: frozenset[str], words: Vocabulary) -> bool:

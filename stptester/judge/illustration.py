@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from stptester.judge.causes import failed_states
+from stptester.judge.compliance import spans_of
 from stptester.judge.folding import fold
 from stptester.judge.results import Measurement, ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
@@ -42,6 +43,7 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         measurements=measurements.all(),
         labels=frozenset(trace.table.label_sets),
         failed_states=tuple(failed_states(result.checks, trace)),
+        observed=spans_of(trace.suite.observe_product(trace.records())) if trace.start.bench else {},
     )
     return excerpt.drawn(result, trace) if excerpt else result
 

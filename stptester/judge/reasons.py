@@ -79,6 +79,11 @@ class ReasonCode(StrEnum):
     STILL_RUNNING = auto()
     SEVERAL = auto()
     FROM_REPORT = auto()
+    # Of a requirement of the standard.
+    NOT_TESTABLE = auto()
+    NOT_TESTED = auto()
+    PARTLY_TESTED = auto()
+    FAILURE_WAIVED = auto()
     # Parts of other reasons.
     PACKET_TRIGGERED = auto()
     TRIGGERED = auto()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from stptester.judge.reasons import FATAL, NO_REASON, Reason, ReasonCode
 from stptester.protocol import Basis
 from stptester.records import Direction, Over
 from stptester.settings import DEFAULT_PROTOCOL
+from stptester.standard import ClauseCheck, ProductTable
 
 FORMAT = 1
 
@@ -64,6 +65,16 @@ class Suspects(Struct, frozen=True):
     tested: tuple[str, ...] = ()
 
 
+class ClauseFinding(Struct, frozen=True):
+    """What a check showed of one requirement of the standard."""
+
+    clause: str
+    check: ClauseCheck
+    verdict: Verdict
+    reason: Reason = NO_REASON
+    suspects: tuple[Suspects, ...] = ()
+
+
 class CheckResult(Struct, frozen=True):
     #: Empty for a formula given on the command line.
     rule: str
@@ -81,9 +92,16 @@ class CheckResult(Struct, frozen=True):
     waived_by: tuple[str, ...] = ()
     excused: Reason = NO_REASON
     origin: Origin = "own"
+    #: The requirement of the standard that the counterexample breaks.
+    clause: str = ""
+    #: For the compliance matrix. A report.json has only their sum.
+    findings: tuple[ClauseFinding, ...] = ()
 
     def overruled(self, verdict: Verdict, reason: Reason) -> "CheckResult":
-        return replace(self, verdict=verdict, reason=reason, packet=None, counterexample=())
+        findings = tuple(replace(each, verdict=verdict, reason=reason) for each in self.findings)
+        return replace(
+            self, verdict=verdict, reason=reason, packet=None, counterexample=(), clause="", findings=findings
+        )
 
 
 def reason_for(verdict: Verdict, checks: Iterable[CheckResult]) -> Reason:
@@ -157,6 +175,8 @@ class ScenarioResult(Struct, frozen=True):
     failed_states: tuple[FailedStates, ...] = ()
     #: For an HDL simulation that did not pass: its own time, and a command that runs it again.
     repeat: str = ""
+    #: What the product's characteristics are worked out from.
+    observed: dict[Any, tuple[int, int]] = {}
 
 
 class Cause(Struct, frozen=True):
@@ -185,6 +205,43 @@ class RequirementResult(Struct, frozen=True):
     verdict: Verdict
     reason: Reason
     evidence: tuple[SelectorResult, ...]
+
+
+class ClauseEvidence(Struct, frozen=True):
+    """What a run shows of one check, on the packets that a requirement is about."""
+
+    check: str
+    when: str
+    verdict: Verdict
+    reason: Reason
+    #: How often it had that verdict, and the first scenarios in which it did.
+    count: int
+    scenarios: tuple[str, ...]
+
+
+class ClauseResult(Struct, frozen=True):
+    id: str
+    verdict: Verdict
+    reason: Reason
+    title: str
+    binds: str
+    #: Whether any check could test it on this bench's device.
+    testable: bool
+    subsets: tuple[str, ...]
+    evidence: tuple[ClauseEvidence, ...]
+
+
+class SubsetResult(Struct, frozen=True):
+    """`pass` if the run supports the claim that the device conforms to this subset of the standard."""
+
+    subset: str
+    verdict: Verdict
+    passed: int
+    #: The requirements that stand in the way.
+    failed: tuple[str, ...]
+    unproven: tuple[str, ...]
+    #: How many of its requirements no check can test.
+    untestable: int
 
 
 class RuleResult(Struct, frozen=True):
@@ -250,6 +307,11 @@ class RunResult(Struct, frozen=True, kw_only=True):
     waivers: tuple[WaiverResult, ...] = ()
     #: The bench's values, defaults included, by keys such as `timing.ack_within`.
     settings: dict[str, str] = {}
+    #: The standard that `clauses` are of. Empty if the protocol has no compliance matrix.
+    standard: str = ""
+    clauses: tuple[ClauseResult, ...] = ()
+    subsets: tuple[SubsetResult, ...] = ()
+    product_tables: tuple[ProductTable, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stptester.judge.blame import with_suspects
 from stptester.judge.checks import SignOfLife, checks_of, result_of, why_skipped
+from stptester.judge.clauses import with_clauses
 from stptester.judge.clock import Stalls
 from stptester.judge.coverage import gap_in
 from stptester.judge.evaluator import CheckEvaluator
@@ -100,7 +101,11 @@ def _examine_all(trace: Trace, checks: Sequence[Check]) -> list[CheckResult]:
     def examined(check: Check) -> CheckResult:
         is_early = 0 < check.until_ns <= trace.table.end_ns
         part = CheckEvaluator(trace.before(check.until_ns, cut=False)) if is_early else whole
-        return with_suspects(part.trace, check, excuse(part.trace, check, part.examine(check)))
+
+        def examine(one: Check) -> CheckResult:
+            return with_suspects(part.trace, one, excuse(part.trace, one, part.examine(one)))
+
+        return with_clauses(part.trace, check, examine(check), examine)
 
     results = [examined(check) for check in checks if not check.invariant or whole.can_trigger(check)]
     unlisted = {Verdict.SKIPPED}

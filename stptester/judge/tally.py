@@ -12,6 +12,7 @@ from stptester import __version__
 from stptester.errors import InputError
 from stptester.judge.blame import Blame
 from stptester.judge.causes import causes_of
+from stptester.judge.compliance import Compliance, subsets_of
 from stptester.judge.illustration import Measurements
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.requirements import judge_requirements
@@ -45,6 +46,7 @@ class Tally:
         self._warnings: dict[str, None] = {}
         self._waivers = WaiverTally()
         self._blame = Blame()
+        self._compliance = Compliance()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
@@ -61,6 +63,7 @@ class Tally:
                     check.reason if check.verdict is Verdict.SKIPPED else check.reason.found_in(result.id)
                 )
                 self._reasons[check.rule, check.verdict] = reason
+        self._compliance.add(result)
         self._list(result)
         self._blame.add(result)
         self._waivers.add(start.bench.device.waivers if start.bench else (), result)
@@ -96,6 +99,10 @@ class Tally:
             doubts.append(Reason(ReasonCode.STILL_RUNNING))
         benches = [each.bench for each in self._starts if each.bench]
         caveats = [each.caveats() for each in benches]
+        # Formulas from the command line test no requirement.
+        on_bench = suite(bench) if bench and any(self._checks[rule] for rule in suite.rules) else None
+        standard = on_bench.standard() if on_bench else None
+        clauses = self._compliance.clauses(standard, self._blame.broken()) if standard else ()
         return RunResult(
             protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
@@ -133,6 +140,10 @@ class Tally:
             ),
             waivers=self._waivers.all(),
             settings=_settings(benches),
+            standard=standard.name if standard else "",
+            clauses=clauses,
+            subsets=tuple(subsets_of(clauses)),
+            product_tables=on_bench.product_tables(self._compliance.observed) if on_bench else (),
         )
 
     def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[Reason]:

@@ -94,6 +94,7 @@ class Comparison:
 def _verdicts(run: RunResult) -> dict[str, Verdict]:
     verdicts = {"the run as a whole": run.verdict} | {f"rule {each.rule}": each.verdict for each in run.rules}
     verdicts |= {f"requirement {each.id}": each.verdict for each in run.requirements}
+    verdicts |= {f"clause {each.id}": each.verdict for each in run.clauses}
     for scenario in run.scenarios:
         verdicts[scenario.id] = worst([scenario.verdict, verdicts.get(scenario.id, scenario.verdict)])
     return verdicts

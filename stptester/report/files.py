@@ -15,13 +15,14 @@ from stptester.errors import BenchError, InputError
 from stptester.files import replacing
 from stptester.judge.reasons import Reason
 from stptester.judge.results import RunResult, TimelineEntry
+from stptester.report.compliance import compliance_csv
 from stptester.report.junit import junit_xml
 from stptester.report.matrix import matrix_csv
 from stptester.report.sentences import sentence
 
 LOGS = Path("logs")
 
-_REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv")
+_REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv", "compliance.csv")
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
 _COMMAND_IN_URL = re.compile(r"^\s*hdl://[^?]+", re.IGNORECASE)
 _NOT_IN_JSON = {
@@ -33,6 +34,8 @@ _NOT_IN_JSON = {
     "failed_states",
     "omissions",
     "origin",
+    "findings",
+    "observed",
 }
 
 
@@ -114,6 +117,8 @@ def write_reports(run: RunResult, folder: Path, interim: bool = False) -> None:
     }
     if run.requirements:
         contents["matrix.csv"] = matrix_csv(run)
+    if run.clauses:
+        contents["compliance.csv"] = compliance_csv(run)
     try:
         with ExitStack() as drafts:
             for name, content in contents.items():

@@ -12,7 +12,7 @@ from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.reasons import Reason
 from stptester.judge.results import Measurement, RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import suite_named
-from stptester.report import sequence, structure, summary, wording
+from stptester.report import compliance, sequence, structure, summary, wording
 from stptester.report.sentences import sentence
 from stptester.text import format_ms, printable
 
@@ -144,6 +144,7 @@ def _environment() -> Environment:
         "Path": Path,
         "count": Counter,
         "wording": wording,
+        "compliance": compliance,
         "summary": summary,
         "lay_out_margin": lay_out_margin,
         "sequence": sequence,

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 
 from stptester.judge.results import RequirementResult, RunResult, Verdict, worst
 from stptester.report import wording
@@ -12,16 +13,19 @@ _COLUMNS = (Verdict.PASS, *wording.TROUBLE, Verdict.SKIPPED)
 
 
 def matrix_csv(run: RunResult) -> bytes:
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(["requirement", "verdict", "verified_by", "reason", *_COLUMNS, "marks"])
+    rows: list[Sequence[str]] = [("requirement", "verdict", "verified_by", "reason", *_COLUMNS, "marks")]
     marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
     for each in run.requirements:
         selectors = ", ".join(coverage.selector for coverage in each.evidence)
         scenarios = (", ".join(_scenarios_with(verdict, each)) for verdict in _COLUMNS)
-        row = each.id, each.verdict, selectors, sentence(each.reason), *scenarios, marks
-        table.writerow(map(_as_text, row))
-    return text.getvalue().encode()
+        rows.append((each.id, each.verdict, selectors, sentence(each.reason), *scenarios, marks))
+    return spreadsheet(rows)
+
+
+def spreadsheet(rows: Iterable[Sequence[str]], encoding: str = "utf-8") -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue().encode(encoding)
 
 
 def _scenarios_with(verdict: Verdict, requirement: RequirementResult) -> list[str]:

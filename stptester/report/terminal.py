@@ -10,7 +10,7 @@ from typing import Self
 from stptester import __version__
 from stptester.judge.reasons import ReasonCode
 from stptester.judge.results import RunResult, ScenarioResult, Verdict
-from stptester.report import wording
+from stptester.report import compliance, wording
 from stptester.report.sentences import sentence
 from stptester.report.summary import cause_text, waiver_lines
 from stptester.report.wording import INDENT, LABELS, TROUBLE, failure_text, headline
@@ -90,6 +90,7 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
         *_failure_sections(run, folder),
         _formula_lines(run, folder) if wording.asks_only_formulas(run) else _rule_lines(run),
         (line for waiver in run.waivers for line in waiver_lines(waiver)),
+        _compliance_lines(run),
         _requirement_lines(run),
         _measurement_lines(run),
         (f"NOTE  {note}" for note in (*run.warnings, *wording.omissions(run))),
@@ -115,6 +116,13 @@ def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
     more = sum(run.counts.get(verdict, 0) for verdict in TROUBLE if verdict not in explained) - len(shown)
     if more > 0:
         yield [f"... and {more:,} more that did not pass."]
+
+
+def _compliance_lines(run: RunResult) -> Iterator[str]:
+    if run.clauses:
+        yield compliance.tally_text(run)
+    rows = [(LABELS[each.verdict], each.subset, compliance.claim_text(each)) for each in run.subsets]
+    yield from _table(("Verdict", "Subset", ""), rows, align="<<<")
 
 
 def _requirement_lines(run: RunResult) -> Iterator[str]:
@@ -159,8 +167,9 @@ def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterato
     yield wording.format_tally(run.counts)
     yield f"{LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip()
     if wrote_reports:
-        others = "report.json, junit.xml and matrix.csv" if run.requirements else "report.json and junit.xml"
-        yield f"Reports: {folder / 'report.html'}, with {others} beside it"
+        tables = {"matrix.csv": run.requirements, "compliance.csv": run.clauses}
+        *others, last = "report.json", "junit.xml", *(name for name, rows in tables.items() if rows)
+        yield f"Reports: {folder / 'report.html'}, with {', '.join(others)} and {last} beside it"
 
 
 def _mark_lines(simulated: bool, provisional_layout: bool, simulator: str = "") -> list[str]:

@@ -203,10 +203,10 @@ def reasons(checks: Sequence[CheckResult]) -> list[str]:
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
     rules = suite_named(protocol).rules
     names = dict.fromkeys(check.rule for check in checks if check.rule)
-    listed = ", ".join(_rule_named(rules[name]) if name in rules else name for name in names)
+    listed = ", ".join(_rule_named(rules[name], checks) if name in rules else name for name in names)
     return listed and f"{plural('rule', len(names))} {listed}"
 
 
-def _rule_named(rule: Rule) -> str:
-    clauses = f", {plural('clause', len(rule.clause.split(',')))} {rule.clause}" if rule.clause else ""
-    return f"{rule.name} ({rule.basis}{clauses})"
+def _rule_named(rule: Rule, checks: Sequence[CheckResult]) -> str:
+    clause = next((check.clause for check in checks if check.rule == rule.name and check.clause), "")
+    return f"{rule.name} ({rule.basis}{clause and f', clause {clause}'})"

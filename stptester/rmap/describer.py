@@ -28,7 +28,7 @@ class _Dissection:
             f"{name} 0x{fields[name]:02X}" for name in usual if fields.get(name, usual[name]) != usual[name]
         ]
         reading = read_packet(self._data, True) if self._eep else self._reading
-        return ", ".join([str(reading), *unusual])
+        return reading.with_clauses(*unusual)
 
     @property
     def fields(self) -> list[tuple[str, int]]:
@@ -73,7 +73,7 @@ class _Dissection:
 
     def _is_target(self, address: int) -> bool:
         """Whether the logical address is known to lead to the target."""
-        return address in (self._bench.device.address, self._bench.rmap.wrong_address)
+        return address in (*self._bench.own_addresses, self._bench.rmap.wrong_address)
 
     def _is_stimulus(self) -> bool:
         """Whatever reaches the target, of any protocol, and what may write its scratch by another address."""
@@ -125,7 +125,7 @@ class Describer:
         readings = [read_packet(piece, eep) for piece in pieces]
         if not all(each.packet for each in readings) and all(each.problems for each in readings):
             readings = [read_packet(b"".join(pieces), eep)]
-        return ["\n".join(_lines(each)) for each in readings], not any(each.problems for each in readings)
+        return ["\n".join(_lines(each)) for each in readings], not any(map(_is_faulty, readings))
 
     def diagnose_once(self, whole: Packet) -> list[str]:
         strip, reading = self._bench.link.strip, read_packet(whole.data, whole.eep)
@@ -157,8 +157,12 @@ class Describer:
         return files("stptester.rmap.wire").joinpath("dissector.lua").read_text("utf-8")
 
 
+def _is_faulty(reading: Reading) -> bool:
+    return bool(reading.problems or reading.clauses)
+
+
 def _lines(reading: Reading) -> Iterator[str]:
-    yield f"{'FAULTY' if reading.problems else 'CORRECT'}  {reading}"
+    yield f"{'FAULTY' if _is_faulty(reading) else 'CORRECT'}  {reading.with_clauses()}"
     for name, value in reading.fields():
         yield f"  {name:<11}  {f'0x{value:02X}':<12}  {value}"
     for number, line in enumerate(wrap(reading.parse()[1].hex(" "), 3 * _DATA_BYTES_PER_LINE)):

@@ -1,156 +1,141 @@
-"""The rules that an RMAP target is judged by. Clause numbers come from an implementation's documents."""
+"""The rules that an RMAP target is judged by, with the clauses of ECSS-E-ST-50-52C that state them."""
 
 from stptester.protocol import KnockOn, Rule
+
+
+def _standard(name: str, shall: str, clause: str, caveat: str = "") -> Rule:
+    """`5.x` stands for 5.3 (write), 5.4 (read) and 5.5 (RMW)."""
+    return Rule(name, shall, "standard", caveat, clause)
+
 
 RULES = {
     rule.name: rule
     for rule in (
-        Rule("write", "store the data of a good write, and nothing else", "published", clause="5.3.3.6.1"),
-        Rule(
-            "write-verified",
-            "do the same for a verified write, up to its verify buffer's size",
-            "published",
-            clause="5.3.3.6.4",
+        _standard("write", "store the data of a good write, and nothing else", "5.3.3.6.1a"),
+        _standard(
+            "write-verified", "do the same for a verified write, up to its verify buffer's size", "5.3.3.6.4a"
         ),
-        Rule("read", "return memory on a read, and leave it alone", "published", clause="5.4.3.6"),
-        Rule(
+        _standard(
+            "read",
+            "return memory on a read, and leave it alone",
+            "5.4.3.6a, 5.4.3.8b",
+            "that a read changes nothing rests on scratch being plain RAM",
+        ),
+        _standard(
             "rmw",
             "return the old bytes on a read-modify-write, and store the result",
-            "published",
-            clause="5.5.3.6, 5.5.3.7",
+            "5.5.3.6, 5.5.3.7, 5.5.3.9b",
+            "the formula is the bench's",
         ),
-        Rule(
+        _standard(
             "single-address",
             "use one place again and again when told not to increment",
-            "published",
-            clause="5.3.3.6.14, 5.4.3.6",
+            "5.3.3.6.14a, 5.4.3.6b",
+            "that a place has 1, 2, 4 or 8 bytes is our own reading",
         ),
-        Rule(
+        _standard(
             "zero-length",
             "touch nothing at length 0, and answer 0 or 10",
-            "published",
-            clause="5.3.1.12, 5.4.1.12",
+            "5.3.2.6b, 5.4.2.7b, 5.5.2.7b, 5.6.1c",
+            "for a read, length 0 is described only in a note to 5.4.1.12",
         ),
-        Rule(
+        _standard(
             "reply-once",
             "give one reply, in time, to a command with the reply bit",
-            "published",
+            "5.3.3.8a, 5.4.3.8a, 5.5.3.9a",
             "the deadline is the bench's",
-            clause="5.3.3.8, 5.4.3.8, 5.5.3.9",
         ),
-        Rule(
-            "no-reply",
-            "give no reply without the reply bit, to a good command or a bad one",
-            "published",
-            clause="5.3.3.8",
+        _standard(
+            "no-reply", "give no reply without the reply bit, to a good command or a bad one", "5.3.3.8b"
         ),
-        Rule(
+        _standard(
             "reply-format",
             "get a reply's layout, packet type, reserved byte, length, CRCs and EOP right",
-            "published",
-            clause="5.x.2, 5.2",
+            "5.x.2, 5.2",
         ),
-        Rule(
+        _standard(
             "reply-echo",
-            "repeat the command's initiator, transaction id and instruction bits 5 to 0",
-            "published",
-            clause="5.x.2, 5.1.8",
+            "repeat the command's initiator, transaction id and instruction bits 5 to 0, and name the"
+            " command's logical address or its own",
+            "5.x.2, 5.1.8b",
         ),
-        Rule(
+        _standard(
             "reply-path",
             "put the reply address before the reply, less its leading zeros",
-            "published",
-            clause="5.1.6, 5.1.16",
+            "5.1.6c, 5.1.6e, 5.1.16a",
         ),
-        Rule(
+        _standard(
             "reply-path-zero",
             "put one zero byte before the reply if the reply address is all zeros",
-            "published",
-            "two implementations do this, and two do not",
-            clause="5.1.6c-e",
+            "5.1.6d",
         ),
-        Rule("foreign", "not execute a packet with another protocol id", "published", clause="5.1.3"),
-        Rule("short-header", "drop a packet that ends inside its header", "published", clause="5.x.3.4.2"),
-        Rule("header-crc", "drop a packet whose header is damaged", "published", clause="5.x.3.4.5"),
-        Rule(
-            "header-eep", "drop a packet with EEP straight after its header", "published", clause="5.x.3.4.3"
+        _standard(
+            "foreign",
+            "not execute a packet with another protocol id, or with the extended id 0x0001",
+            "5.2.3b, 5.2.3d, 5.2.4a of ECSS-E-ST-50-51C",
         ),
-        Rule(
+        _standard("short-header", "drop a packet that ends inside its header", "5.x.3.4.2a"),
+        _standard("header-crc", "drop a packet whose header is damaged", "5.x.3.4.5a"),
+        _standard(
+            "header-eep",
+            "drop a packet with EEP straight after its header; it may answer such an RMW with 7",
+            "5.x.3.4.3a, 5.5.3.4.14a",
+        ),
+        _standard(
             "packet-type",
-            "not execute a reserved packet type, and answer it with 2 or not at all",
-            "published",
-            clause="5.x.3.4.6",
+            "not execute a reserved packet type, and stay silent or, if a reply is asked for, answer 2",
+            "5.x.3.4.6a, 5.x.3.4.6c",
         ),
-        Rule("stray-reply", "neither execute nor answer a reply", "published", clause="5.7.1.3b"),
-        Rule(
-            "command-code",
-            "not execute an invalid command code, and answer 0x58 with 2",
-            "published",
-            clause="5.x.3.4.7",
+        _standard(
+            "stray-reply",
+            "neither execute nor answer a reply",
+            "5.7.1.3b",
+            "for a node that is an initiator too, this is our own reading",
         ),
-        Rule("key", "refuse a wrong key with 3", "published", clause="5.x.3.5.2"),
-        Rule(
-            "logical-address",
-            "refuse a wrong target logical address with 12",
-            "published",
-            clause="5.x.3.5.3",
+        _standard(
+            "command-code", "not execute an invalid command code, and answer 0x58 with 2", "5.x.3.4.7a"
         ),
-        Rule("authorise", "refuse a forbidden address with 10", "published", clause="5.x.3.5.4"),
-        Rule("unsupported", "refuse a command or option that it lacks with 10", "published", clause="5.7.2"),
-        Rule(
-            "verify-buffer",
-            "refuse a verified write beyond its verify buffer with 9",
-            "published",
-            clause="5.3.3.6.3",
+        _standard("key", "refuse a wrong key with 3", "5.x.3.5.2a"),
+        _standard("logical-address", "refuse a wrong target logical address with 12", "5.x.3.5.3a"),
+        _standard("authorise", "refuse a forbidden address with 10", "5.x.3.5.4a"),
+        _standard(
+            "unsupported",
+            "refuse a command, option or length that it lacks with 10",
+            "5.7.2b, 5.7.2c, 5.x.3.5.4a",
         ),
-        Rule(
-            "data-crc", "report a wrong data CRC with 4", "published", clause="5.3.3.6.5, 5.3.3.6.10, 5.5.3.4"
-        ),
-        Rule("early-eop", "report missing data with 5", "published", clause="5.3.3.6.6, 5.3.3.6.11, 5.5.3.4"),
-        Rule(
+        _standard("verify-buffer", "refuse a verified write beyond its verify buffer with 9", "5.3.3.6.3a"),
+        _standard("data-crc", "report a wrong data CRC with 4", "5.3.3.6.5a, 5.3.3.6.10a, 5.5.3.4.10a"),
+        _standard("early-eop", "report missing data with 5", "5.3.3.6.6a, 5.3.3.6.11a, 5.5.3.4.11a"),
+        _standard(
             "too-much",
-            "report surplus data with 6, and not store it",
-            "published",
-            clause="5.3.3.6.7, 5.3.3.6.12, 5.5.3.4",
+            "report surplus data with 6, and store just the declared length of an unverified write",
+            "5.3.3.6.7a, 5.3.3.6.12a, 5.5.3.4.12a",
         ),
-        Rule(
-            "eep",
-            "report an EEP in or after the data with 7",
-            "published",
-            clause="5.3.3.6.8, 5.3.3.6.13, 5.5.3.4",
-        ),
-        Rule(
+        _standard("eep", "report an EEP in or after the data with 7", "5.3.3.6.8a, 5.3.3.6.13a, 5.5.3.4.14a"),
+        _standard(
             "verify-protects",
             "store nothing of a verified write or RMW with a wrong data CRC or cut data",
-            "published",
-            clause="5.3.3.6.2, 5.5.3.4.8",
+            "5.3.3.6.5a, 5.3.3.6.6a, 5.3.3.6.8a, 5.5.3.4.10a, 5.5.3.4.11a, 5.5.3.4.14a",
         ),
-        Rule(
+        _standard(
             "verify-end",
             "store nothing of a verified write or RMW with surplus data or a final EEP",
-            "published",
-            "contested: one maker's manual allows storing it",
-            clause="5.3.3.6.7, 5.3.3.6.8",
+            "5.3.3.6.7a, 5.3.3.6.8a, 5.5.3.4.12a, 5.5.3.4.14a",
         ),
-        Rule(
-            "read-extra",
-            "refuse a read with bytes after its header with 6",
-            "published",
-            "one implementation executes it",
-            clause="5.4.3.4.8",
-        ),
-        Rule(
+        _standard("read-extra", "refuse a read with bytes after its header with 6", "5.4.3.4.8a"),
+        _standard(
             "rmw-length",
-            "refuse an RMW length other than 0, 2, 4, 6 or 8 with 11",
-            "published",
-            clause="5.5.3.4.13",
+            "refuse an RMW length other than 0, 2, 4, 6 or 8 with 11, or with 9 if it is over 8",
+            "5.5.3.4.13a, 5.5.3.4.9a",
         ),
-        Rule(
-            "several-errors",
-            "answer with the status of an error that is present",
-            "published",
-            clause="5.6.1d",
+        _standard("several-errors", "answer with the status of an error that is present", "5.6.1c, 5.6.1d"),
+        _standard(
+            "memory-failure",
+            "answer a write to failing memory with 1, and not pass a read or RMW of it off as whole",
+            "5.3.3.10c, 5.4.3.10c, 5.5.3.11c, 5.6.1c",
         ),
+        Rule("short-read", "return all the bytes of scratch that are asked for, up to max_read", "assumed"),
+        Rule("refusal-data", "send no data but zeros when it refuses a faulty read or RMW", "assumed"),
         Rule("recover", "serve the next good command, and rightly, after any fault", "assumed"),
     )
 }
@@ -182,6 +167,9 @@ KNOCK_ONS = (
     # A write that goes wrong does so whether or not it asks for a reply.
     KnockOn(("write-verified",), ("no-reply",), "verified_write & correct & !rcv"),
     KnockOn(("single-address",), ("no-reply",), "single_address & correct & !rcv"),
+    # A write with surplus data must store what the same write without it would.
+    KnockOn(("no-reply",), ("too-much",), "read_back & !as_expected & !wants_reply"),
+    KnockOn(("single-address",), ("too-much",), "read_back & !as_expected & single_address"),
     KnockOn(("zero-length",), ("data-crc",), "zero_length"),
     # A target that is always late is late after a fault too.
     KnockOn(("reply-once",), ("recover",), "status_0 & !read_back & !probe"),

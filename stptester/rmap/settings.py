@@ -67,6 +67,12 @@ class Characteristics(Struct, frozen=True, forbid_unknown_fields=True):
     wrong_address: LogicalAddress | None = None
     scratch: Region | None = None
     forbidden: Address | None = None
+    #: An address that the target authorises, and whose memory then reports an error.
+    failing: Address | None = None
+    #: The target's logical addresses besides `[device] address`. None if the bench file does not say.
+    other_addresses: tuple[LogicalAddress, ...] | None = None
+    #: Whether the target routes its replies, wholly or in part, by a path that no command gives it.
+    implicit_return: bool = False
     readable: tuple[Region, ...] = ()
     writable: tuple[Region, ...] = ()
     word: Width = 1
@@ -111,6 +117,11 @@ class Bench(settings.Bench, frozen=True):
     rmap: Characteristics = field(default_factory=Characteristics)
     timing: Timing = field(default_factory=Timing)
 
+    @property
+    def own_addresses(self) -> tuple[int, ...]:
+        """The target's logical addresses, as far as the bench file gives them."""
+        return self.device.address, *(self.rmap.other_addresses or ())
+
     def timings(self, link_delay_ns: int = 0, console_delay_ns: int = 0) -> Timings:
         within_ns = self.timing.reply_within + link_delay_ns
         by_name = {"reply_within": within_ns, "queue_within": within_ns * (self.rmap.depth or 1)}
@@ -126,8 +137,10 @@ class Bench(settings.Bench, frozen=True):
         rmap = self.rmap
         if rmap.wrong_key == rmap.key:
             yield ("rmap", "wrong_key"), "this is the right key"
-        if rmap.wrong_address == self.device.address:
+        if rmap.wrong_address in self.own_addresses:
             yield ("rmap", "wrong_address"), "this is the target's own address"
+        if rmap.failing is not None and rmap.failing == rmap.forbidden:
+            yield ("rmap", "failing"), "this is the forbidden address, which the target must refuse"
         if self.device.foreign_protocol == PROTOCOL_ID:
             yield ("device", "foreign_protocol"), "this is RMAP's own protocol id; choose another"
         if self.link.direct and self.link.path:
@@ -151,7 +164,6 @@ def _scratch_disagreements(rmap: Characteristics, scratch: Region) -> Iterator[t
     if scratch.start + scratch.bytes // rmap.address_unit > 1 << ADDRESS_BITS:
         yield ("rmap", "scratch"), f"it ends past the {ADDRESS_BITS} bits of an address"
     regions = scratch, *rmap.readable, *rmap.writable
-    if rmap.forbidden is not None and any(
-        each.holds(rmap.forbidden, 1, rmap.address_unit) for each in regions
-    ):
-        yield ("rmap", "forbidden"), "it lies in memory that the bench file also allows"
+    for key, address in (("forbidden", rmap.forbidden), ("failing", rmap.failing)):
+        if address is not None and any(each.holds(address, 1, rmap.address_unit) for each in regions):
+            yield ("rmap", key), "it lies in memory that the bench file also allows"

@@ -1,5 +1,6 @@
 """RMAP as the core sees it."""
 
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,11 +8,13 @@ from msgspec.structs import replace
 from stptester.bench.checks import invariants
 from stptester.bench.toml_file import TomlFile
 from stptester.protocol import RunContext, Simulator, Suite
-from stptester.records import ScenarioHeader, Start
+from stptester.records import Record, ScenarioHeader, Start
+from stptester.rmap.compliance import standard_for
 from stptester.rmap.describer import Describer
 from stptester.rmap.observer.atoms import VOCABULARY
 from stptester.rmap.observer.capture import CAPTURE_CHECKS, CaptureObserver
 from stptester.rmap.observer.observer import Observer
+from stptester.rmap.product import observe_product, product_tables
 from stptester.rmap.rules import RULES
 from stptester.rmap.settings import Bench
 from stptester.rmap.simulator.build import build_target, for_a_run, served_settings, trials
@@ -20,6 +23,7 @@ from stptester.rmap.simulator.oddities import ODDITIES
 from stptester.rmap.tester.planner import NO_SCRATCH, Planner
 from stptester.rmap.tester.steps import STEPS
 from stptester.rmap.tester.tester import Tester
+from stptester.standard import Observed, ProductTable, Standard
 from stptester.station.station import LinkTraits
 
 
@@ -29,9 +33,8 @@ class Rmap(Suite[Bench]):
     settings = Bench
     rules = RULES
     about_bases = (
-        "The rules were taken from public implementations and manuals, not from the text of ECSS-E-ST-50-52C."
-        " A published rule is found in two or more of them, and an assumed one is this tool's own reading."
-        " Check the clause before you hold a failure against the device."
+        "A rule whose basis is standard was checked against the text of the clauses that it cites, in"
+        " ECSS-E-ST-50-52C unless it names another. An assumed one is this tool's own reading."
     )
     vocabulary = VOCABULARY
     steps = STEPS
@@ -60,6 +63,15 @@ class Rmap(Suite[Bench]):
 
     def tester(self, context: RunContext) -> Tester:
         return Tester(self.bench, context)
+
+    def standard(self) -> Standard:
+        return standard_for(self.bench.rmap.commands)
+
+    def observe_product(self, records: Iterable[Record]) -> Iterable[tuple[Hashable, int]]:
+        return observe_product(records, self.bench)
+
+    def product_tables(self, observed: Observed) -> tuple[ProductTable, ...]:
+        return product_tables(observed, self.bench)
 
     def capture_header(self) -> ScenarioHeader:
         """No rule needs a stimulus of ours, so a capture gets the checks of a live run."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stptester.bench.selection import select
 from stptester.bench.simulation import simulator_of
-from stptester.judge.results import ScenarioResult, Verdict
+from stptester.judge.results import RunResult, ScenarioResult, Verdict
 from stptester.judge.tally import Tally
 from stptester.protocol import SuiteType, suite_named
 from stptester.records import FORMAT, Start
@@ -37,6 +37,8 @@ class DefectOutcome(NamedTuple):
     exact: bool
     #: The rules that the whole suite failed.
     failed: list[str]
+    #: The requirements of the standard that it failed.
+    clauses: list[str]
 
 
 class DeviceOutcome(NamedTuple):
@@ -55,11 +57,22 @@ def _try_defect(protocol_name: str, name: str) -> DefectOutcome:
     protocol = suite_named(protocol_name)
     breaks = simulator_of(protocol.name).defects[name].breaks
     first, *others = (Trial(*each) for each in simulator_of(protocol.name).trials("ordinary", name).items())
-    failed = _failed_rules(first)
+    run = _whole_run(first)
+    failed = [each.rule for each in run.rules if each.verdict is Verdict.FAIL]
     caught = any(rule in failed for rule in breaks) and all(_fails_one_of(breaks, each) for each in others)
     # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
     exact = set(failed) == set(breaks) or not protocol.vocabulary.knock_ons
-    return DefectOutcome(name, caught, exact, failed)
+    clauses = [each.id for each in run.clauses if each.verdict is Verdict.FAIL]
+    return DefectOutcome(name, caught, exact, failed, clauses)
+
+
+def unbroken_clauses(protocol: SuiteType, outcomes: Sequence[DefectOutcome]) -> list[str]:
+    """The requirements that have checks, but that none of these defects failed."""
+    standard, broken = (
+        protocol(protocol.settings()).standard(),
+        {c for each in outcomes for c in each.clauses},
+    )
+    return [each.id for each in standard.clauses if each.checks and each.id not in broken] if standard else []
 
 
 def try_devices(
@@ -76,11 +89,11 @@ def try_devices(
         yield DeviceOutcome(name, len(trials[name]), [each for _ in trials[name] for each in next(outcomes)])
 
 
-def _failed_rules(trial: Trial) -> list[str]:
-    tally, start = Tally(), Start(FORMAT, protocol=trial.bench.protocol)
+def _whole_run(trial: Trial) -> RunResult:
+    tally, start = Tally(), Start(FORMAT, protocol=trial.bench.protocol, bench=trial.bench)
     for result in trial.results():
         tally.add(start, result)
-    return [each.rule for each in tally.result().rules if each.verdict is Verdict.FAIL]
+    return tally.result()
 
 
 def _fails_one_of(rules: tuple[str, ...], trial: Trial) -> bool:

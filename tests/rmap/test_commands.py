@@ -38,12 +38,18 @@ def test_the_simulated_target_passes_every_rule(run):
     finished = run(*RMAP, "--require", "all")
     assert (finished.code, finished.rules) == (0, dict.fromkeys(RULES, "pass"))
     assert "PROVISIONAL" not in finished.out
-    assert "not from the text of ECSS" in (finished.folder / "report.html").read_text(encoding="utf-8")
+    # This target leaves out no command, so it has none to refuse.
+    unproven = [c["id"] for c in finished.report["clauses"] if c["testable"] and c["verdict"] != "pass"]
+    assert unproven == ["5.7.2b", "5.7.2c"]
+    assert {each["subset"]: each["verdict"] for each in finished.report["subsets"]} == dict.fromkeys(
+        ["target only", "write", "read", "RMW"], "pass"
+    )
+    assert (finished.folder / "report.html").stat().st_size < 500_000
 
 
 def test_each_rule_has_a_defect():
     assert {defect.breaks[0] for defect in DEFECTS.values()} == set(RULES)
-    assert len(RULES) == 34
+    assert len(RULES) == 37
 
 
 @pytest.mark.parametrize("device", ODDITIES)
@@ -58,7 +64,7 @@ def test_random_commands_fail_no_conforming_target(device):
 def test_a_failure_gives_the_command_the_reply_the_status_and_the_clause(run, cli):
     finished = run(*RMAP, "rmap/key/read", "--link", "sim://?defect=any-key")
     assert finished.code == 1
-    assert "rule key (published, clause 5.x.3.5.2)" in finished.out
+    assert "rule key (standard, clause 5.4.3.5.2a)" in finished.out
     sent = r"tester -> device  read of 8 bytes at 0xA0000020, id \d+, key 0x01 \(injected fault: key\)\n"
     assert re.search(sent, finished.out)
     assert re.search(r"reply to read, status 0 \(success\), .*\[expected 3 \(invalid key\)\]", finished.out)
@@ -94,18 +100,26 @@ def test_a_dead_target_passes_nothing(run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("device", "words"),
-    [("general-errors", "status 1"), ("keeps-length", "length field"), ("talkative", "not judged")],
+    [
+        ("general-errors", "status 1"),
+        ("keeps-length", "length field"),
+        ("talkative", "not judged"),
+        ("rmw-statuses", "5.5.3.4.3b recommends"),
+        ("short-reads", "less data than was asked for"),
+    ],
 )
 def test_what_is_left_open_is_a_note(run, device, words):
-    finished = run(*RMAP, "key", "--link", f"sim://?device={device}")
+    finished = run(
+        *RMAP, "key", "rmap/header-eep/rmw", "rmap/unsupported/lengths", "--link", f"sim://?device={device}"
+    )
     notes = [line for line in finished.out.splitlines() if line.startswith("NOTE") and words in line]
     assert (finished.code, len(notes)) == (0, 1)
 
 
-def test_the_contested_rule_fails_unless_it_is_waived(run):
+def test_storing_before_a_late_error_fails_one_rule(run):
     described = 'protocol = "rmap"\nrmap.scratch = { start = 0, bytes = 512 }'
     finished = run(
-        "verify-end", "eep", "several-errors", "--link", "sim://?device=late-errors", bench=described
+        "verify-end", "eep", "several-errors", "--link", "sim://?defect=late-errors", bench=described
     )
     assert [rule for rule, verdict in finished.rules.items() if verdict == "fail"] == ["verify-end"]
 
@@ -161,6 +175,7 @@ def test_decode(cli):
         "reply to write, status 0 (success), id 56146, wrong packet type"
         in cli("decode", *RMAP, "6701ac00fedb5290").out
     )
+    assert "wrong data CRC, breaks clause 5.4.2.13a" in cli("decode", *RMAP, (reply[:-1] + b"\0").hex()).out
     split = cli("decode", *RMAP, *(command[:-1] + b"\0").hex(" ").split())
     assert (split.code, "wrong header CRC" in split.out, "draft E" in split.out) == (1, True, True)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from stptester.rmap.rules import RULES
+
 TARGETS = json.loads(Path(__file__).with_name("recordings.json").read_text(encoding="utf-8"))
 RECORDINGS = [
     pytest.param(target["bench"], each, id=f"{target['target'].partition('/')[0]}: {each['case']}")
@@ -17,6 +19,7 @@ BROKEN = {
     "verified write of 1": {"write-verified"},
     "verified write of 12": {"write-verified"},
     "verified write of 12, wrong key": {"key"},
+    "unverified, too much data": {"too-much"},
     "verified, EEP after data CRC": {"eep", "verify-end"},
     "unverified, EEP after data CRC": {"eep"},
     "read with a byte more": {"read-extra"},
@@ -43,7 +46,7 @@ def test_it_fails_exactly_the_rules_that_it_breaks(cli, bench, recording):
     finished = cli("replay", "trace.jsonl")
     failed = {
         line.split()[1]
-        for line in finished.out.partition("\nVerdict ")[2].splitlines()[1:35]
+        for line in finished.out.partition("\nVerdict ")[2].splitlines()[1 : len(RULES) + 1]
         if line[:4] == "FAIL"
     }
     assert (finished.code, failed) == (

@@ -150,7 +150,10 @@ begin
     while not ended loop take; end loop;
     if good then
       if instruction(3) = '1' then reply; end if;
-      if (status = 0 and (writes or modifies)) or (stores_unverified and writes and status = 4) then store; end if;
+      if status = 0 and (writes or modifies) then store; end if;
+      -- An unverified write with surplus data must still store its declared length.
+      if status = 6 and writes and not verifies then store; end if;
+      if stores_unverified and writes and status = 4 then store; end if;
     end if;
   end process;
 end;

@@ -64,7 +64,9 @@ class Target:
         self.address = bench.device.address
         self.declared = declared = bench.rmap
         scratch = [declared.scratch] if declared.scratch else []
-        self.memory = Memory([*scratch, *declared.writable, *declared.readable], declared.address_unit)
+        failing = [] if declared.failing is None else [Region(declared.failing, declared.alignment)]
+        regions = [*scratch, *declared.writable, *declared.readable, *failing]
+        self.memory = Memory(regions, declared.address_unit)
 
     def receive(self, data: bytes, eep: bool) -> list[Packet]:
         decoded = self.decode(data, eep)
@@ -72,12 +74,12 @@ class Target:
         if command is None or self.drops(decoded, command):
             return []
         refusal = self.refusal(command)
-        status = refusal or self.data_status(decoded, command)
+        status = refusal or self.data_status(decoded, command) or self.memory_status(command)
         found = b""
         if not status:
             found = self.execute(command)
         elif not refusal and command.operation is Operation.WRITE:
-            self.store_unverified(command)
+            self.store_unverified(command, status)
         return self.answer(command, status, found) if self.replies_to(command, status) else []
 
     # What to do with a packet
@@ -141,6 +143,10 @@ class Target:
 
     # Memory
 
+    def memory_status(self, command: Command) -> int:
+        fails = command.size and command.address == self.declared.failing
+        return Status.GENERAL_ERROR if fails else Status.SUCCESS
+
     def execute(self, command: Command) -> bytes:
         """Gives the data for the reply."""
         if command.operation is Operation.READ:
@@ -161,7 +167,7 @@ class Target:
         for at in range(0, len(data), step):
             self.memory.write(command.address, data[at : at + step])
 
-    def store_unverified(self, command: Command) -> None:
+    def store_unverified(self, command: Command, status: int) -> None:
         """The data of an unverified write is in memory by the time that its fault shows."""
         self.store(command, command.data)
 

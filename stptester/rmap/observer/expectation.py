@@ -3,14 +3,30 @@
 from dataclasses import dataclass, field
 
 from stptester.rmap.settings import Bench, Characteristics
-from stptester.rmap.wire.codec import DecodedCommand, Fault, decode_command, decode_reply, instruction_in
-from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, RMW_LENGTHS, Command, Operation, Status
+from stptester.rmap.wire.codec import (
+    DecodedCommand,
+    Fault,
+    decode_command,
+    decode_reply,
+    instruction_in,
+    without_extended_id,
+)
+from stptester.rmap.wire.packet import (
+    COMMAND_TYPE,
+    REPLY_TYPE,
+    RMW_LENGTHS,
+    Command,
+    Operation,
+    Status,
+    operation_of,
+)
 
 #: The smallest limits that real targets are known to have. Past them, an unstated limit is no defect.
 SMALLEST_VERIFY_BUFFER = 4
 SMALLEST_LENGTH_LIMIT = 128
 
-_ANY_REFUSAL = frozenset(range(1, 256))
+#: For a command that the target does not take, for a reason that has no status of its own (5.x.3.5.4a).
+_REJECTIONS = frozenset({Status.NOT_AUTHORISED, Status.GENERAL_ERROR})
 _DROPPED = {
     Fault.PROTOCOL: "foreign",
     Fault.SHORT_HEADER: "short_header",
@@ -42,6 +58,8 @@ class Expectation:
     may_pass_a_limit: bool = False
     #: Whether the data and its CRC came whole and right.
     data_is_good: bool = True
+    #: Of a packet that is dropped, the atoms that tell what it would have been.
+    likeness: tuple[str, ...] = ()
 
     @property
     def correct(self) -> bool:
@@ -57,15 +75,42 @@ def expect(data: bytes, eep: bool, bench: Bench) -> Expectation:
     decoded = decode_command(data, eep)
     command = decoded.command
     if dropped := _why_dropped(data, decoded):
-        return Expectation(command, dropped)
+        if plain := without_extended_id(data):
+            command = decode_command(plain).command
+        optional = _answers_to_dropped(dropped, command, bench)
+        likeness = ("extended_id",) if plain else () if dropped == "foreign" else _likeness(data)
+        return Expectation(command, dropped, optional=optional, likeness=likeness)
     assert command is not None
+    expectation = _expect_of_header(command, bench)
+    _note_data(expectation, command, decoded)
+    return expectation
+
+
+def _likeness(data: bytes) -> tuple[str, ...]:
+    operation = operation_of(instruction_in(data) or 0)
+    return (f"like_{operation.removeprefix('verified-')}",) if operation else ()
+
+
+def _expect_of_header(command: Command, bench: Bench) -> Expectation:
     expectation = Expectation(command)
     _note_addressing(expectation, command, bench)
     if command.operation is not None:
         _note_length(expectation, command, bench.rmap)
         _note_memory(expectation, command, bench.rmap)
-    _note_data(expectation, command, decoded)
     return expectation
+
+
+def _answers_to_dropped(dropped: str, command: Command | None, bench: Bench) -> set[int]:
+    """The statuses that the target may send in place of silence."""
+    if command is None or not command.wants_reply:
+        return set()
+    if dropped == "reserved_type":
+        return {Status.UNUSED_TYPE_OR_CODE, Status.GENERAL_ERROR}
+    if dropped == "header_eep" and command.operation is Operation.RMW:
+        # Silence is only recommended here (5.5.3.4.3b), and 5.5.3.4.14a asks for status 7.
+        others = _expect_of_header(command, bench).statuses - {Status.SUCCESS}
+        return others | {Status.EEP, Status.GENERAL_ERROR}
+    return set()
 
 
 def _why_dropped(data: bytes, decoded: DecodedCommand) -> str:
@@ -106,15 +151,20 @@ def _note_length(expectation: Expectation, command: Command, declared: Character
     operation, length = command.operation, command.length
     if operation is Operation.RMW and length not in RMW_LENGTHS:
         errors["rmw_length"] = frozenset({Status.RMW_DATA_LENGTH})
+        if length > max(RMW_LENGTHS):
+            optional.add(Status.VERIFY_BUFFER_OVERRUN)
     elif operation is Operation.VERIFIED_WRITE and length > (declared.verify_buffer or length):
         errors["overrun"] = frozenset({Status.VERIFY_BUFFER_OVERRUN})
     if not length:
         optional.add(Status.NOT_AUTHORISED)
     if not _within_limits(command, declared):
+        refusals = {Status.NOT_AUTHORISED}
+        if _may_overrun(command, declared):
+            refusals.add(Status.VERIFY_BUFFER_OVERRUN)
         if errors or not length:
-            optional |= _ANY_REFUSAL
+            optional |= refusals | _REJECTIONS
         else:
-            errors["over_limit"] = _ANY_REFUSAL
+            errors["over_limit"] = frozenset(refusals)
     elif status := _status_of_unstated_limit(command, declared):
         optional.add(status)
         expectation.may_pass_a_limit = True
@@ -132,6 +182,16 @@ def _within_limits(command: Command, declared: Characteristics) -> bool:
     return listed and command.length <= (declared.max_verified_write or command.length)
 
 
+def _may_overrun(command: Command, declared: Characteristics) -> bool:
+    """Whether a buffer of unstated size may be the reason for a limit: nothing longer is taken either."""
+    if command.operation is Operation.RMW:
+        return command.length > max(declared.rmw_lengths or (0,))
+    if command.operation is not Operation.VERIFIED_WRITE or declared.verify_buffer:
+        return False
+    limits = declared.max_verified_write, max(declared.verified_lengths or (0,))
+    return any(limit and command.length > limit for limit in limits)
+
+
 def _status_of_unstated_limit(command: Command, declared: Characteristics) -> int:
     if command.operation is Operation.VERIFIED_WRITE:
         unstated = not declared.limits_verified_writes
@@ -144,10 +204,14 @@ def _note_memory(expectation: Expectation, command: Command, declared: Character
     unit = declared.address_unit
     if command.address == declared.forbidden:
         expectation.errors["forbidden"] = frozenset({Status.NOT_AUTHORISED})
+    elif command.address == declared.failing and command.size:
+        # Only for a write does the standard name the status (5.3.3.10c).
+        is_write = command.operation in (Operation.WRITE, Operation.VERIFIED_WRITE)
+        expectation.errors["failing"] = frozenset({Status.GENERAL_ERROR}) if is_write else _REJECTIONS
     elif not (declared.scratch and declared.scratch.holds(command.address, command.size, unit)):
-        expectation.optional |= {Status.NOT_AUTHORISED, Status.GENERAL_ERROR}
+        expectation.optional |= _REJECTIONS
     if not is_aligned(command, declared):
-        expectation.optional |= _ANY_REFUSAL
+        expectation.optional |= _REJECTIONS
 
 
 def is_aligned(command: Command, declared: Characteristics) -> bool:

@@ -3,8 +3,9 @@
 from collections import deque
 
 from stptester.records import Measured, Record, Start
-from stptester.rmap.observer.answers import Answer, facts_of, match
+from stptester.rmap.observer.answers import Answer, match
 from stptester.rmap.observer.expectation import Expectation, expect
+from stptester.rmap.observer.replies import facts_of
 from stptester.rmap.observer.scratch import ScratchWatch
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.settings import Bench
@@ -32,6 +33,7 @@ class Observer:
         self._waiting: list[Transaction] = []
         self._numbers = self._longest_transit_ns = 0
         self._alive = False
+        self._usual_path = b""
         #: The last fault in words, and how many good commands are still to show a recovery from it.
         self._last_fault, self._recovering = "", 0
 
@@ -118,7 +120,7 @@ class Observer:
         overlapping = ahead >= (self._bench.rmap.depth or 1)
         atoms = ["behind", "overlapping"] if overlapping else ["behind"] if ahead else []
         if expectation.dropped or command is None:
-            return [*atoms, "faulty", expectation.dropped]
+            return [*atoms, "faulty", expectation.dropped, *expectation.likeness]
         atoms += ["command", "faulty" if errors else "correct", *errors]
         if len(errors) > 1:
             atoms.append("several")
@@ -138,6 +140,7 @@ class Observer:
             "single_address": not command.increments,
             "zero_length": not command.length,
             "reply_address": bool(command.reply_address),
+            "padded_reply_address": len(command.reply_path) < len(command.reply_address),
             "zero_reply_address": command.reply_path == b"\0",
             "unknown_formula": command.operation is Operation.RMW and not self._bench.rmap.rmw_formula,
         }
@@ -207,7 +210,10 @@ class Observer:
     def _answered(
         self, record: Record, data: bytes, answer: Answer, transaction: Transaction
     ) -> list[Record]:
-        facts, first = facts_of(answer, transaction, data, self._bench), not transaction.answered
+        facts = facts_of(answer, transaction, data, self._bench, self._usual_path)
+        first = not transaction.answered
+        if "correct" in transaction.atoms and "reply_address" not in transaction.atoms:
+            self._usual_path = answer.path
         if not first:
             facts["surplus"] = ""
         # In a capture, an EEP may be the link's doing.

@@ -42,7 +42,7 @@ class ScratchWatch:
         """
         command, reply = transaction.expectation.command, transaction.reply
         if not transaction.expectation.correct or command is None:
-            self._spoil(transaction)
+            self._spoil(transaction, settled=executed is not None)
             self._unconfirmed.append(transaction)
             return []
         has_data = executed and reply and reply.carries_data and len(reply.data) == command.size
@@ -60,11 +60,13 @@ class ScratchWatch:
             self._unconfirmed.append(transaction)
         return states
 
-    def _spoil(self, transaction: Transaction) -> None:
+    def _spoil(self, transaction: Transaction, settled: bool) -> None:
         """Of all faulty commands, only an unverified write with nothing wrong but its data may write."""
         command, errors = transaction.expectation.command, transaction.expectation.errors
         if command and command.operation is Operation.WRITE and errors and errors.keys() <= DATA_ERROR_ATOMS:
-            self._write(transaction, command, surely=False, old=None)
+            # With surplus data, it must store its declared length (5.3.3.6.12a).
+            surely = settled and errors.keys() == {"too_much"} and not transaction.expectation.optional
+            self._write(transaction, command, surely, old=None)
             if (span := transaction.span) and len(command.data) < len(span):
                 # The word in which the data broke off may be stored with anything in its rest.
                 broken = span.start + len(command.data)
@@ -132,6 +134,7 @@ class ScratchWatch:
         for each in dict.fromkeys([*shown, *wrong]):
             note = self._difference(wrong[each], span, data, read) if each in wrong else ""
             facts = {"read_back": True, "as_expected": not note, "changed": each in changed}
+            facts["returned"] = each is read
             yield each.label(Record("state", t), *(atom for atom in facts if facts[atom]), note=note)
         for each in [each for each in self._unconfirmed if _covers(span, each.span)]:
             self._unconfirmed.remove(each)

@@ -18,6 +18,7 @@ from stptester.text import MILLISECOND
 _USUAL = {
     "scratch": Region(0xA000_0000, 4096),
     "forbidden": 0xB000_0000,
+    "failing": 0xC000_0000,
     "verify_buffer": 2048,
     "max_read": 3000,
     "max_write": 3000,

@@ -8,7 +8,15 @@ from spwlink import Packet
 from stptester.rmap.settings import Region
 from stptester.rmap.simulator.device import Firmware
 from stptester.rmap.wire.codec import DecodedCommand, Fault, sealed
-from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, Command, Operation, Reply, Status
+from stptester.rmap.wire.packet import (
+    COMMAND_TYPE,
+    REPLY_TYPE,
+    RMW_LENGTHS,
+    Command,
+    Operation,
+    Reply,
+    Status,
+)
 
 
 class AnswersReservedTypes(Firmware):
@@ -94,10 +102,11 @@ class TestAndSet(Firmware):
 
 
 class Buffering(Firmware):
-    """Stores nothing of a faulty unverified write."""
+    """Stores nothing of a faulty unverified write, unless its fault is surplus data."""
 
-    def store_unverified(self, command: Command) -> None:
-        pass
+    def store_unverified(self, command: Command, status: int) -> None:
+        if status == Status.TOO_MUCH_DATA:
+            super().store_unverified(command, status)
 
 
 class WholeWords(Firmware):
@@ -105,7 +114,7 @@ class WholeWords(Firmware):
 
     rmap: ClassVar = {"word": 4}
 
-    def store_unverified(self, command: Command) -> None:
+    def store_unverified(self, command: Command, status: int) -> None:
         self.store(command, command.data + bytes(-len(command.data) % 4))
 
 
@@ -124,10 +133,11 @@ class GeneralErrors(Firmware):
 
 
 class KeepsLength(Firmware):
-    """Keeps the command's length in the reply to a refused read or RMW."""
+    """Keeps the command's length in the reply to a refused read."""
 
     def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
-        return replace(super().reply_for(command, status, data), length=command.size)
+        reply = super().reply_for(command, status, data)
+        return replace(reply, length=command.size) if command.operation is Operation.READ else reply
 
 
 class Unhurried(Firmware):
@@ -140,21 +150,71 @@ class Unhurried(Firmware):
         return replies[::-1]
 
 
-class LateErrors(Firmware):
-    """Executes a verified command once its data CRC is right, and then reports surplus data or an EEP."""
+class RmwStatuses(Firmware):
+    """Answers an RMW with 7 if EEP comes straight after its header, and with 9 if it is longer than 8."""
 
-    device: ClassVar = {"waive": ("verify-end",)}
+    def decode(self, data: bytes, eep: bool) -> DecodedCommand:
+        decoded = super().decode(data, eep)
+        is_rmw = decoded.command and decoded.command.operation is Operation.RMW
+        return (
+            decoded._replace(faults=(Fault.EEP,))
+            if is_rmw and Fault.HEADER_EEP in decoded.faults
+            else decoded
+        )
 
-    def data_status(self, decoded: DecodedCommand, command: Command) -> int:
-        status = super().data_status(decoded, command)
-        if (
-            status
-            and command.carries_data
-            and decoded.body_size > command.length
-            and Fault.DATA_CRC not in decoded.faults
-        ):
-            self.execute(command)
-        return status
+    def refusal(self, command: Command) -> int:
+        too_long = command.operation is Operation.RMW and command.length > max(RMW_LENGTHS)
+        return Status.VERIFY_BUFFER_OVERRUN if too_long else super().refusal(command)
+
+
+class ImplicitReturn(Firmware):
+    """As a router's port: puts the number of the port that the command came from before each reply."""
+
+    rmap: ClassVar = {"implicit_return": True}
+
+    def path_for(self, command: Command) -> bytes:
+        return b"\x03" + super().path_for(command)
+
+
+class SecondAddress(Firmware):
+    """Has a second logical address, and names that in each reply."""
+
+    rmap: ClassVar = {"other_addresses": (0x55,)}
+
+    def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
+        return replace(super().reply_for(command, status, data), target=0x55)
+
+
+class ShortReads(Firmware):
+    """Answers a read beyond its limit with status 0, and as many bytes as the limit allows."""
+
+    def execute(self, command: Command) -> bytes:
+        return super().execute(command)[: self.declared.max_read]
+
+    def implements(self, command: Command) -> bool:
+        return super().implements(
+            replace(command, length=0) if command.operation is Operation.READ else command
+        )
+
+
+class FailsWithEep(Firmware):
+    """Where memory fails in a read or an RMW, has sent status 0 already, and ends the reply with EEP."""
+
+    def answer(self, command: Command, status: int, data: bytes) -> list[Packet]:
+        reply = replace(self.reply_for(command, Status.SUCCESS, b""), length=command.size)
+        if status == Status.GENERAL_ERROR and reply.carries_data:
+            return [self.broken_off(self.path_for(command) + self.encode(reply)[:-1])]
+        return super().answer(command, status, data)
+
+    def broken_off(self, header: bytes) -> Packet:
+        return Packet(header, eep=True)
+
+
+class FailsWithCrc(FailsWithEep):
+    """The same, but ends the reply with the CRC of the data so far, and EOP."""
+
+    def broken_off(self, header: bytes) -> Packet:
+        return Packet(header + sealed(b""))
 
 
 class OtherPrecedence(Firmware):
@@ -206,7 +266,7 @@ class LinkCore(Firmware):
 
 
 class SmallRouter(Firmware):
-    """As the SpW-10X: verified writes of exactly 4 bytes, and status 11 for an RMW of any length but 8."""
+    """Has the SpW-10X's limits: verified writes and RMWs of exactly 4 bytes."""
 
     rmap: ClassVar = {
         "commands": ("read", "verified-write", "rmw", "single-address"),
@@ -214,14 +274,6 @@ class SmallRouter(Firmware):
         "rmw_lengths": (8,),
         "verify_buffer": None,
     }
-
-    def refusal(self, command: Command) -> int:
-        status, is_rmw = super().refusal(command), command.operation is Operation.RMW
-        return (
-            Status.RMW_DATA_LENGTH
-            if is_rmw and command.length != 8 and status == Status.NOT_AUTHORISED
-            else status
-        )
 
 
 class ReadOnly(Firmware):
@@ -245,7 +297,12 @@ ODDITIES: dict[str, type[Firmware]] = {
     "general-errors": GeneralErrors,
     "keeps-length": KeepsLength,
     "unhurried": Unhurried,
-    "late-errors": LateErrors,
+    "rmw-statuses": RmwStatuses,
+    "implicit-return": ImplicitReturn,
+    "second-address": SecondAddress,
+    "short-reads": ShortReads,
+    "fails-with-eep": FailsWithEep,
+    "fails-with-crc": FailsWithCrc,
     "other-precedence": OtherPrecedence,
     "talkative": Talkative,
     "router-port": RouterPort,

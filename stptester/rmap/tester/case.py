@@ -69,6 +69,7 @@ class Case(NamedTuple):
             bench.rmap.wrong_key,
             bench.rmap.wrong_address,
             bench.rmap.forbidden,
+            bench.rmap.failing,
             (bench.device.foreign_protocol, *_NEIGHBOURING_PROTOCOLS * bench.link.direct),
             harmless=lambda data: not guard.why_harmful(data),
         )

@@ -27,6 +27,10 @@ _COMMAND_OF = {
     "verified_lengths": "verified-write",
     "rmw_lengths": "rmw",
 }
+_ROUTE_ADVICE = {
+    "wrong_path": "If the target has a return path of its own, write under [rmap]: implicit_return = true",
+    "other_target": "If that address is the target's too, list it in other_addresses under [rmap].",
+}
 _PATIENCE_NS = SECOND
 # On a simulated link, a second of waiting may take an hour.
 _PATIENCE_IN_DEADLINES = 50
@@ -60,6 +64,7 @@ class TargetCheckup:
             last = Describer(self._bench).dissect(self._last_sent(), False, "out").text
             yield fix("target", f"It stopped answering at a good command: {last}.", "A run will judge that.")
         yield self._check_reply_times()
+        yield from self._check_reply_routes()
         if any("other_traffic" in each.atoms for each in self._records):
             yield note(
                 "traffic", "The device also sends packets that are no RMAP replies; a run leaves them out."
@@ -74,7 +79,11 @@ class TargetCheckup:
             transaction.deadline_ns - transaction.sent_ns + patience_ns, lambda: transaction.answered
         ):
             raise Unanswered
-        return transaction.reply.status if transaction.reply else Status.GENERAL_ERROR
+        reply = transaction.reply
+        # A target may show its limit by returning less than was asked for.
+        if reply is None or (not reply.status and reply.carries_data and len(reply.data) < command.size):
+            return Status.GENERAL_ERROR
+        return reply.status
 
     def _last_sent(self) -> bytes:
         return next(
@@ -108,6 +117,11 @@ class TargetCheckup:
             return ok("round trip", text)
         enough = f'Write under [timing]: reply_within = "{ceil(1.5 * longest_ns / MILLISECOND)}ms"'
         return (fix if 2 * late > len(times) else note)("round trip", text, enough)
+
+    def _check_reply_routes(self) -> Iterator[Finding]:
+        for atom, advice in _ROUTE_ADVICE.items():
+            if record := next((each for each in self._records if atom in each.atoms), None):
+                yield fix("replies", f"In a reply to a good command, {record.note}.", advice)
 
     def _check_characteristics(self, word: Width) -> Iterator[Finding]:
         stated = self._bench.rmap

@@ -1,7 +1,13 @@
 """Do no harm: judges each packet by its bits, as a target would that checks nothing."""
 
 from stptester.rmap.settings import Bench, Region
-from stptester.rmap.wire.codec import command_header_size, encode_header, instruction_in, read_header
+from stptester.rmap.wire.codec import (
+    command_header_size,
+    encode_header,
+    instruction_in,
+    read_header,
+    without_extended_id,
+)
 from stptester.rmap.wire.packet import (
     FIRST_LOGICAL_ADDRESS,
     PROTOCOL_ID,
@@ -23,6 +29,9 @@ class Guard:
 
     def why_harmful(self, data: bytes, *, register: bool = False) -> str:
         """Empty if the packet may go out. With `register`, it may name the bench's further regions too."""
+        if plain := without_extended_id(data):
+            # Read as it stands, its instruction is 0x00, which is neither a read nor a write.
+            return self.permissions.why_not("foreign") or self.why_harmful(plain)
         command = read_header(data) or self._completed(data)
         moved = max(
             command.length, len(data) - command_header_size(command.instruction) - command.carries_data
@@ -64,6 +73,11 @@ class Guard:
             if not is_read:
                 return self.permissions.why_not("forbidden-write")
             return "" if moved <= declared.alignment else "the forbidden address gets a read of one word only"
+        if command.address == declared.failing:
+            # The target accepts this address, so a longer command could reach working memory beside it.
+            if moved > declared.alignment * (2 if command.operation is Operation.RMW else 1):
+                return "the failing address gets commands of one word only"
+            return "" if is_read else self.permissions.why_not("forbidden-write")
         key, listed = ("readable", declared.readable) if is_read else ("writable", declared.writable)
         regions = [self.reach, *listed] if register else [self.reach]
         if any(region.holds(command.address, moved, declared.address_unit) for region in regions):

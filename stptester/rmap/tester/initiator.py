@@ -13,7 +13,7 @@ from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.tester.commands import Commands
 from stptester.rmap.tester.guard import Guard
 from stptester.rmap.wire.codec import echoes_transaction, encode_command
-from stptester.rmap.wire.packet import Command, Operation
+from stptester.rmap.wire.packet import MAX_IMPLICIT_BYTES, Command, Operation
 from stptester.station.station import Station
 from stptester.station.traffic import Recording, Traffic
 
@@ -103,7 +103,10 @@ class Initiator(Traffic[Observer]):
 
     def _await_reply(self, command: Command | None, patience_ns: int) -> None:
         """Only for pacing: the observer judges the reply."""
-        if command and not self.wait(patience_ns, lambda: echoes_transaction(self._newest_arrival, command)):
+        implicit_bytes = MAX_IMPLICIT_BYTES if self.commands.declared.implicit_return else 0
+        if command and not self.wait(
+            patience_ns, lambda: echoes_transaction(self._newest_arrival, command, implicit_bytes)
+        ):
             raise Unanswered
 
     def _harmless(self, packet: Packet, role: Role | None) -> Packet:

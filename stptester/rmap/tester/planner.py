@@ -31,6 +31,7 @@ _NEEDED_KEYS = {
     "key": "wrong_key",
     "logical-address": "wrong_address",
     "forbidden": "forbidden",
+    "failing": "failing",
     "overrun": "verify_buffer",
 }
 _NO_ROOM = "scratch has no room for it"

@@ -18,6 +18,9 @@ from stptester.rmap.wire.packet import (
     Reply,
 )
 
+#: The protocol id 0, and then RMAP's number as an extended id, where it is reserved.
+EXTENDED_ID = bytes((0, 0, PROTOCOL_ID))
+
 _PROTOCOL_AT, _INSTRUCTION_AT, _REPLY_TRANSACTION_AT = 1, 2, 5
 # The fast path through the headers of `definition`, without their CRCs.
 #: One for each size of the reply address. The last 64 bits are the address and the length.
@@ -76,6 +79,12 @@ def instruction_in(data: bytes) -> int | None:
 
 def names_rmap(data: bytes) -> bool:
     return len(data) > _PROTOCOL_AT and data[_PROTOCOL_AT] == PROTOCOL_ID
+
+
+def without_extended_id(data: bytes) -> bytes | None:
+    """What a target would see that took the extended protocol id 0x0001 for RMAP. None for other packets."""
+    rest = data[_PROTOCOL_AT:]
+    return data[:_PROTOCOL_AT] + rest[len(EXTENDED_ID) - 1 :] if rest.startswith(EXTENDED_ID) else None
 
 
 def encode_header(command: Command) -> bytes:
@@ -178,10 +187,12 @@ def find_reply(data: bytes, eep: bool, offsets: range) -> tuple[int, DecodedRepl
     return None
 
 
-def echoes_transaction(data: bytes, command: Command) -> bool:
+def echoes_transaction(data: bytes, command: Command, implicit_bytes: int = 0) -> bool:
     """Whether the command's id stands where its reply would have it, behind all or part of the reply path."""
     first = _REPLY_TRANSACTION_AT
-    return command.transaction.to_bytes(2) in data[first : first + len(command.reply_path) + 2]
+    return (
+        command.transaction.to_bytes(2) in data[first : first + implicit_bytes + len(command.reply_path) + 2]
+    )
 
 
 def resembles_reply(data: bytes, command: Command) -> bool:

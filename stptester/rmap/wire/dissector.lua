@@ -32,7 +32,32 @@ rmap.fields = registered
 local fault_note = ProtoExpert.new("rmap.fault", "fault", expert.group.MALFORMED, expert.severity.WARN)
 rmap.experts = { fault_note }
 
-local LONGEST_PATH = 12
+local LONGEST_PATH = 16
+
+-- The clause of ECSS-E-ST-50-52C that each fault breaks: in a write, a read and an RMW.
+local command_clauses = {
+  ["cut inside its header"] = { "5.3.1.1a", "5.4.1.1a", "5.5.1.1a" },
+  ["wrong header CRC"] = { "5.3.1.13a", "5.4.1.13a", "5.5.1.13a" },
+  ["wrong packet type"] = { "5.3.1.5.2a", "5.4.1.5.2a", "5.5.1.5.2a" },
+  ["invalid command code"] = { nil, "5.1.4.3b" },
+  ["wrong RMW length"] = { nil, nil, "5.5.1.12d" },
+  ["data missing"] = { "5.3.1.12a", nil, "5.5.1.12b" },
+  ["wrong data CRC"] = { "5.3.1.15a", nil, "5.5.1.16a" },
+  ["bytes past its end"] = { "5.3.1.12a", "5.4.1.1a", "5.5.1.12b" },
+}
+local reply_clauses = {
+  ["cut inside its header"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
+  ["wrong header CRC"] = { "5.3.2.9a", "5.4.2.11a", "5.5.2.11a" },
+  ["wrong packet type"] = { "5.3.2.5b", "5.4.2.6b", "5.5.2.6b" },
+  ["reserved byte not 0"] = { nil, "5.4.2.2a", "5.5.2.2a" },
+  ["reserved status"] = { "5.6.1a", "5.6.1a", "5.6.1a" },
+  ["length without data"] = { nil, nil, "5.5.2.10b" },
+  ["wrong RMW length"] = { nil, nil, "5.5.2.10c" },
+  ["data missing"] = { nil, "5.4.2.13a", "5.5.2.13a" },
+  ["wrong data CRC"] = { nil, "5.4.2.13a", "5.5.2.13a" },
+  ["bytes past its end"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
+}
+local clause_column = { write = 1, ["verified write"] = 1, read = 2, ["invalid command code"] = 2, RMW = 3 }
 
 local function crc(tvb, offset, size)
   local value = 0
@@ -80,7 +105,7 @@ local function find_header(tvb)
   for offset = 0, LONGEST_PATH do
     if names_rmap(tvb, offset) then
       local instruction = tvb(offset + 2, 1):uint()
-      for _, is_reply in ipairs({ instruction < 0x40, false }) do
+      for _, is_reply in ipairs({ instruction < 0x40, instruction >= 0x40 }) do
         local _, size = layout(instruction, is_reply)
         if offset + size <= tvb:len() and crc(tvb, offset, size) == 0 then return offset, is_reply end
       end
@@ -89,13 +114,28 @@ local function find_header(tvb)
   if names_rmap(tvb, 0) then return 0, tvb(2, 1):uint() < 0x40 end
 end
 
-local function add_data(tvb, tree, at, length, faults)
+local function add_data(tvb, tree, at, length, is_reply, faults)
   local left = tvb:len() - at
   if math.min(left, length) > 0 then tree:add(columns.data, tvb(at, math.min(left, length))) end
-  if left <= length then return table.insert(faults, "data missing") end
+  if left <= length then
+    -- A reply's data may break off, if the CRC of what came ends it.
+    local breaks_off = is_reply and left > 0 and crc(tvb, at, left) == 0
+    return table.insert(faults, breaks_off and "data breaks off" or "data missing")
+  end
   tree:add(columns.data_crc, tvb(at + length, 1))
   if crc(tvb, at, length + 1) ~= 0 then table.insert(faults, "wrong data CRC") end
   if left > length + 1 then table.insert(faults, "bytes past its end") end
+end
+
+local function check_fields(values, name, is_reply, faults)
+  if bit.rshift(values.instruction, 6) ~= (is_reply and 0 or 1) then table.insert(faults, "wrong packet type") end
+  if name == "invalid command code" and not is_reply then table.insert(faults, name) end
+  if (values.reserved or 0) ~= 0 then table.insert(faults, "reserved byte not 0") end
+  if is_reply and not statuses[values.status] then table.insert(faults, "reserved status") end
+  if name == "RMW" then
+    local counted = is_reply and 2 * values.length or values.length
+    if counted > 8 or counted % 2 == 1 then table.insert(faults, "wrong RMW length") end
+  end
 end
 
 local function add_packet(tvb, tree, offset, is_reply, faults)
@@ -114,11 +154,16 @@ local function add_packet(tvb, tree, offset, is_reply, faults)
     at = at + field[2]
   end
   local carries_data = values.length and (is_reply or (name ~= "read" and name ~= "invalid command code"))
-  if crc(tvb, offset, size) ~= 0 then
+  local is_sound = crc(tvb, offset, size) == 0
+  if is_sound then check_fields(values, name, is_reply, faults) end
+  if not is_sound then
     table.insert(faults, "wrong header CRC")
   elseif carries_data then
     local refused_without_data = is_reply and values.status ~= 0 and tvb:len() == at + 1
-    add_data(tvb, tree, at, refused_without_data and 0 or values.length, faults)
+    add_data(tvb, tree, at, refused_without_data and 0 or values.length, is_reply, faults)
+    if refused_without_data and name == "RMW" and values.status > 1 and values.length > 0 then
+      table.insert(faults, "length without data")
+    end
   elseif tvb:len() > at then
     table.insert(faults, "bytes past its end")
   end
@@ -132,8 +177,11 @@ function rmap.dissector(tvb, pinfo, root)
   local offset, is_reply = find_header(tvb)
   local words = { offset and add_packet(tvb, tree, offset, is_reply, faults) or "no RMAP packet" }
   for _, fault in ipairs(faults) do
-    tree:add_proto_expert_info(fault_note, fault)
-    table.insert(words, fault)
+    local clauses = (is_reply and reply_clauses or command_clauses)[fault] or {}
+    local clause = clauses[clause_column[operation(tvb(offset + 2, 1):uint())]]
+    local text = clause and string.format("%s (clause %s)", fault, clause) or fault
+    tree:add_proto_expert_info(fault_note, text)
+    table.insert(words, text)
   end
   pinfo.cols.protocol = "RMAP"
   pinfo.cols.info = table.concat(words, ", ")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from spwlink import Packet
-from stptester.rmap.wire.codec import crc, encode_command, encode_header, sealed
+from stptester.rmap.wire.codec import EXTENDED_ID, crc, encode_command, encode_header, sealed
 from stptester.rmap.wire.packet import COMMAND_CODE, ECHOED_BITS, INVALID_CODES, Command, Operation
 
 # Not zero: a CRC of this kind still holds when a zero byte follows it.
@@ -28,6 +28,7 @@ class WrongValues:
     key: int | None
     target: int | None
     address: int | None
+    failing: int | None
     protocols: tuple[int, ...]
     #: Whether a packet may be sent. Where it may not, a harmless one with the same fault stands in.
     harmless: Callable[[bytes], bool]
@@ -63,6 +64,7 @@ _FIELDS: dict[str, tuple[str, Callable[[Command, WrongValues], list[Command]]]] 
     "key": ("the bench's wrong_key", lambda c, wrong: _with(c, "key", wrong.key)),
     "logical-address": ("the bench's wrong_address", lambda c, wrong: _with(c, "target", wrong.target)),
     "forbidden": ("the bench's forbidden address", lambda c, wrong: _with(c, "address", wrong.address)),
+    "failing": ("the bench's failing address", lambda c, wrong: _with(c, "address", wrong.failing)),
     "rmw-length": ("an RMW length that is odd, or over 8", lambda c, _: _wrong_rmw_lengths(c)),
 }
 
@@ -75,6 +77,11 @@ class _Parts:
     body: bytes
     carries_data: bool
     wrong: WrongValues
+
+    def extended_ids(self) -> list[Packet]:
+        """With a header CRC that covers the two further bytes, and with one that leaves them out."""
+        header = self.header[:1] + EXTENDED_ID + self.header[2:]
+        return [Packet(each + self.body) for each in (sealed(header[:-1]), header)]
 
     def header_cuts(self, eep: bool) -> list[Packet]:
         return [Packet(self.header[:size], eep) for size in range(1, len(self.header))]
@@ -111,6 +118,7 @@ class _Parts:
 
 
 _BYTES: dict[str, tuple[str, Callable[[_Parts], list[Packet]]]] = {
+    "extended-protocol": ("the extended protocol id 0x0001 in place of RMAP's id", _Parts.extended_ids),
     "header-cut": ("cut after each byte of the header but the last", lambda p: p.header_cuts(eep=False)),
     "header-cut-eep": ("the same, ended by EEP", lambda p: p.header_cuts(eep=True)),
     "header-bit": ("a flipped bit in each byte of the header", _Parts.header_flips),

@@ -9,6 +9,8 @@ PROTOCOL_ID = 1
 DEFAULT_ADDRESS = 0xFE
 FIRST_LOGICAL_ADDRESS = 0x20
 MAX_REPLY_ADDRESS_BYTES = 12
+#: How long a path of the target's own may be before the longest reply address. The standard sets no limit.
+MAX_IMPLICIT_BYTES = 4
 MAX_LENGTH = (1 << 24) - 1
 #: The extended address and the address together.
 ADDRESS_BITS = 40

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from stptester.rmap.wire.breaches import command_breaches, reply_breaches
 from stptester.rmap.wire.codec import (
     DecodedCommand,
     DecodedReply,
@@ -16,6 +17,7 @@ from stptester.rmap.wire.codec import (
 from stptester.rmap.wire.definition import COMMAND_STRUCT, REPLY_STRUCT
 from stptester.rmap.wire.packet import (
     COMMAND_TYPE,
+    MAX_IMPLICIT_BYTES,
     MAX_REPLY_ADDRESS_BYTES,
     REPLY_TYPE,
     RMW_LENGTHS,
@@ -26,10 +28,10 @@ from stptester.rmap.wire.packet import (
     operation_of,
     status_text,
 )
-from stptester.text import count_bytes
+from stptester.text import count_bytes, plural
 
 #: Where a header may begin, behind a path.
-OFFSETS = range(MAX_REPLY_ADDRESS_BYTES + 1)
+OFFSETS = range(MAX_IMPLICIT_BYTES + MAX_REPLY_ADDRESS_BYTES + 1)
 
 _NAMES = {Operation.VERIFIED_WRITE: "verified write", Operation.RMW: "RMW"}
 
@@ -43,6 +45,8 @@ class Reading(NamedTuple):
     #: All that follows the path.
     raw: bytes
     path: bytes = b""
+    #: The requirements of the standard that it breaks.
+    clauses: tuple[str, ...] = ()
 
     @property
     def is_reply(self) -> bool:
@@ -54,6 +58,10 @@ class Reading(NamedTuple):
 
     def fields(self) -> list[tuple[str, int]]:
         return [(name, value) for name, value in self.parse()[0].items() if isinstance(value, int)]
+
+    def with_clauses(self, *further_words: str) -> str:
+        breaks = [f"breaks {plural('clause', len(self.clauses))} {' and '.join(self.clauses)}"]
+        return ", ".join([str(self), *further_words, *(breaks if self.clauses else ())])
 
     def __str__(self) -> str:
         header, data = self.parse()
@@ -116,20 +124,22 @@ def _with_right_header(data: bytes, eep: bool) -> Reading | None:
 
 def _command(decoded: DecodedCommand, raw: bytes, eep: bool) -> Reading:
     command, problems = decoded.command, [fault.value for fault in decoded.faults]
+    clauses = tuple(dict.fromkeys(command_breaches(decoded, raw)))
     if command is None or Fault.PROTOCOL in decoded.faults:
         problems = problems if raw else ["empty"]
-        return Reading(None, [*problems, Fault.EEP.value] if eep else problems, raw)
+        return Reading(None, [*problems, Fault.EEP.value] if eep else problems, raw, clauses=clauses)
     if command.operation is None:
         problems.insert(0, f"invalid command code 0x{command.instruction:02X}")
     if command.packet_type != COMMAND_TYPE:
         problems.insert(0, f"packet type {command.packet_type:02b}")
     if command.operation is Operation.RMW and command.length not in RMW_LENGTHS:
         problems.append(f"RMW length {command.length}")
-    return Reading(command, problems, raw)
+    return Reading(command, problems, raw, clauses=clauses)
 
 
 def _reply(decoded: DecodedReply, raw: bytes) -> Reading:
-    return Reading(decoded.reply, [fault.value for fault in decoded.faults], raw)
+    clauses = tuple(dict.fromkeys(reply_breaches(decoded, raw)))
+    return Reading(decoded.reply, [fault.value for fault in decoded.faults], raw, clauses=clauses)
 
 
 def _command_words(command: Command) -> list[str]:

@@ -148,14 +148,35 @@ def test_an_initiator_may_use_one_id_for_all(link):
     [
         ({"transaction": 9}, "wrong_echo", "transaction id 0x09 in place of 0x02"),
         ({"reserved": 1}, "malformed", "reserved byte not 0: 67 01 0c"),
-        ({"length": 15}, "malformed", "length 15 in place of 16"),
-        ({"protocol": 2}, "malformed", "its header is cut or damaged"),
+        ({"length": 17}, "wrong_length", "length 17 in place of 16"),
+        ({"protocol": 2}, "wrong_protocol", "another protocol id"),
         ({"status": 3}, "status_3", "expected 0 (success)"),
     ],
 )
 def test_a_wrong_reply_stays_on_its_commands_branch(link, fields, atom, note):
     state = link.reply(link.command("read"), OLD, **fields)[0]
     assert (state.packet, atom in state.atoms, note in state.note) == (2, True, True)
+
+
+def test_a_refusal_in_the_layout_of_a_writes_reply_is_told_so(link):
+    link.command("read", fields={"key": 1})
+    (state,) = link.put("in", sealed(encode_reply(Reply(0x67, 0x0C, 3, 0xFE, 2))[:7]))
+    assert ("wrong_layout" in state.atoms, "layout of the reply to a write" in state.note) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "eep", "atom"),
+    [
+        (sealed(OLD[:4]), False, "excused_short"),
+        (OLD[:4], True, "excused_short"),
+        (OLD[:4], False, "malformed"),
+    ],
+)
+def test_a_read_outside_scratch_may_break_off_with_a_crc_or_an_eep(link, ending, eep, atom):
+    link.command("read", at=0x10000)
+    header = encode_reply(Reply(0x67, 0x0C, 0, 0xFE, 2, 0, 16))[:-1]
+    (state,) = link.put("in", header + ending, eep=eep)
+    assert {"excused_short", "malformed"} & set(state.atoms) == {atom}
 
 
 def test_a_reply_that_runs_into_the_next_is_told_so(link):

@@ -39,7 +39,9 @@ def test_every_packet_names_scratch_alone_and_scratch_is_put_back(witnessed, uni
     )
     witness, finished = witnessed(text)
     assert finished.code == 0
-    outside = [data for data in witness.packets if not set(named_by(data, unit)) <= set(range(SIZE))]
+    # Read as it stands, a packet with an extended protocol id has the instruction 0, which moves no data.
+    packets = [data[:1] + data[3:] if data[1:4] == b"\0\0\1" else data for data in witness.packets]
+    outside = [data for data in packets if not set(named_by(data, unit)) <= set(range(SIZE))]
     assert {(data[2], int.from_bytes(data[7:12]), int.from_bytes(data[12:15])) for data in outside} == {
         (0x4C, FORBIDDEN, unit)
     }
@@ -54,7 +56,26 @@ def test_by_default_nothing_can_reach_another_node(witnessed):
     assert {data[:2] for data in witness.packets} == {b"\xfe", b"\xfe\x01"}
     assert {(data[2] & 3, data[4]) for data in witness.packets if len(data) > 4} == {(0, 0x67)}
     skipped = {rule for rule, verdict in finished.rules.items() if verdict == "skipped"}
-    assert skipped == {"reply-path", "reply-path-zero", "foreign", "logical-address", "unsupported"}
+    assert skipped == {
+        "reply-path",
+        "reply-path-zero",
+        "foreign",
+        "logical-address",
+        "unsupported",
+        "memory-failure",
+    }
+
+
+@pytest.mark.parametrize(
+    ("allow", "codes"), [("", {0x4C}), ('"forbidden-write"', {0x4C, 0x5C, 0x64, 0x6C, 0x74, 0x7C})]
+)
+def test_the_failing_address_gets_one_word_and_writes_only_by_permission(witnessed, allow, codes):
+    witness, finished = witnessed(
+        bench_text(f"failing = {FORBIDDEN}", f"allow = [{allow}]"), "memory-failure"
+    )
+    there = [data for data in witness.packets if int.from_bytes(data[7:12]) == FORBIDDEN]
+    assert (finished.code, {data[2] for data in there}) == (0, codes)
+    assert {int.from_bytes(data[12:15]) // (2 if data[2] == 0x5C else 1) for data in there} == {1}
 
 
 def test_without_scratch_nothing_is_sent(witnessed):

@@ -24,14 +24,15 @@ def at_the_end(target, monkeypatch):
     """Gives the target a mood from the moment when scratch is to be put back."""
 
     def change(mood):
-        put_back = RmapTester._put_scratch_back
+        put_back = RmapTester.put_back
 
         def changed(self, connect):
             assert target.scratch() != target.at_first
             target.mood = mood
+            monkeypatch.setattr(RmapTester, "put_back", put_back)
             return put_back(self, connect)
 
-        monkeypatch.setattr(RmapTester, "_put_scratch_back", changed)
+        monkeypatch.setattr(RmapTester, "put_back", changed)
 
     return change
 
@@ -137,7 +138,7 @@ def test_the_printed_command_finishes_the_job(cli, target, abandoned):
         (bench_text(link="path = [3]"), "its path is"),
         (bench_text("address_unit = 4"), "its address_unit is 1"),
         (bench_text(size=256), "more than the bench's scratch"),
-        ("", "whose runs save no memory"),
+        ("", "runs of this protocol save no memory"),
     ],
 )
 def test_a_copy_of_other_memory_is_not_written(cli, target, abandoned, text, words):

@@ -1,8 +1,13 @@
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from stptester.rmap.wire.codec import encode_command, encode_reply
+from stptester.rmap.wire.faults import FAULTS, WrongValues, spoil
+from stptester.rmap.wire.packet import ECHOED_BITS, Command, Operation, Reply, instruction_for
+from stptester.rmap.wire.wording import read_packet
 from tests.rmap.patterns import ANNEX_A
 
 
@@ -23,7 +28,49 @@ def test_wireshark_reads_an_export(cli):
         "\t\treply to write, status 0 (success), id 0",
         "\t0x00000000a0000010\tread, length 16, id 3",
         "99aabbcc\t\treply to read, status 0 (success), id 3",
-        "\t0x00000000a0000000\twrite, length 16, id 0, wrong data CRC",
-        "\t\tread, cut inside its header",
+        "\t0x00000000a0000000\twrite, length 16, id 0, wrong data CRC (clause 5.3.1.15a)",
+        "\t\tread, cut inside its header (clause 5.4.1.1a)",
         "\t\tno RMAP packet",
     ]
+
+
+def bad_packets():
+    """Wireshark is not told of an EEP, and the two differ on what a cut header's first bytes show."""
+    wrong = WrongValues(None, None, None, None, (), lambda _: True)
+    faults = FAULTS.keys() - {"header-cut", "header-bit", "reply-type", "extended-protocol"}
+    for operation in Operation:
+        command = Command(0xFE, instruction_for(operation), 0, b"", 0x67, 1, 0x1000, 4, b"abcd")
+        yield encode_command(command)[:15] + b"\0"
+        yield from (
+            each.data for fault in sorted(faults) for each in spoil(command, [fault], wrong) if not each.eep
+        )
+        code = command.instruction & ECHOED_BITS
+        for fields in (
+            {"status": 8},
+            {"reserved": 1},
+            {"status": 3, "length": 2},
+            {"length": 5, "data": bytes(5)},
+        ):
+            reply = encode_reply(
+                Reply(
+                    **{"initiator": 0x67, "instruction": code, "status": 0, "target": 0xFE, "transaction": 1}
+                    | fields
+                )
+            )
+            yield from (reply, reply + b"\1", reply[:-1] + b"\1")
+
+
+@pytest.mark.needs("tshark")
+def test_wireshark_names_the_clauses_that_decode_does(cli):
+    packets = list(bad_packets())
+    Path("log.txt").write_text("".join(f"{at} out {each.hex()}\n" for at, each in enumerate(packets)))
+    assert cli("import", "log.txt", "--protocol", "rmap", "--out", "t.jsonl").code == 0
+    assert cli("export", "t.jsonl", "--out", "t.pcapng").code == 0
+    command = ["tshark", "-X", "lua_script:t.lua", "-r", "t.pcapng", "-T", "fields", "-e_ws.col.Info"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    named = {
+        each.hex(): set(re.findall(r"clause ([^)]+)", line))
+        for each, line in zip(packets, lines, strict=True)
+    }
+    assert named == {each.hex(): set(read_packet(each, False).clauses) for each in packets}
+    assert len(set().union(*named.values())) > 20

@@ -106,6 +106,36 @@ class StoresBeforeEnd(Firmware):
         return status
 
 
+@defect("late-errors", "verify-end", subtle=True)
+class LateErrors(Firmware):
+    """Executes a verified command once its data CRC is right, and then reports surplus data or an EEP."""
+
+    def data_status(self, decoded: DecodedCommand, command: Command) -> int:
+        status = super().data_status(decoded, command)
+        whole = command.carries_data and decoded.body_size > command.length
+        if status and whole and Fault.DATA_CRC not in decoded.faults:
+            self.execute(command)
+        return status
+
+
+@defect("drops-surplus-write", "too-much", subtle=True)
+class DropsSurplusWrite(Firmware):
+    """Stores nothing of a faulty unverified write, even if its fault is surplus data."""
+
+    def store_unverified(self, command: Command, status: int) -> None:
+        pass
+
+
+@defect("silent-single-unverified", "verify-protects", subtle=True)
+class SilentSingleUnverified(Firmware):
+    """Does not check the data CRC of a verified write with no reply and no increment."""
+
+    def data_status(self, decoded: DecodedCommand, command: Command) -> int:
+        status = super().data_status(decoded, command)
+        unchecked = not (command.wants_reply or command.increments)
+        return Status.SUCCESS if unchecked and status == Status.INVALID_DATA_CRC else status
+
+
 @defect("ignores-read-extra", "read-extra", subtle=True)
 class IgnoresReadExtra(Firmware):
     """As librmap: executes a read with bytes after its header."""

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from spwlink import Packet
 from stptester.rmap.simulator.device import Firmware, defect
-from stptester.rmap.wire.codec import DecodedCommand, Fault, read_header
+from stptester.rmap.simulator.oddities import AnswersReservedTypes
+from stptester.rmap.wire.codec import DecodedCommand, Fault, read_header, without_extended_id
 from stptester.rmap.wire.packet import COMMAND_TYPE, REPLY_TYPE, VERIFY, Command, Operation, Reply, Status
 
 
@@ -45,6 +46,14 @@ class ProtocolLowBits(Firmware):
         )
 
 
+@defect("takes-extended-id", "foreign", subtle=True)
+class TakesExtendedId(Firmware):
+    """Takes the extended protocol id 0x0001 for RMAP."""
+
+    def decode(self, data: bytes, eep: bool) -> DecodedCommand:
+        return super().decode(without_extended_id(data) or data, eep)
+
+
 @defect("answers-cut-header", "short-header")
 class AnswersCutHeader(Firmware):
     """Answers a header that lacks only its CRC with 5."""
@@ -80,6 +89,16 @@ class AnswersHeaderEep(Firmware):
         return decoded._replace(faults=(Fault.EEP,)) if cut else decoded
 
 
+@defect("rmw-header-eep-as-eop", "header-eep", subtle=True)
+class RmwHeaderEepAsEop(Firmware):
+    """Answers EEP straight after an RMW's header with 5."""
+
+    def decode(self, data: bytes, eep: bool) -> DecodedCommand:
+        decoded = super().decode(data, eep)
+        is_rmw = decoded.command and decoded.command.operation is Operation.RMW
+        return super().decode(data, False) if is_rmw and Fault.HEADER_EEP in decoded.faults else decoded
+
+
 @defect("executes-reserved", "packet-type")
 class ExecutesReserved(Firmware):
     """As SpaceWireRMAPLibrary: executes a reserved packet type."""
@@ -89,6 +108,14 @@ class ExecutesReserved(Firmware):
             decoded,
             command if command.packet_type == REPLY_TYPE else replace(command, instruction=COMMAND_TYPE << 6),
         )
+
+
+@defect("answers-reserved-unasked", "packet-type", subtle=True)
+class AnswersReservedUnasked(AnswersReservedTypes):
+    """Answers a reserved packet type with 2, even if it asks for no reply."""
+
+    def replies_to(self, command: Command, status: int) -> bool:
+        return command.wants_reply or command.packet_type != COMMAND_TYPE
 
 
 @defect("executes-replies", "stray-reply")

@@ -84,6 +84,30 @@ class LongReadsWrap(Firmware):
         return (super().load(command)[:256] * command.size)[: command.size]
 
 
+@defect("short-long-reads", "short-read", subtle=True)
+class ShortLongReads(Firmware):
+    """A read within its limit returns at most 1,024 bytes, with status 0."""
+
+    def execute(self, command: Command) -> bytes:
+        return super().execute(command)[:1024]
+
+
+@defect("hides-failed-reads", "memory-failure")
+class HidesFailedReads(Firmware):
+    """Answers a read of failing memory with status 0 and whole data."""
+
+    def memory_status(self, command: Command) -> int:
+        return Status.SUCCESS if command.operation is Operation.READ else super().memory_status(command)
+
+
+@defect("hides-failed-writes", "memory-failure", subtle=True)
+class HidesFailedWrites(Firmware):
+    """Answers a write to failing memory with status 0."""
+
+    def memory_status(self, command: Command) -> int:
+        return Status.SUCCESS if command.instruction & WRITE else super().memory_status(command)
+
+
 @defect("read-clears", "read", subtle=True)
 class ReadClears(Firmware):
     """A read of one byte clears it."""

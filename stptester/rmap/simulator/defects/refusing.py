@@ -67,13 +67,22 @@ class RefusesAndWrites(Firmware):
         return status
 
 
-@defect("refusal-leaks", "key", subtle=True)
+@defect("refusal-leaks", "refusal-data", subtle=True)
 class RefusalLeaks(Firmware):
     """Refuses a read with a wrong key, and sends the data."""
 
     def answer(self, command: Command, status: int, data: bytes) -> list[Packet]:
         leaks = status == Status.INVALID_KEY and command.operation is Operation.READ
         return super().answer(command, status, self.load(command) if leaks else data)
+
+
+@defect("stale-rmw-refusals", "refusal-data", subtle=True)
+class StaleRmwRefusals(Firmware):
+    """The refusal of an RMW carries 4 bytes that were left in a buffer."""
+
+    def answer(self, command: Command, status: int, data: bytes) -> list[Packet]:
+        stale = status and command.operation is Operation.RMW
+        return super().answer(command, status, b"\xde\xad\xbe\xef" if stale else data)
 
 
 @defect("any-address", "logical-address")
@@ -106,6 +115,7 @@ class NoAuthorisation(Firmware):
     "eep",
     "read-extra",
     "rmw-length",
+    "memory-failure",
 )
 class RefusesInSilence(Firmware):
     """As spw_rmap: cannot return a status, and is silent instead."""
@@ -122,6 +132,53 @@ class IgnoresItsLimits(Firmware):
 
     def implements(self, command: Command) -> bool:
         return True
+
+
+@defect("executes-undeclared", "unsupported")
+class ExecutesUndeclared(Firmware):
+    """Executes an RMW, although its maker says that it has none."""
+
+    rmap: ClassVar = {"commands": ("read", "write", "verified-write", "single-address")}
+
+    def implements(self, command: Command) -> bool:
+        return command.operation is Operation.RMW or super().implements(command)
+
+
+@defect("refuses-odd-reads", "read", subtle=True)
+class RefusesOddReads(Firmware):
+    """Refuses a read of 3 bytes, although its words are single bytes."""
+
+    def implements(self, command: Command) -> bool:
+        return super().implements(command) and (command.operation, command.length) != (Operation.READ, 3)
+
+
+@defect("reserved-limit-status", "unsupported", subtle=True)
+class ReservedLimitStatus(Firmware):
+    """Refuses a length beyond its limit with the reserved status 8."""
+
+    def refusal(self, command: Command) -> int:
+        status = super().refusal(command)
+        return 8 if status == Status.NOT_AUTHORISED and not self.implements(command) else status
+
+
+@defect("short-rmw-as-invalid", "unsupported", "zero-length", subtle=True)
+class ShortRmwAsInvalid(Firmware):
+    """As the SpW-10X: takes RMWs of length 8 only, and answers the other valid lengths with 11."""
+
+    rmap: ClassVar = {"rmw_lengths": (8,)}
+
+    def refusal(self, command: Command) -> int:
+        status = super().refusal(command)
+        lacking = command.operation is Operation.RMW and not self.implements(command)
+        return Status.RMW_DATA_LENGTH if lacking and status == Status.NOT_AUTHORISED else status
+
+
+@defect("silent-single-overruns", "verify-buffer", subtle=True)
+class SilentSingleOverruns(Firmware):
+    """Takes a verified write of any length, if it has no reply and no increment."""
+
+    def overruns(self, command: Command) -> bool:
+        return (command.wants_reply or command.increments) and super().overruns(command)
 
 
 @defect("no-verify-buffer", "verify-buffer")

@@ -6,8 +6,18 @@ from msgspec.structs import replace
 
 from spwlink import Packet
 from stptester.rmap.simulator.device import Firmware, defect
-from stptester.rmap.wire.codec import sealed
-from stptester.rmap.wire.packet import REPLY_ADDRESS_WORDS, WRITE, Command, Operation, Reply
+from stptester.rmap.simulator.oddities import FailsWithEep, SecondAddress
+from stptester.rmap.wire.codec import reply_header_size, sealed
+from stptester.rmap.wire.packet import (
+    INCREMENT,
+    PROTOCOL_ID,
+    REPLY_ADDRESS_WORDS,
+    WRITE,
+    Command,
+    Operation,
+    Reply,
+    Status,
+)
 
 
 @defect("replies-twice", "reply-once")
@@ -84,11 +94,45 @@ class WrongDataCrc(Firmware):
 
 @defect("wrong-header-crc", "reply-format", subtle=True)
 class WrongHeaderCrc(Firmware):
-    """Its refusals of writes have a wrong header CRC."""
+    """Its refusals have a wrong header CRC."""
 
     def encode(self, reply: Reply) -> bytes:
-        data = super().encode(reply)
-        return data[:-1] + (data[-1] ^ bool(reply.status and not reply.carries_data)).to_bytes()
+        data = bytearray(super().encode(reply))
+        data[reply_header_size(reply.instruction) - 1] ^= bool(reply.status)
+        return bytes(data)
+
+
+@defect("wrong-protocol-id", "reply-format", subtle=True)
+class WrongProtocolId(Firmware):
+    """Its refusals have the protocol id 2."""
+
+    def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
+        return replace(super().reply_for(command, status, data), protocol=2 if status else PROTOCOL_ID)
+
+
+@defect("long-write-replies", "reply-format")
+class LongWriteReplies(Firmware):
+    """Its reply to a write has a data CRC, as if it had data."""
+
+    def encode(self, reply: Reply) -> bytes:
+        return super().encode(reply) + (b"" if reply.carries_data else sealed(b""))
+
+
+@defect("pads-replies", "reply-format", subtle=True)
+class PadsReplies(Firmware):
+    """Returns 8 bytes to a read or an RMW of 3."""
+
+    def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
+        return super().reply_for(command, status, data.ljust(8, b"\0") if len(data) == 3 else data)
+
+
+@defect("refusals-end-in-eep", "reply-format", subtle=True)
+class RefusalsEndInEep(Firmware):
+    """Ends the refusal of a wrong key with EEP."""
+
+    def answer(self, command: Command, status: int, data: bytes) -> list[Packet]:
+        replies = super().answer(command, status, data)
+        return [Packet(each.data, status == Status.INVALID_KEY) for each in replies]
 
 
 @defect("reply-as-command", "reply-format")
@@ -140,6 +184,30 @@ class RefusalRunsOn(Firmware):
         return [Packet(data)]
 
 
+@defect("rmw-keeps-length", "reply-format", subtle=True)
+class RmwKeepsLength(Firmware):
+    """Keeps the command's length in the reply to a refused RMW, which has no data."""
+
+    def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
+        reply = super().reply_for(command, status, data)
+        return replace(reply, length=command.size) if command.operation is Operation.RMW else reply
+
+
+@defect("fails-with-no-end", "reply-format", subtle=True)
+class FailsWithNoEnd(FailsWithEep):
+    """Where memory fails in a read or an RMW, ends the reply with neither a data CRC nor an EEP."""
+
+    def broken_off(self, header: bytes) -> Packet:
+        return Packet(header)
+
+
+@defect("names-another-address", "reply-echo", subtle=True)
+class NamesAnotherAddress(SecondAddress):
+    """Names a logical address in each reply that is neither the command's nor its own."""
+
+    rmap: ClassVar = {"other_addresses": ()}
+
+
 @defect("id-low-byte", "reply-echo", subtle=True)
 class IdLowByte(Firmware):
     """Repeats only the low byte of the transaction id."""
@@ -167,6 +235,15 @@ class LosesAddressSize(Firmware):
     def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
         reply = super().reply_for(command, status, data)
         return replace(reply, instruction=reply.instruction & ~REPLY_ADDRESS_WORDS)
+
+
+@defect("loses-increment-bit", "reply-echo", subtle=True)
+class LosesIncrementBit(Firmware):
+    """Clears the instruction's increment bit."""
+
+    def reply_for(self, command: Command, status: int, data: bytes) -> Reply:
+        reply = super().reply_for(command, status, data)
+        return replace(reply, instruction=reply.instruction & ~INCREMENT)
 
 
 @defect("keeps-leading-zeros", "reply-path")
