@@ -265,6 +265,9 @@ class Tester(ABC):
     def harmless_packets(self, *, every_size: bool) -> list[bytes]:
         """For a loopback check: one new small packet, or one of each size worth trying."""
 
+    def resume(self, folder: Path) -> None:  # noqa: B027
+        """Takes over the memory that the run in this folder saved. Raises InputError."""
+
     def put_back(self, connect: Callable[[], Station], saved_in: Path | None = None) -> None:
         """Restores the memory that this run changed, or that the run in `saved_in` did. Raises BenchError."""
         if saved_in:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import force_setattr
 
 from stptester.errors import suggest
-from stptester.text import NANOSECONDS_IN, parse_duration, parse_hex
+from stptester.text import NANOSECONDS_IN, SECOND, parse_duration, parse_hex
 
 DEFAULT_PROTOCOL = "stp-iss"
 
@@ -54,8 +54,8 @@ class Timings(NamedTuple):
 class Caveats(NamedTuple):
     """What every report must say of a bench's settings."""
 
-    #: Whether the packet layout is our own guess.
-    provisional_layout: bool = False
+    #: What no example confirms of the packet layout; empty if nothing.
+    unconfirmed_layout: str = ""
     remarks: tuple[str, ...] = ()
 
 
@@ -77,6 +77,26 @@ class SimulatorCommands(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(
                 'build is a list of commands, each a list of its own: [["ghdl", "-a", "tb.vhd"]]'
             )
+
+
+class HookSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`[hooks]`: the user's own programs, each a list of arguments."""
+
+    before_run: tuple[str, ...] = ()
+    before_scenario: tuple[str, ...] = ()
+    after_run: tuple[str, ...] = ()
+    power_cycle: tuple[str, ...] = ()
+    #: From the end of `power_cycle` to the device's first answer.
+    boot_within: Duration = Duration(5 * SECOND)
+    #: For each call.
+    time_limit: Duration = Duration(60 * SECOND)
+
+    def __post_init__(self) -> None:
+        if not self.time_limit:
+            raise ValueError("time_limit must be longer than 0")
+        for name in ("before_run", "before_scenario", "after_run", "power_cycle"):
+            if any("\0" in word for word in getattr(self, name)):
+                raise ValueError(f"{name} holds a NUL character, which no program can be given")
 
 
 class LinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -168,6 +188,9 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     protocol: str = DEFAULT_PROTOCOL
     #: The user's own ids, each with the rules, scenarios or globs that verify it.
     requirements: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The user's own lines for the head of the report, such as a serial number.
+    report: dict[str, str | int] = field(default_factory=dict)
+    hooks: HookSettings | UnsetType = UNSET
 
     @classmethod
     def of(cls, bench: object) -> Self:

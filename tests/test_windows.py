@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from threading import Event
 from unittest.mock import Mock
 
 import pytest
@@ -58,7 +59,7 @@ def test_commands_are_quoted_for_the_system(monkeypatch, platform, line):
 
 @pytest.mark.parametrize("number", ENDINGS)
 def test_each_way_to_end_a_program_is_handled(number):
-    with stop_on_signal() as stop:
+    with stop_on_signal(stop := Event()):
         signal.raise_signal(number)
         assert stop.is_set()
     with pytest.raises(KeyboardInterrupt), interrupt_on_signal():

@@ -59,7 +59,9 @@ def connect(
     file, and BenchError if the link cannot be opened.
     """
     source = BenchSource(None if bench is None else Path(bench), link, protocol)
-    return Unit(Session(source, seed, needs_probes=False), None if out is None else Path(out))
+    return Unit(
+        Session(source, seed, needs_probes=False, runs_hooks=True), None if out is None else Path(out)
+    )
 
 
 class Unit(Calls):
@@ -129,7 +131,7 @@ class Unit(Calls):
             self._end_script(finished)
 
     def _write_reports(self) -> None:
-        self._session.put_back()
+        self._session.finish()
         for trouble in self._session.troubles:
             self._session.say(trouble)
         run = self._session.result()

@@ -24,6 +24,11 @@ def simulator_of(protocol: str) -> Simulator:
     return suite.simulator
 
 
+def completed(bench: Bench) -> Bench:
+    """With what the device behind a `sim://` URL says of itself."""
+    return simulator_of(bench.protocol).completed(bench) if bench.has_built_in_device else bench
+
+
 def build_device(bench: Bench, device: str, defect: str | None, view: View) -> FarEnd:
     """A conforming device, with the defect on top of it."""
     simulator = simulator_of(bench.protocol)

@@ -29,6 +29,11 @@ COMMANDS = {
         "decode": "Show a packet's fields, and what is wrong with it.",
         "simulate": "Serve the simulated device in real time.",
     },
+    "One packet by hand": {
+        "read": "Read an RMAP target's memory.",
+        "write": "Write an RMAP target's memory.",
+        "send": "Send an STP-ISS packet, correct or faulty.",
+    },
     "Work with runs and traces": {
         "compare": "Show what changed between two runs.",
         "replay": "Judge recorded traces again.",

@@ -73,7 +73,7 @@ def _examine(
     checkup = Checkup(BenchSource(bench, link, protocol))
     with checkup.session as session, stop_on_signal(session.stop):
         settings, session.say = session.bench, say
-        marks = session.traits.simulated, settings.caveats().provisional_layout and not loopback
+        marks = session.traits.simulated, "" if loopback else settings.caveats().unconfirmed_layout
         say(banner(settings.device.name, settings.link.url, *marks, None) + "\n")
         collect_briefly()  # As in a run, whose stalls are to be foretold.
         faults = _print_findings(check_loopback(session) if loopback else checkup.findings(), say)

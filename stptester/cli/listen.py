@@ -59,7 +59,7 @@ def command(
     stop = Event()
     with open_link(settings) as opened, stop_on_signal(stop):
         path = out or new_run_folder(None) / "listen.jsonl"
-        marks = opened.simulated, settings.caveats().provisional_layout
+        marks = opened.simulated, settings.caveats().unconfirmed_layout
         _say(banner(settings.device.name, settings.link.url, *marks, None).split("\n"), stop)
         _say([f"Listening, and recording to {path}"], stop)
         listener = Listener(settings, opened, duration_ns, count)

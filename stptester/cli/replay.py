@@ -28,7 +28,10 @@ def command(
     from stptester.logic.parser import parse
     from stptester.records import Check
     from stptester.report.files import keep_bench_file, new_run_folder, write_reports
-    from stptester.report.terminal import Progress, print_summary
+    from stptester.report.journals import Journals, hook_calls_in
+    from stptester.report.progress import Progress
+    from stptester.report.terminal import print_summary
+    from stptester.session.resume import Unfinished
     from stptester.trace.reader.traces import find_traces
 
     formulas = formula or []
@@ -40,12 +43,18 @@ def command(
     )
     paths = find_traces(traces)
     folder = new_run_folder(out) if out else Path()
-    tally = Tally()
+    tally, journals = Tally(), Journals(folder if out else None)
     with Progress(folder, len(paths)) as progress:
         for start, result in replay.results(paths, folder, progress.begin, named=traces):
             tally.add(start, result)
+            journals.add_timings(result)
             progress.finish(result)
     whole_run = len(traces) == 1 and traces[0].is_dir() and not checks
+    if whole_run:
+        unfinished = Unfinished.load(traces[0])
+        tally.expect(unfinished.scenarios if unfinished else ())
+        for call in hook_calls_in(traces[0]):
+            tally.add_hook(call)
     run = tally.result(whole_run=whole_run)
     if out:
         keep_bench_file(bench, folder)

@@ -1,17 +1,18 @@
 """What a report shows beside a verdict: measured times, a timeline and the folded structure."""
 
+from bisect import insort
 from collections import deque
-from collections.abc import Iterable
+from heapq import nlargest
 
 from msgspec.structs import replace
 
 from stptester.judge.causes import failed_states
 from stptester.judge.compliance import spans_of
 from stptester.judge.folding import fold
-from stptester.judge.results import Measurement, ScenarioResult, Verdict
+from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.records import Measured, Record
-from stptester.text import MILLISECOND, SECOND
+from stptester.judge.timings import Measurements, Sampler
+from stptester.records import Record
 from stptester.trace.trace import Trace
 
 ENTRIES_BEFORE_A_FAILURE = 16
@@ -19,8 +20,8 @@ ENTRIES_OF_A_FAILURE = 48
 ENTRIES_OF_A_PASS = 24
 #: A scenario that passed is drawn only if it is among the first so many of its run.
 PASSES_DRAWN = 4
-
-_STALL_NOTICED_WITHIN_NS = MILLISECOND
+#: Of the host's stalls, a diagram shows only the longest.
+STALLS_DRAWN = 2
 
 
 def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
@@ -28,19 +29,20 @@ def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
         return result
     number = trace.start.run.number if trace.start.run else 1
     excerpt = _Excerpt(result) if result.verdict is not Verdict.PASS or number <= PASSES_DRAWN else None
-    measurements = Measurements()
-    stalled_ns = -SECOND
+    sampler, samples, packets = Sampler(trace), [], 0
     for record in trace.records():
-        if record.event == "stall":
-            stalled_ns = record.t
-        if measured := record.measured:
-            # A time that the host's stall may have stretched says nothing about the device.
-            measurements.note(measured, stalled_ns >= record.t - measured.ns - _STALL_NOTICED_WITHIN_NS)
+        packets += record.bytes is not None and record.dir != "inside"
+        if record.measured:
+            samples.append(sampler.sample(record, record.measured))
         if excerpt:
             excerpt.note(record)
+    measurements = Measurements()
+    measurements.add(samples)
     result = replace(
         result,
         measurements=measurements.all(),
+        samples=tuple(samples),
+        packets=packets,
         labels=frozenset(trace.table.label_sets),
         failed_states=tuple(failed_states(result.checks, trace)),
         observed=spans_of(trace.suite.observe_product(trace.records())) if trace.start.bench else {},
@@ -63,7 +65,7 @@ class _Excerpt:
         self._earlier = self._later = 0
 
     def note(self, record: Record) -> None:
-        if record.event == "delay" or (record.dir == "inside" and not self._is_marked(record)):
+        if record.event in ("delay", "stall") or (record.dir == "inside" and not self._is_marked(record)):
             return
         if record.t < self._focus_ns:
             self._lead.append(record)
@@ -74,7 +76,14 @@ class _Excerpt:
             self._later += 1
 
     def drawn(self, result: ScenarioResult, trace: Trace) -> ScenarioResult:
-        describer, records = describer_of(trace.start), (*self._lead, *self._shown)
+        describer, records = describer_of(trace.start), [*self._lead, *self._shown]
+        if records:
+            first_ns, last_ns = records[0].t, records[-1].t
+            stalls = (
+                each for each in trace.events if each.event == "stall" and first_ns <= each.t <= last_ns
+            )
+            for stall in nlargest(STALLS_DRAWN, stalls, key=lambda stall: stall.ns):
+                insort(records, stall, key=lambda record: record.t)
         return replace(
             result,
             timeline=tuple(entry_of(record, describer, self._is_marked(record)) for record in records),
@@ -85,42 +94,3 @@ class _Excerpt:
 
     def _is_marked(self, record: Record) -> bool:
         return record.event == "state" and (record.t, record.packet, record.atoms) in self._marked
-
-
-class Measurements:
-    """The range of each measured time, beside the widest limits that applied."""
-
-    def __init__(self) -> None:
-        self._by_name: dict[str, Measurement] = {}
-
-    def note(self, measured: Measured, stalled: bool) -> None:
-        what, ns, low_ns, high_ns = measured.what, measured.ns, measured.low_ns, measured.high_ns
-        if stalled:
-            self.add([Measurement(what, 0, 0, 0, low_ns, high_ns, left_out=1)])
-        else:
-            margin_ns = min(high_ns - ns, ns - low_ns) if low_ns > 0 else high_ns - ns
-            self.add([Measurement(what, 1, ns, ns, low_ns, high_ns, 0, margin_ns)])
-
-    def add(self, measurements: Iterable[Measurement]) -> None:
-        for new in measurements:
-            old = self._by_name.get(new.what)
-            self._by_name[new.what] = _joined(old, new) if old else new
-
-    def all(self) -> tuple[Measurement, ...]:
-        return tuple(self._by_name.values())
-
-
-def _joined(old: Measurement, new: Measurement) -> Measurement:
-    left_out = old.left_out + new.left_out
-    if not (old.count and new.count):
-        return replace(old if old.count else new, left_out=left_out)
-    return Measurement(
-        new.what,
-        old.count + new.count,
-        min(old.least_ns, new.least_ns),
-        max(old.most_ns, new.most_ns),
-        min(old.low_limit_ns, new.low_limit_ns),
-        max(old.high_limit_ns, new.high_limit_ns),
-        left_out,
-        None if old.margin_ns is None or new.margin_ns is None else min(old.margin_ns, new.margin_ns),
-    )

@@ -51,6 +51,7 @@ class ReasonCode(StrEnum):
     STALLED = auto()
     NO_SIGN_OF_LIFE = auto()
     STILL_HUNG = auto()
+    NOT_REVIVED = auto()
     SILENT_AFTER_HANG = auto()
     INTERRUPTED = auto()
     CUT = auto()

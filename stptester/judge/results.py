@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stptester.interrupts import EXIT_INTERRUPTED
 from stptester.judge.reasons import FATAL, NO_REASON, Reason, ReasonCode
 from stptester.protocol import Basis
-from stptester.records import Direction, Over
+from stptester.records import Direction, Measured, Over
 from stptester.settings import DEFAULT_PROTOCOL
 from stptester.standard import ClauseCheck, ProductTable
 
@@ -110,17 +110,74 @@ def reason_for(verdict: Verdict, checks: Iterable[CheckResult]) -> Reason:
     return NO_REASON if verdict is Verdict.PASS else min(reasons, key=lambda each: each.code not in FATAL)
 
 
+class Sample(NamedTuple):
+    measured: Measured
+    #: By how much the true time may differ, either way.
+    uncertainty_ns: int = 0
+    t: int = 0
+    packet: int | None = None
+
+    @property
+    def margin_ns(self) -> int:
+        """How near it came to its limits; negative if it lay outside."""
+        ns, low_ns, high_ns = self.measured.ns, self.measured.low_ns, self.measured.high_ns
+        return min(high_ns - ns, ns - low_ns) if low_ns > 0 else high_ns - ns
+
+
+class Bin(Struct, frozen=True):
+    from_ns: int
+    below_ns: int
+    count: int
+
+
+class TrendPoint(Struct, frozen=True):
+    """The times of some scenarios in a row, which are known by their places in the run."""
+
+    first: int
+    last: int
+    count: int
+    least_ns: int
+    most_ns: int
+    total_ns: int
+
+
 class Measurement(Struct, frozen=True):
+    """All the samples of one timing, beside the widest limits that applied."""
+
     what: str
     count: int
     least_ns: int
     most_ns: int
     low_limit_ns: int
     high_limit_ns: int
-    #: How many more overlapped a stall of the tester's host. With a `count` of 0, all did.
+    #: Only in a stored report: how many times it dropped for a stall. With a `count` of 0, all.
     left_out: int = 0
-    #: How near any one time came to the limits that applied to it; negative if it lay outside.
+    #: The least margin of any sample.
     margin_ns: int | None = None
+    median_ns: int = 0
+    p99_ns: int = 0
+    #: How many lie outside their limits by more than their uncertainty.
+    outside: int = 0
+    #: How many have any uncertainty, and the largest.
+    uncertain: int = 0
+    uncertainty_ns: int = 0
+    #: Only a run has these, and only one with several rounds a trend.
+    histogram: tuple[Bin, ...] = ()
+    trend: tuple[TrendPoint, ...] = ()
+
+
+class HookCall(Struct, frozen=True):
+    hook: str
+    command: tuple[str, ...]
+    began_utc: str
+    #: None if it could not be started, or ran past its time limit.
+    exit_code: int | None
+    #: The end of its standard output and standard error.
+    output: str
+    #: The one that was about to begin, or in which the device hung.
+    scenario: str = ""
+    #: Empty if it worked.
+    problem: str = ""
 
 
 class FailedStates(Struct, frozen=True):
@@ -162,6 +219,10 @@ class ScenarioResult(Struct, frozen=True):
     #: The traces of earlier tries that the bench's own delays had spoilt.
     earlier_tries: tuple[str, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    #: A run keeps only their statistics.
+    samples: tuple[Sample, ...] = ()
+    #: How many packets passed on the link, either way.
+    packets: int = 0
     #: A bounded part of the trace: around the first failure, or else from the start.
     timeline: tuple[TimelineEntry, ...] = ()
     entries_before: int = 0
@@ -285,9 +346,14 @@ class RunResult(Struct, frozen=True, kw_only=True):
     #: The HDL simulator's name.
     simulator: str = ""
     provisional_layout: bool = False
+    #: Why it is provisional.
+    unconfirmed_layout: str = ""
+    still_running: bool = False
     unit: str = ""
     firmware: str = ""
     operator: str = ""
+    #: `[report]` of the bench file.
+    fields: dict[str, str] = {}
     link: str = ""
     observable: tuple[str, ...] = ()
     tool_version: str = ""
@@ -297,7 +363,12 @@ class RunResult(Struct, frozen=True, kw_only=True):
     #: How many scenarios had each verdict. A long run lists only some of them in `scenarios`.
     counts: dict[Verdict, int]
     scenarios: tuple[ScenarioResult, ...]
+    #: The ids of those that were selected, but never reached.
+    not_run: tuple[str, ...] = ()
     rules: tuple[RuleResult, ...]
+    #: A long run lists only some of its calls.
+    hooks: tuple[HookCall, ...] = ()
+    hook_calls: int = 0
     measurements: tuple[Measurement, ...] = ()
     #: Those of its scenarios, each once, and its own.
     warnings: tuple[str, ...] = ()

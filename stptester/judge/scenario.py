@@ -147,8 +147,8 @@ def _bench_failed(trace: Trace) -> _Override | None:
 
 def _fell_silent(trace: Trace, checks: Sequence[Check], results: list[CheckResult]) -> _Override | None:
     """Silence counts only between signs of life. A device that had answered, and no longer does, has hung."""
-    run, alive_at_first = trace.start.run or RunHeader(), _occurs(trace, "alive", "opening")
-    if trace.table.cut or (alive_at_first and _occurs(trace, "alive", "closing")):
+    run, alive_at_first = trace.start.run or RunHeader(), trace.has_state("alive", "opening")
+    if trace.table.cut or (alive_at_first and trace.has_state("alive", "closing")):
         return None
     if run.hung_in and not alive_at_first:
         return _Override(Reason(ReasonCode.STILL_HUNG, scenario=run.hung_in))
@@ -175,7 +175,7 @@ def _capture_unfit(trace: Trace) -> _Override | None:
 
 def _partly_spoiled(trace: Trace) -> _Override | None:
     """No check saw the spoiled exchanges, so a failure stands. But the capture cannot pass."""
-    if not (trace.start.is_capture and (_note(trace, "disturbance") or _occurs(trace, "spoiled"))):
+    if not (trace.start.is_capture and (_note(trace, "disturbance") or trace.has_state("spoiled"))):
         return None
     first = next(each for each in trace.records() if each.event == "disturbance" or "spoiled" in each.atoms)
     return _Override(Reason(ReasonCode.SPOILED, at_ns=first.t, note=first.note), sound_rules=None)
@@ -186,7 +186,7 @@ def _too_little_seen(trace: Trace, scenario: ScenarioHeader) -> _Override | None
     if scenario.probed and trace.table.cut:
         code = ReasonCode.INTERRUPTED if _note(trace, "interrupted") else ReasonCode.CUT
         return _Override(Reason(code, end_ns=trace.table.end_ns), sound_rules=None)
-    if not scenario.probed and not _occurs(trace, "rcv"):
+    if not scenario.probed and not trace.has_state("rcv"):
         return _Override(Reason(ReasonCode.NOTHING_FROM_DEVICE))
     return None
 
@@ -213,10 +213,10 @@ def _scenario_result(
             *trace.flaws(),
         ),
         omissions=_notes(trace, "omitted"),
-        simulated=trace.start.simulated or _occurs(trace, "simulated"),
+        simulated=trace.start.simulated or trace.has_state("simulated"),
         protocol=trace.start.protocol,
         warnings=(
-            *(atom.warning for name, atom in atoms.items() if atom.warning and _occurs(trace, name)),
+            *(atom.warning for name, atom in atoms.items() if atom.warning and trace.has_state(name)),
             *_notes(trace, "warning"),
             *(f"Not judged: {why}." for why in unjudged),
         ),
@@ -229,14 +229,10 @@ def _notes(trace: Trace, *events: str) -> tuple[str, ...]:
 
 def _left_unjudged(trace: Trace) -> Counter[str]:
     """What the observer excused, counted by the reason that it gave."""
-    if not _occurs(trace, "unjudged"):
+    if not trace.has_state("unjudged"):
         return Counter()
     return Counter(record.note for record in trace.records() if "unjudged" in record.atoms)
 
 
 def _note(trace: Trace, event: str) -> str:
     return next((record.note or event for record in trace.events if record.event == event), "")
-
-
-def _occurs(trace: Trace, *atoms: str) -> bool:
-    return any(labels.issuperset(atoms) for labels in trace.table.label_sets)

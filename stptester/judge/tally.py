@@ -13,10 +13,10 @@ from stptester.errors import InputError
 from stptester.judge.blame import Blame
 from stptester.judge.causes import causes_of
 from stptester.judge.compliance import Compliance, subsets_of
-from stptester.judge.illustration import Measurements
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.requirements import judge_requirements
-from stptester.judge.results import RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.judge.results import HookCall, RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.judge.timings import Measurements
 from stptester.judge.waivers import WaiverTally
 from stptester.protocol import Rule, suite_named
 from stptester.records import RunHeader, Start
@@ -25,6 +25,8 @@ from stptester.settings import DEFAULT_PROTOCOL, Bench, encode_custom
 #: A scenario's first result of each verdict is always listed, and so many further ones.
 LISTED_REPEATS = 500
 LISTED_REPEATED_FAILURES = 50
+#: Of each hook. A call that failed is always listed.
+LISTED_HOOK_CALLS = 500
 
 _ONLY_IN_A_FIRST_PASS: dict[str, Any] = {"timeline": (), "structure": None, "labels": frozenset()}
 
@@ -46,6 +48,9 @@ class Tally:
         self._warnings: dict[str, None] = {}
         self._waivers = WaiverTally()
         self._blame = Blame()
+        self._expected: tuple[str, ...] = ()
+        self._hooks: list[HookCall] = []
+        self._hook_calls: Counter[str] = Counter()
         self._compliance = Compliance()
 
     def add(self, start: Start, result: ScenarioResult) -> None:
@@ -55,7 +60,8 @@ class Tally:
         if not any(_same_bench(start, known) for known in self._starts):
             self._starts.append(start)
         self._counts[result.verdict] += 1
-        self._measurements.add(result.measurements)
+        self._measurements.add(result.samples, self._counts.total())
+        result = replace(result, samples=())
         for check in result.checks:
             self._checks[check.rule][check.verdict] += 1
             if (check.rule, check.verdict) not in self._reasons:
@@ -68,6 +74,14 @@ class Tally:
         self._blame.add(result)
         self._waivers.add(start.bench.device.waivers if start.bench else (), result)
         self.warn(result.warnings)
+
+    def expect(self, scenario_ids: Iterable[str]) -> None:
+        self._expected = tuple(scenario_ids)
+
+    def add_hook(self, call: HookCall) -> None:
+        self._hook_calls[call.hook] += 1
+        if call.problem or self._hook_calls[call.hook] <= LISTED_HOOK_CALLS:
+            self._hooks.append(call)
 
     def warn(self, warnings: Iterable[str]) -> None:
         self._warnings |= dict.fromkeys(warnings)
@@ -96,7 +110,9 @@ class Tally:
         doubts += self._doubts(rules, run.planned if whole_run else 0, interrupted)
         floor = Verdict.ERROR if trouble else Verdict.INCONCLUSIVE if doubts else Verdict.PASS
         if still_running:
+            doubts = [each for each in doubts if each.code is not ReasonCode.STOPPED_EARLY]
             doubts.append(Reason(ReasonCode.STILL_RUNNING))
+        reached = {each.id for each in scenarios}
         benches = [each.bench for each in self._starts if each.bench]
         caveats = [each.caveats() for each in benches]
         # Formulas from the command line test no requirement.
@@ -113,10 +129,13 @@ class Tally:
             interrupted=interrupted,
             simulated=any(each.simulated for each in self._scenarios),
             simulator=_each_once([each.simulator for each in self._starts]),
-            provisional_layout=any(each.provisional_layout for each in caveats),
+            provisional_layout=any(each.unconfirmed_layout for each in caveats),
+            unconfirmed_layout=_each_once([each.unconfirmed_layout for each in caveats]),
+            still_running=still_running,
             unit=_each_once([each.device.name for each in benches]),
             firmware=_each_once([each.device.firmware for each in benches]),
             operator=_each_once([each.tester.operator for each in benches]),
+            fields={name: str(value) for each in benches for name, value in each.report.items()},
             link=_each_once([each.link.url for each in benches]),
             observable=start.observable or (),
             tool_version=run.tool_version or __version__,
@@ -125,8 +144,11 @@ class Tally:
             seed=start.seed,
             counts=dict(self._counts),
             scenarios=scenarios,
+            not_run=tuple(each for each in self._expected if each not in reached),
             rules=rules,
-            measurements=self._measurements.all(),
+            hooks=tuple(self._hooks),
+            hook_calls=self._hook_calls.total(),
+            measurements=self._measurements.all(histogram=True, trend=self._counts.total() > len(reached)),
             warnings=(
                 *self._warnings,
                 *dict.fromkeys(remark for each in caveats for remark in each.remarks),

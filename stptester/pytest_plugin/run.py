@@ -27,7 +27,12 @@ class Run:
         self._config = config
         self._home = config.invocation_params.dir
         source = BenchSource(*map(config.getoption, ("stp_bench", "stp_link", "stp_protocol")))
-        session = Session(source, config.getoption("stp_seed"), only_looking=config.getoption("collectonly"))
+        session = Session(
+            source,
+            config.getoption("stp_seed"),
+            only_looking=config.getoption("collectonly"),
+            runs_hooks=True,
+        )
         session.say = self._prompt
         self._opened = ExitStack()
         self.session = self._opened.enter_context(session)
@@ -70,10 +75,10 @@ class Run:
             paths = sorted(self.folder.glob("gw*/*.jsonl"))
             replay = Replay((), None, "", illustrated=True)
             for start, result in replay.results(paths, self.folder, lambda _: None):
-                self.session.tally.add(start, result)
+                self.session.enter(start, result)
 
     def close(self) -> None:
-        self.session.put_back()
+        self.session.finish()
         self._opened.close()
 
     def report(self, *, whole_run: bool, interrupted: bool) -> RunResult:

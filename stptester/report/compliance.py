@@ -14,7 +14,7 @@ _IDS_NAMED = 4
 
 def compliance_csv(run: RunResult) -> bytes:
     """Without a BOM, Excel reads UTF-8 in the computer's own code page."""
-    marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
+    marks = ", ".join(wording.marks_of(run))
     rows = [
         (
             each.id,

@@ -63,7 +63,7 @@ class Comparison:
 
     def lines(self) -> Iterator[str]:
         for name, run in (("Old", self._old), ("New", self._new)):
-            marks = "".join(f", {mark}" for mark in wording.marks(run.simulated, run.provisional_layout))
+            marks = "".join(f", {mark}" for mark in wording.marks_of(run))
             yield f"{name}: {wording.LABELS[run.verdict]}, {wording.format_tally(run.counts)}{marks}"
         sections = {name: [str(each) for each in self._changes if each.heading == name] for name in _HEADINGS}
         sections["Settings that changed"] = list(self._settings())

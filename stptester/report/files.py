@@ -16,13 +16,16 @@ from stptester.files import replacing
 from stptester.judge.reasons import Reason
 from stptester.judge.results import RunResult, TimelineEntry
 from stptester.report.compliance import compliance_csv
+from stptester.report.journals import HOOK_CALLS, TIMINGS
 from stptester.report.junit import junit_xml
 from stptester.report.matrix import matrix_csv
 from stptester.report.sentences import sentence
 
 LOGS = Path("logs")
+RESUME_FILE = "resume.json"
 
 _REPORTS = ("report.html", "junit.xml", "report.json", "matrix.csv", "compliance.csv")
+_OF_A_RUN = (*_REPORTS, RESUME_FILE, TIMINGS, HOOK_CALLS)
 _TRACE_ENDINGS = (".jsonl", ".jsonl.gz")
 _COMMAND_IN_URL = re.compile(r"^\s*hdl://[^?]+", re.IGNORECASE)
 _NOT_IN_JSON = {
@@ -34,6 +37,7 @@ _NOT_IN_JSON = {
     "failed_states",
     "omissions",
     "origin",
+    "samples",
     "findings",
     "observed",
 }
@@ -65,7 +69,7 @@ def _new_dated_folder() -> Path:
 def _unused_folder(folder: Path, option: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for path in sorted(folder.iterdir()):
-        if path.name.lower() in _REPORTS or path.name.lower().endswith(_TRACE_ENDINGS):
+        if path.name.lower() in _OF_A_RUN or path.name.lower().endswith(_TRACE_ENDINGS):
             raise InputError(
                 f"holds an earlier run ({path.name}), which is never overwritten; choose another {option}",
                 folder,
@@ -88,18 +92,25 @@ def keep_bench_file(bench: Path | None, folder: Path) -> None:
             return
 
 
+def url_without_command(url: str) -> str:
+    return _COMMAND_IN_URL.sub("hdl://", url)
+
+
 def _without_commands(bench: bytes) -> bytes:
     """A run's folder is passed on to others, so nothing in it may start a program."""
     import tomlkit
 
     document, changed = tomlkit.parse(bench.decode("utf-8-sig")), False
+    for name in [name for name in document if name.lower() == "hooks"]:
+        del document[name]
+        changed = True
     for link in (table for name, table in document.items() if name.lower() == "link"):
         for key in list(link):
             if key.lower() == "simulator":
                 del link[key]
                 changed = True
             elif key.lower() == "url" and _COMMAND_IN_URL.match(link[key]):
-                link[key], changed = _COMMAND_IN_URL.sub("hdl://", link[key]), True
+                link[key], changed = url_without_command(link[key]), True
     return document.as_string().encode() if changed else bench
 
 

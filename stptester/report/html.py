@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.reasons import Reason
-from stptester.judge.results import Measurement, RunResult, ScenarioResult, TimelineEntry, Verdict
+from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import suite_named
-from stptester.report import compliance, sequence, structure, summary, wording
+from stptester.report import compliance, plots, sequence, structure, summary, wording
 from stptester.report.sentences import sentence
-from stptester.text import format_ms, printable
+from stptester.text import command_line, format_ms, printable
 
 #: How many of the scenarios that did not pass have diagrams.
 MOST_SCENARIOS_DRAWN = 200
@@ -25,11 +25,6 @@ _VIEWS = {
     "console": "the application, through its console",
     "inside": "the device's insides",
 }
-
-#: A measured time's plot against its limits, in SVG pixels.
-_PLOT_WIDTH = 240
-_EDGE = 6
-_NARROWEST_BAR = 3
 
 
 class Entry(NamedTuple):
@@ -48,7 +43,7 @@ def report_html(run: RunResult) -> str:
     return template.render(
         run=run,
         protocol=suite_named(run.protocol),
-        marks=wording.marks(run.simulated, run.provisional_layout, run.simulator),
+        marks=wording.marks_of(run),
         observed=[_VIEWS.get(view, view) for view in run.observable],
         troubled=troubled,
         others=others,
@@ -139,14 +134,18 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"ms": format_ms, "spaced_hex": lambda head: bytes.fromhex(head).hex(" ")}
+    environment.filters |= {
+        "ms": format_ms,
+        "command": lambda words: command_line(*words),
+        "spaced_hex": lambda head: bytes.fromhex(head).hex(" "),
+    }
     environment.globals |= {
         "Path": Path,
         "count": Counter,
         "wording": wording,
         "compliance": compliance,
         "summary": summary,
-        "lay_out_margin": lay_out_margin,
+        "plots": plots,
         "sequence": sequence,
         "structure": structure,
         "distinct_packets": _distinct_packets,
@@ -154,19 +153,3 @@ def _environment() -> Environment:
         "marked_nodes": _marked_nodes,
     }
     return environment
-
-
-class Plot(NamedTuple):
-    low: float
-    high: float
-    least: float
-    bar_width: float
-    width: int = _PLOT_WIDTH
-
-
-def lay_out_margin(measured: Measurement) -> Plot:
-    times = measured.low_limit_ns, measured.high_limit_ns, measured.least_ns, measured.most_ns
-    scale = (_PLOT_WIDTH - 2 * _EDGE) / max(max(times) - min(times), 1)
-    low, high, least, most = (round(_EDGE + (time - min(times)) * scale, 1) for time in times)
-    bar_width = round(max(most - least, _NARROWEST_BAR), 1)
-    return Plot(low, high, round((least + most - bar_width) / 2, 1), bar_width)

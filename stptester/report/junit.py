@@ -28,6 +28,9 @@ def junit_xml(run: RunResult, folder: Path) -> bytes:
     for scenario in run.scenarios:
         repeats[scenario.id] += 1
         _add_scenario(suite, scenario, repeats[scenario.id], folder)
+    for scenario_id in run.not_run:
+        why = "Not run yet." if run.still_running else "Not run: the run ended before this scenario."
+        _add(_add_case(suite, scenario_id, 1, 0), "skipped", message=why)
     _add_run_verdict(suite, run)
     totals = _totals(suite, run)
     suite.attrib |= totals
@@ -43,7 +46,7 @@ def _add(parent: Element, tag: str, **attributes: str) -> Element:
 
 def _suite_name(run: RunResult) -> str:
     """Each class name begins with it too, since GitLab does not show the suite's."""
-    marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
+    marks = ", ".join(wording.marks_of(run))
     return f"stptester ({marks})" if marks else "stptester"
 
 
@@ -52,18 +55,24 @@ def _add_properties(suite: Element, run: RunResult) -> None:
     for name in ("verdict", "unit", "firmware", "operator", "link", "tool_version", "bench_sha256", "seed"):
         if (value := getattr(run, name)) not in ("", None):
             _add(properties, "property", name=name, value=str(value))
+    for name, value in run.fields.items():
+        _add(properties, "property", name=f"report.{name}", value=value)
     _add(properties, "property", name="counts", value=wording.format_tally(run.counts))
 
 
-def _add_scenario(suite: Element, scenario: ScenarioResult, repeat: int, folder: Path) -> None:
-    case = _add(
+def _add_case(suite: Element, scenario_id: str, repeat: int, duration_ns: int) -> Element:
+    return _add(
         suite,
         "testcase",
-        classname=".".join([suite.attrib["name"], *scenario.id.split("/")[:-1]]),
+        classname=".".join([suite.attrib["name"], *scenario_id.split("/")[:-1]]),
         # CI servers merge cases that have the same name.
-        name=scenario.id if repeat == 1 else f"{scenario.id} #{repeat}",
-        time=_seconds(scenario.duration_ns),
+        name=scenario_id if repeat == 1 else f"{scenario_id} #{repeat}",
+        time=_seconds(duration_ns),
     )
+
+
+def _add_scenario(suite: Element, scenario: ScenarioResult, repeat: int, folder: Path) -> None:
+    case = _add_case(suite, scenario.id, repeat, scenario.duration_ns)
     reason = sentence(scenario.reason)
     if scenario.verdict is Verdict.SKIPPED:
         _add(case, _TAGS[scenario.verdict], message=reason)

@@ -14,7 +14,7 @@ _COLUMNS = (Verdict.PASS, *wording.TROUBLE, Verdict.SKIPPED)
 
 def matrix_csv(run: RunResult) -> bytes:
     rows: list[Sequence[str]] = [("requirement", "verdict", "verified_by", "reason", *_COLUMNS, "marks")]
-    marks = ", ".join(wording.marks(run.simulated, run.provisional_layout))
+    marks = ", ".join(wording.marks_of(run))
     for each in run.requirements:
         selectors = ", ".join(coverage.selector for coverage in each.evidence)
         scenarios = (", ".join(_scenarios_with(verdict, each)) for verdict in _COLUMNS)
@@ -24,7 +24,7 @@ def matrix_csv(run: RunResult) -> bytes:
 
 def spreadsheet(rows: Iterable[Sequence[str]], encoding: str = "utf-8") -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    csv.writer(text).writerows(map(as_text, row) for row in rows)
     return text.getvalue().encode(encoding)
 
 
@@ -34,7 +34,7 @@ def _scenarios_with(verdict: Verdict, requirement: RequirementResult) -> list[st
     return [name for name in names if worst(table[name] for table in tables if name in table) is verdict]
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
     cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -53,6 +53,7 @@ SENTENCES = {
     Code.NO_SIGN_OF_LIFE: "No sign of life: the device answered no probe before the scenario. Check its"
     " power, link, address and layout; `stptester doctor` helps.",
     Code.STILL_HUNG: "Not run: the device has not answered since it hung in {scenario}.",
+    Code.NOT_REVIVED: "Not run: the device showed no sign of life after {cycles} power cycles in a row.",
     Code.SILENT_AFTER_HANG: "The device hung during this scenario, so its silence shows nothing about this"
     " rule.",
     Code.INTERRUPTED: "The run was interrupted at {end_ns:ms}.",

@@ -1,15 +1,12 @@
-"""A run on standard output: its banner, a line for each scenario, and the summary."""
+"""A run on standard output: its banner and its summary."""
 
-import shutil
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
 
 from stptester import __version__
 from stptester.judge.reasons import ReasonCode
-from stptester.judge.results import RunResult, ScenarioResult, Verdict
+from stptester.judge.results import RunResult, Verdict
 from stptester.report import compliance, wording
 from stptester.report.sentences import sentence
 from stptester.report.summary import cause_text, waiver_lines
@@ -32,57 +29,11 @@ _STYLES = {
 }
 
 
-class Progress:
-    """A line for each finished scenario and, on a terminal, a live line for the one under way."""
-
-    def __init__(self, folder: Path, total: int | None, quiet_passes: bool = False) -> None:
-        self._folder = folder
-        self._total = total
-        self._quiet_passes = quiet_passes
-        self._counts: Counter[Verdict] = Counter()
-        self._live_line = ""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._show_live("")
-
-    def begin(self, scenario_id: str) -> None:
-        place = f"{self._counts.total() + 1}" + (f"/{self._total}" if self._total else "")
-        so_far = f"  ({wording.format_counts(self._counts)})" if self._counts else ""
-        self._show_live(f"[{place}] {scenario_id}{so_far}")
-
-    def finish(self, result: ScenarioResult) -> None:
-        self._counts[result.verdict] += 1
-        if self._quiet_passes and result.verdict not in TROUBLE:
-            return
-        detail = "" if result.verdict is Verdict.PASS else sentence(result.reason)
-        if self._quiet_passes and result.trace:  # in a soak, the id does not tell which trace it was
-            detail += f"    {wording.trace_path(result, self._folder)}"
-        self._show_live("")
-        _print([headline(result.verdict, result.id, detail)])
-
-    def say(self, text: str) -> None:
-        under_way = self._live_line
-        self._show_live("")
-        _print(text.split("\n"))
-        self._show_live(under_way)
-
-    def _show_live(self, line: str) -> None:
-        if not sys.stdout.isatty() or not (line or self._live_line):
-            return
-        # A carriage return goes back over one row only, so the line is kept to one, of narrow characters.
-        width = shutil.get_terminal_size().columns - 1
-        self._live_line = printable(line).encode("ascii", "backslashreplace").decode()[:width]
-        write_output(f"\r{'':{width}}\r{self._live_line}")
-
-
-def banner(unit: str, link: str, simulated: bool, provisional_layout: bool, seed: int | None) -> str:
+def banner(unit: str, link: str, simulated: bool, unconfirmed_layout: str, seed: int | None) -> str:
     subject = " on ".join(filter(None, (unit, link)))
     facts = ", ".join(filter(None, (subject, "" if seed is None else f"seed {seed}")))
     title = f"stptester {__version__}: {facts}".removesuffix(": ")
-    return "\n".join([printable(title), *_mark_lines(simulated, provisional_layout)])
+    return "\n".join([printable(title), *mark_lines(wording.marks(simulated, unconfirmed_layout))])
 
 
 def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> None:
@@ -98,7 +49,7 @@ def print_summary(run: RunResult, folder: Path, wrote_reports: bool = True) -> N
     )
     for section in sections:
         if lines := list(section):
-            _print(["", *lines])
+            print_lines(["", *lines])
 
 
 def _failure_sections(run: RunResult, folder: Path) -> Iterator[list[str]]:
@@ -134,6 +85,8 @@ def _rule_lines(run: RunResult) -> Iterator[str]:
     rows = [
         ("WAIVED" if rule.waived else LABELS[rule.verdict], rule.rule, rule.basis, sentence(rule.reason))
         for rule in run.rules
+        # The last line counts them.
+        if rule.reason.code is not ReasonCode.NOT_CHECKED
     ]
     return _table(("Verdict", "Rule", "Basis", ""), rows)
 
@@ -153,17 +106,18 @@ def _measurement_lines(run: RunResult) -> Iterator[str]:
         (
             measured.what,
             f"{measured.count:,}",
-            *wording.format_times(measured)[:2],
-            wording.format_limits(measured) + ("  (outside)" if wording.is_outside_limits(measured) else ""),
+            *wording.format_times(measured),
+            wording.format_limits(measured)
+            + (f"  ({measured.outside:,} outside)" if measured.outside else ""),
         )
         for measured in run.measurements
     ]
-    yield from _table(("Measured", "Times", "Least", "Most", "Limits"), rows, align="<>>><")
-    yield from wording.left_out_lines(run.measurements)
+    yield from _table(("Measured", "Times", *wording.TIME_HEADS, "Limits"), rows, align="<>>>>><")
+    yield from wording.uncertainty_lines(run.measurements)
 
 
 def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterator[str]:
-    yield from _mark_lines(run.simulated, run.provisional_layout, run.simulator)
+    yield from mark_lines(wording.marks_of(run))
     yield wording.format_tally(run.counts)
     yield f"{LABELS[run.verdict]}  {wording.run_reason(run)}".rstrip()
     if wrote_reports:
@@ -172,9 +126,8 @@ def _closing_lines(run: RunResult, folder: Path, wrote_reports: bool) -> Iterato
         yield f"Reports: {folder / 'report.html'}, with {', '.join(others)} and {last} beside it"
 
 
-def _mark_lines(simulated: bool, provisional_layout: bool, simulator: str = "") -> list[str]:
-    marks = wording.marks(simulated, provisional_layout, simulator)
-    return [f"{mark}: {meaning}." for mark, meaning in marks.items()]
+def mark_lines(marks: dict[str, str]) -> list[str]:
+    return [printable(f"{mark}: {meaning}.") for mark, meaning in marks.items()]
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<<<<") -> Iterator[str]:
@@ -186,7 +139,7 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<<
         yield "  ".join(cells).rstrip()
 
 
-def _print(lines: Iterable[str]) -> None:
+def print_lines(lines: Iterable[str]) -> None:
     safe = [printable(line) for line in lines]
     if sys.stdout.isatty():
         _print_in_colour(safe)

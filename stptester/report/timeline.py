@@ -78,7 +78,7 @@ def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterat
 
 def _heading(start: Start) -> Iterator[str]:
     parts = [start.scenario.id, start.scenario.title] if start.scenario else []
-    parts += marks(start.simulated, start.bench is not None and start.bench.caveats().provisional_layout)
+    parts += marks(start.simulated, start.bench.caveats().unconfirmed_layout if start.bench else "")
     if parts:
         yield printable("    ".join(filter(None, parts)))
 

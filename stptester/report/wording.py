@@ -26,20 +26,25 @@ LABELS = {verdict: verdict.upper() for verdict in Verdict} | {Verdict.SKIPPED: "
 #: The verdicts that need a reader's attention, the most telling first.
 TROUBLE = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE)
 
+TIME_HEADS = "Least", "Median", "99th percentile", "Most"
+
 _ROUTES = {"out": "tester -> device  ", "in": "device -> tester  ", "inside": "inside device     ", None: ""}
 
 
-def marks(simulated: bool, provisional_layout: bool, simulator: str = "") -> dict[str, str]:
+def marks(simulated: bool, unconfirmed_layout: str, simulator: str = "") -> dict[str, str]:
     """What must be said at the top of a report, and what it means."""
     found = {}
     if simulated:
         where = f" in {simulator}" if simulator else ""
         found["SIMULATED"] = f"the device is a simulation{where}, so this says nothing about any hardware"
-    if provisional_layout:
-        found["PROVISIONAL LAYOUT"] = (
-            "no example confirms the packet layout, and the default is our own guess"
-        )
+    if unconfirmed_layout:
+        found["PROVISIONAL LAYOUT"] = unconfirmed_layout
     return found
+
+
+def marks_of(run: RunResult) -> dict[str, str]:
+    unconfirmed = run.unconfirmed_layout or "no example confirms the packet layout"
+    return marks(run.simulated, unconfirmed if run.provisional_layout else "", run.simulator)
 
 
 def format_counts(counts: Mapping[Verdict, int]) -> str:
@@ -69,23 +74,19 @@ def format_limits(measured: Measurement) -> str:
     return f"{format_ms(measured.low_limit_ns)} to {format_ms(measured.high_limit_ns)}"
 
 
-def is_outside_limits(measured: Measurement) -> bool:
-    outside = measured.least_ns < measured.low_limit_ns or measured.most_ns > measured.high_limit_ns
-    return bool(measured.count) and (outside or (measured.margin_ns or 0) < 0)
+def format_times(measured: Measurement) -> list[str]:
+    """In the order of TIME_HEADS."""
+    return [*map(format_ms, (measured.least_ns, measured.median_ns, measured.p99_ns, measured.most_ns))]
 
 
-def format_times(measured: Measurement) -> tuple[str, str, str]:
-    """The least, the most and the margin, or dashes for what was not measured."""
-    least, most = (format_ms(ns) if measured.count else "-" for ns in (measured.least_ns, measured.most_ns))
-    return least, most, "-" if measured.margin_ns is None else format_ms(measured.margin_ns)
-
-
-def left_out_lines(measurements: Iterable[Measurement]) -> Iterator[str]:
+def uncertainty_lines(measurements: Iterable[Measurement]) -> Iterator[str]:
     for each in measurements:
-        if each.left_out:
+        if each.uncertain:
+            excused = (each.margin_ns or 0) < 0 and not each.outside
             yield (
-                f"Left out of {each.what}: {each.left_out:,} of {each.count + each.left_out:,} times, which"
-                " overlapped a stall of the tester's host and so may not be the device's."
+                f"Of the {each.count:,} times for {each.what}, {each.uncertain:,} may be off by up to"
+                f" {format_ms(each.uncertainty_ns)}, by stalls of the tester's host or a coarse clock."
+                + (" That can explain each time that lies outside the limits." if excused else "")
             )
 
 

@@ -22,6 +22,8 @@ from stptester.text import SECOND, parse_duration
 LIFELESS_SCENARIOS_IN_A_ROW = 3
 _RECONNECT_AFTER_S = 1
 _REPORT_EVERY_S = 5
+#: The most of a run's time that goes into the reports that it writes on the way.
+_REPORTING_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -65,58 +67,83 @@ class Campaign:
             raise InputError("--jobs needs a link on simulated time, such as sim:// or hdl://")
         self._session = session
         # A device that lasts for the whole run may fail by what an earlier scenario did to it.
-        self._jobs = jobs if session.traits.fresh_each_scenario else 1
+        # A hook expects the bench to be idle.
+        hooks = session.hooks.settings
+        apart = session.traits.fresh_each_scenario and not (hooks.before_scenario or hooks.power_cycle)
+        self._jobs = jobs if apart else 1
         self._lifeless = 0
         self._hung_in = ""
         self._first_round = [(scenario, session.plan(scenario)) for scenario in scenarios]
         nothing_runs = all(plan.skip or plan.unplayable for _, plan in self._first_round)
         if schedule.seconds is not None and nothing_runs:
             schedule = Schedule(1, None, schedule.fail_fast)
-        self._schedule = schedule
+        self.schedule = schedule
         self._soak = schedule.seconds is not None
         #: How many scenarios are to run; 0 against the clock.
         self.planned = 0 if self._soak else len(scenarios) * (schedule.rounds or 0)
+        #: Whether it reached the end of its schedule, with a bench and a device that still work.
+        self.is_complete = False
+        session.traces.change(planned=self.planned)
+        session.tally.expect(scenario.id for scenario in scenarios)
 
-    def run(self, watcher: Watcher, report_so_far: Callable[[RunResult], None]) -> Exception | None:
-        """Puts the device's memory back at the end. Gives the trouble that ended the run, if any."""
-        session, reported, enough = self._session, time.monotonic(), Event()
+    def run(
+        self,
+        watcher: Watcher,
+        report_so_far: Callable[[RunResult], None],
+        is_done: Callable[[int], bool] = lambda _: False,
+        spent_s: float = 0,
+    ) -> Exception | None:
+        """Puts the device's memory back at the end. Gives the trouble that ended the run, if any.
+
+        A run that is resumed has spent some of its time, and `is_done` knows the places that it has played.
+        """
+        session, enough = self._session, Event()
+        report_at = time.monotonic() + _REPORT_EVERY_S
         try:
-            for result in self._results(watcher, enough):
+            session.hooks.begin_run()
+            for result in self._results(self._scheduled(is_done, spent_s), watcher, enough):
                 watcher.finish(result)
                 if self._ends_after(result):
                     enough.set()
-                if self._soak and time.monotonic() - reported >= _REPORT_EVERY_S:
-                    report_so_far(session.tally.result(still_running=True))
-                    reported = time.monotonic()
+                if (began := time.monotonic()) >= report_at:
+                    report_so_far(session.tally.result(whole_run=True, still_running=True))
+                    took_s = time.monotonic() - began
+                    report_at = began + max(_REPORT_EVERY_S, took_s / _REPORTING_SHARE)
         except (BenchError, InputError) as trouble:
             session.troubles.append(str(trouble))
             return trouble
         finally:
-            session.put_back()
+            session.finish()
+        self.is_complete = not (enough.is_set() or self._lifeless or self._given_up or session.stop.is_set())
         return None
 
-    def _results(self, watcher: Watcher, enough: Event) -> Iterator[ScenarioResult]:
+    def _results(
+        self, scheduled: Iterator[tuple[Scenario, Plan]], watcher: Watcher, enough: Event
+    ) -> Iterator[ScenarioResult]:
         if self._jobs > 1:
-            for result in in_parallel(self._session, self._scheduled(), self._jobs, enough):
+            for result in in_parallel(self._session, scheduled, self._jobs, enough):
                 watcher.begin(result.id)
                 yield result
             return
-        for scenario, plan in self._scheduled():
+        for scenario, plan in scheduled:
             watcher.begin(scenario.id)
             yield run_scenario(self._session, scenario, plan)
             if enough.is_set():
                 return
 
-    def _scheduled(self) -> Iterator[tuple[Scenario, Plan]]:
+    def _scheduled(self, is_done: Callable[[int], bool], spent_s: float) -> Iterator[tuple[Scenario, Plan]]:
         """Later rounds are planned anew, so that their random steps differ."""
-        schedule = self._schedule
-        ends = time.monotonic() + (schedule.seconds or 0)
+        schedule, places = self.schedule, count(1)
+        ends = time.monotonic() + (schedule.seconds or 0) - spent_s
         for number in range(1, schedule.rounds + 1) if schedule.rounds else count(1):
-            for scenario, first_plan in self._first_round:
+            for (scenario, first_plan), place in zip(self._first_round, places, strict=False):
+                if is_done(place):
+                    continue
                 plan = first_plan if number == 1 else self._session.plan(scenario, round_number=number)
-                if self._given_up and not plan.skip:
+                if self._given_up and not (plan.skip or self._session.watchdog.has_given_up):
                     # Were they left out, a rule or a requirement could pass on a part of its scenarios.
                     plan = Plan(unplayable=sentence(Reason(ReasonCode.STILL_HUNG, scenario=self._hung_in)))
+                self._session.traces.change(number=place - 1)
                 yield scenario, plan
                 if self._soak and number > schedule.least_rounds and time.monotonic() >= ends:
                     return
@@ -125,10 +152,12 @@ class Campaign:
 
     @property
     def _given_up(self) -> bool:
-        return not self._soak and self._lifeless >= LIFELESS_SCENARIOS_IN_A_ROW
+        """A soak goes on looking, since a hang may pass by itself."""
+        lifeless = not self._soak and self._lifeless >= LIFELESS_SCENARIOS_IN_A_ROW
+        return lifeless or self._session.watchdog.has_given_up
 
     def _ends_after(self, result: ScenarioResult) -> bool:
-        lost = self._session.lost
+        lost = self._session.lost and not self._session.watchdog.is_armed
         if result.reason.code is ReasonCode.HUNG:
             self._hung_in = result.id
         if result.reason.code in (ReasonCode.NO_SIGN_OF_LIFE, ReasonCode.STILL_HUNG):
@@ -136,14 +165,14 @@ class Campaign:
         elif result.verdict is not Verdict.SKIPPED and not self._given_up:
             self._lifeless = 0
         hopeless = (lost and not self._soak) or (self._given_up and not self._hung_in)
-        if hopeless or (self._schedule.fail_fast and result.verdict in (Verdict.FAIL, Verdict.ERROR)):
+        if hopeless or (self.schedule.fail_fast and result.verdict in (Verdict.FAIL, Verdict.ERROR)):
             return True
         if lost:
             time.sleep(_RECONNECT_AFTER_S)
         return self._session.stop.is_set()
 
 
-def required_rules(require: list[str], protocol: SuiteType) -> tuple[str, ...]:
+def required_rules(require: Sequence[str], protocol: SuiteType) -> tuple[str, ...]:
     names = [name.strip().lower() for text in require for name in text.split(",") if name.strip()]
     for name in names:
         if name != "all" and name not in protocol.rules:

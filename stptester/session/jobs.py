@@ -44,7 +44,7 @@ def in_parallel(
 
     def oldest() -> ScenarioResult:
         result, session.lost = pending.popleft().result()
-        session.tally.add(replace(traces.common, run=traces.run), result)
+        session.enter(replace(traces.common, run=traces.run), result)
         return result
 
     session.connection.close()
@@ -56,7 +56,6 @@ def in_parallel(
                     session.connection.bench, session.source, copy(traces), session.wave, scenario, plan
                 )
                 pending.append(pool.submit(_run, job))
-                traces.change(number=traces.run.number + 1)
                 if len(pending) >= jobs * _AHEAD_PER_JOB:
                     yield oldest()
                 if enough.is_set():

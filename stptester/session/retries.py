@@ -19,16 +19,14 @@ MAX_TRIES = 3
 def run_scenario(session: Session, scenario: Scenario, plan: Plan | None = None) -> ScenarioResult:
     """Every try is kept, and the last counts."""
     plan = plan or session.plan(scenario)
-    earlier: list[str] = []
     for attempt in range(1, MAX_TRIES + 1):
         trace = session.play(scenario.header, plan, attempt)
         result = judge(trace)
         if attempt == MAX_TRIES or not _worth_another_try(session, trace, result):
             break
-        earlier.append(result.trace)
     if trace.start.simulator and result.verdict not in (Verdict.PASS, Verdict.SKIPPED):
         result = replace(result, repeat=_how_to_repeat(session, scenario, trace.start, result))
-    return session.count(trace, replace(result, earlier_tries=tuple(earlier)))
+    return session.count(trace, replace(result, earlier_tries=session.traces.earlier_tries(scenario.header)))
 
 
 def _worth_another_try(session: Session, trace: Trace, result: ScenarioResult) -> bool:

@@ -31,10 +31,16 @@ class TraceSeries:
         return self.folder and self.folder / self._stem(header, self.run.number + 1)
 
     def recorder(self, header: ScenarioHeader, attempt: int, link: Link | None) -> Recorder:
-        self.change(number=self.run.number + (attempt == 1), attempt=attempt)
-        again = f".try{attempt}" if attempt > 1 else ""
-        path = self.folder and self.folder / f"{self._stem(header, self.run.number)}{again}.jsonl"
-        return Recorder(self.start(header, link), path)
+        self.change(number=self.run.number + (attempt == 1))
+        # A run that is resumed keeps the try that was cut short.
+        while self.folder and (self.folder / self._name(header, attempt)).exists():
+            attempt += 1
+        self.change(attempt=attempt)
+        return Recorder(self.start(header, link), self.folder and self.folder / self._name(header, attempt))
+
+    def earlier_tries(self, header: ScenarioHeader) -> tuple[str, ...]:
+        """The traces of the latest scenario, but for its last."""
+        return tuple(self._name(header, attempt) for attempt in range(1, self.run.attempt))
 
     def start(self, header: ScenarioHeader, link: Link | None) -> Start:
         return replace(
@@ -47,6 +53,10 @@ class TraceSeries:
             latency_ns=link.latency_ns if link else 0,
             began_ns=link.now_ns() if link and link.simulator else 0,
         )
+
+    def _name(self, header: ScenarioHeader, attempt: int) -> str:
+        again = f".try{attempt}" if attempt > 1 else ""
+        return f"{self._stem(header, self.run.number)}{again}.jsonl"
 
     def _stem(self, header: ScenarioHeader, number: int) -> str:
         digits = max(len(str(self.run.planned)), 3) if self.run.planned else 8

@@ -1,8 +1,8 @@
 """One run on one bench. Scenario files, pytest, scripts, `doctor` and the self-test all go through it."""
 
 import secrets
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -12,27 +12,34 @@ from typing import Any, Self
 from stptester import __version__
 from stptester.bench.bench_file import BenchSource, file_hash, load_bench
 from stptester.bench.scenario import Scenario
-from stptester.bench.simulation import simulator_of
+from stptester.bench.simulation import completed
 from stptester.errors import BenchError, BenchLostError, InputError
 from stptester.judge.checks import why_skipped
 from stptester.judge.hangs import last_closing_answer
 from stptester.judge.illustration import illustrate
-from stptester.judge.reasons import ReasonCode
-from stptester.judge.results import RunResult, ScenarioResult
+from stptester.judge.reasons import Reason, ReasonCode
+from stptester.judge.results import HookCall, RunResult, ScenarioResult
 from stptester.judge.tally import Tally
 from stptester.protocol import Plan, RunContext, Tester, suite_for
 from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.report.files import keep_bench_file, new_run_folder
+from stptester.report.journals import Journals
 from stptester.report.sentences import sentence
 from stptester.report.terminal import banner
+from stptester.session.hooks import Hooks
 from stptester.session.open_scenario import OpenScenario
 from stptester.session.series import TraceSeries, utc_now
-from stptester.settings import Bench
+from stptester.session.watchdog import CYCLES_IN_A_ROW, Watchdog
+from stptester.settings import Bench, HookSettings
 from stptester.station.connection import Connection, OpenStation
 from stptester.station.station import Station
+from stptester.trace.recorder import Recorder
 from stptester.trace.trace import Trace
 
 MAX_SEED = 2**63 - 1
+
+# As a script's, it changes nothing in the device.
+_PROBE_ALONE = ScenarioHeader("probe", probed=True, scripted=True)
 
 
 class Session:
@@ -49,15 +56,13 @@ class Session:
         stop: Event | None = None,
         only_looking: bool = False,
         needs_probes: bool = True,
+        runs_hooks: bool = False,
         open_station: OpenStation = Station.open,
     ) -> None:
         if seed is not None and not 0 <= seed <= MAX_SEED:
             raise InputError(f"the seed must lie between 0 and {MAX_SEED}")
         self.source = bench if isinstance(bench, BenchSource) else BenchSource()
-        bench = load_bench(*bench) if isinstance(bench, BenchSource) else bench
-        self.bench = bench = (
-            simulator_of(bench.protocol).completed(bench) if bench.has_built_in_device else bench
-        )
+        self.bench = bench = completed(load_bench(*bench) if isinstance(bench, BenchSource) else bench)
         self.suite = suite_for(bench)
         if needs_probes and self.suite.why_no_probe:
             raise InputError(self.suite.why_no_probe)
@@ -90,6 +95,12 @@ class Session:
         self.traces = TraceSeries(
             common, RunHeader(__version__, utc_now(), file_hash(self.source.file), number=0)
         )
+        self.journals = Journals()
+        hooks = self._hook_settings() if runs_hooks and not only_looking else HookSettings()
+        self.hooks = Hooks(hooks, self.source.file.parent if self.source.file else Path(), self.enter_hook)
+        self.watchdog = Watchdog(
+            self.hooks, self.connection.close, self._probe, lambda text: self.say(text), self.stop
+        )
         self._planner = self.suite.planner(traits)
         #: Where a session that keeps no traces saves the device's memory.
         self._memory_folder: Path | None = None
@@ -110,7 +121,7 @@ class Session:
             bench.device.name,
             bench.link.url,
             self.traits.simulated,
-            bench.caveats().provisional_layout,
+            bench.caveats().unconfirmed_layout,
             self.seed,
         )
 
@@ -123,6 +134,7 @@ class Session:
     def make_folder(self, out: Path | None = None, option: str = "--out") -> Path:
         """For the traces and the reports. By default it is named by the time, and else by `option`."""
         self.traces.folder = folder = new_run_folder(out, option)
+        self.journals = Journals(folder.absolute())
         keep_bench_file(self.source.file, folder)
         return folder
 
@@ -152,7 +164,18 @@ class Session:
         return scenario.end()
 
     def begin(self, header: ScenarioHeader, attempt: int = 1, *, called: bool = False) -> OpenScenario:
-        """Opens the bench if need be, and looks for a sign of life. With `called`, Python calls follow."""
+        """Opens the bench if need be, and looks for a sign of life. With `called`, Python calls follow.
+
+        Raises BenchError if a hook fails.
+        """
+        self.hooks.begin_run()
+        if self.watchdog.revive():
+            self.traces.change(last_answered="the probe after the power cycle", hung_in="")
+        if self.watchdog.has_given_up:
+            why = sentence(Reason(ReasonCode.NOT_REVIVED, cycles=CYCLES_IN_A_ROW))
+            return self._unplayed(header, attempt, Record("unplayable", 0, note=why))
+        if attempt == 1:
+            self.hooks.call("before_scenario", header.id)
         self.log("scenario begins", id=header.id, attempt=attempt)
         try:
             station = self.connection.open(self.traces.next_path(header) if self.wave else None)
@@ -186,31 +209,82 @@ class Session:
             self.traces.change(last_answered=f"packet {packet} of {result.id}", hung_in="")
         if self.traces.folder:
             result = illustrate(result, trace)
-        self.tally.add(trace.start, result)
+        self.watchdog.note(result, answered=trace.has_state("alive"), lost=self.lost)
+        self.enter(trace.start, result)
         return result
+
+    def enter(self, start: Start, result: ScenarioResult) -> None:
+        """For a result that is complete, whoever judged it."""
+        self.tally.add(start, result)
+        self.journals.add_timings(result)
+
+    def enter_hook(self, call: HookCall) -> None:
+        self.tally.add_hook(call)
+        self.journals.add_hook(call)
 
     def put_back(self) -> None:
         """Leaves the device's memory as it was found, or adds to `troubles`."""
         if tester := vars(self).pop("tester", None):
             self.log("putting memory back")
-            try:
+            with self._keeping_trouble():
                 tester.put_back(self.connection.open)
-            except BenchError as trouble:
-                self.troubles.append(str(trouble))
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Leaves the device alive and as it was found, if it can, and ends the run's hooks."""
         try:
+            if not self.hooks.failures:
+                with self._keeping_trouble():
+                    self.watchdog.revive()
             self.put_back()
         finally:
             self.connection.close()
+            with self._keeping_trouble():
+                self.hooks.end_run()
+
+    def close(self) -> None:
+        self.finish()
         if self._memory_folder:
             with suppress(OSError):  # It still holds the copy.
                 self._memory_folder.rmdir()
 
     def result(self, *, interrupted: bool = False, whole_run: bool = True) -> RunResult:
         interrupted = interrupted or self.stop.is_set()
-        trouble = " ".join(dict.fromkeys(self.troubles))
+        trouble = " ".join(dict.fromkeys([*self.hooks.failures, *self.troubles]))
         return self.tally.result(whole_run=whole_run, interrupted=interrupted, trouble=trouble)
+
+    @contextmanager
+    def _keeping_trouble(self) -> Iterator[None]:
+        try:
+            yield
+        except BenchError as trouble:
+            self.troubles.append(str(trouble))
+
+    def _hook_settings(self) -> HookSettings:
+        """None apply to a simulation that stands in for the unit: they would switch the real one."""
+        if self.bench.hooks and self.source.link_url:
+            own = load_bench(self.source.file).link
+            is_replaced = own.scheme not in ("sim", "hdl") and own.url != self.bench.link.url
+            if is_replaced and self.connection.leads_to_simulation():
+                return HookSettings()
+        return self.bench.hooks or HookSettings()
+
+    def _probe(self) -> bool:
+        """It leaves no trace, since a device that is still booting is not judged."""
+        try:
+            station = self.connection.open()
+        except BenchLostError:
+            return False
+
+        def on_end(lost: bool) -> None:
+            if lost or self.traits.fresh_each_scenario:
+                self.connection.close()
+
+        recorder = Recorder(self.traces.start(_PROBE_ALONE, station.link))
+        probe = OpenScenario(recorder, self.tester.conductor(station, recorder), on_end)
+        probe.begin(_PROBE_ALONE, greet=True, revive=False, called=False)
+        probe.end()
+        self._greeted = None
+        return probe.alive
 
     def _unplayed(self, header: ScenarioHeader, attempt: int, why: Record) -> OpenScenario:
         self.lost = why.event == "error"

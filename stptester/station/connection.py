@@ -45,6 +45,13 @@ class Connection:
             self.station = self._open_station(bench, link)
         return self.station
 
+    def leads_to_simulation(self) -> bool:
+        """Only an open link can tell that `stptester simulate` serves it."""
+        if not (self.traits.simulated or self._link):
+            with suppress(BenchLostError):
+                self._link = open_link(self.bench)
+        return self.traits.simulated or bool(self._link and self._link.reports_stalls)
+
     def close(self) -> None:
         for opened in (self.station, self._link):
             if opened is not None:

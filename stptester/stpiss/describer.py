@@ -10,7 +10,6 @@ from stptester.stpiss.settings import Bench
 from stptester.stpiss.wire.codec import Codec, codec_for
 from stptester.stpiss.wire.diagnosis import (
     MAX_PATH_BYTES,
-    PROVISIONAL_NOTE,
     decode_for_any,
     diagnose,
     explain,
@@ -94,7 +93,8 @@ class Describer:
     def decode(self, pieces: list[bytes], eep: bool) -> tuple[list[str], bool]:
         codec, nodes = self._codec, dict(zip(self._addresses, ("tester", "device"), strict=True))
         packets = split_packets(codec, pieces)
-        paragraphs = [PROVISIONAL_NOTE] if codec.layout.provisional else []
+        unconfirmed = codec.layout.what_is_unconfirmed
+        paragraphs = [f"PROVISIONAL LAYOUT: {unconfirmed}."] if unconfirmed else []
         paragraphs += filler_warnings(codec.layout)
         paragraphs += ["\n".join(explain(codec, data, eep, nodes)) for data in packets]
         return paragraphs, not any(decode_for_any(codec, data, nodes, eep).faults for data in packets)

@@ -118,9 +118,9 @@ class Bench(settings.Bench, frozen=True):
         """The default's filler goes without saying: the whole layout is then marked as provisional."""
         shapes = zip(self.layout.shapes.values(), Layout().shapes.values(), strict=True)
         if not self.layout.examples and all(own.fields == default.fields for own, default in shapes):
-            return Caveats(self.layout.provisional)
+            return Caveats(self.layout.what_is_unconfirmed)
         remarks = filler_list(self.layout), *filler_warnings(self.layout)
-        return Caveats(self.layout.provisional, tuple(filter(None, remarks)))
+        return Caveats(self.layout.what_is_unconfirmed, tuple(filter(None, remarks)))
 
     def on_link_of(self, recorded: settings.Bench) -> Self:
         device = replace(self.device, console=Bench.of(recorded).device.console)

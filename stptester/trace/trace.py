@@ -56,6 +56,10 @@ class Trace:
         """The records of these rows of the table."""
         return self._source.states(rows)
 
+    def has_state(self, *atoms: str) -> bool:
+        """Whether any one state has all these atoms."""
+        return any(labels.issuperset(atoms) for labels in self.table.label_sets)
+
     def before(self, end_ns: int, *, cut: bool) -> "Trace":
         """What came before this time. Unless it is to count as `cut`, the observation ends there."""
         records = [record for record in self.records() if record.t < end_ns and record.event != "end"]

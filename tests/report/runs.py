@@ -32,7 +32,9 @@ SENT = TimelineEntry(
     fields=(("destination", 0x40), ("packet_id", 3)),
 )
 END = TimelineEntry(62_400_000, "end of observation", marked=True)
-LATENCY = Measurement("ack latency", 4, 1_000_000, 2_500_000, 0, 20_000_000)
+LATENCY = Measurement(
+    "ack latency", 4, 1_000_000, 2_500_000, 0, 20_000_000, median_ns=1_500_000, p99_ns=2_400_000
+)
 STRUCTURE = Structure((("start",), SENT.atoms, ("end",)), (1, 1, 1), ((0, 1), (1, 2), (2, 2)))
 
 

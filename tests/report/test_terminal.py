@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from stptester.judge.results import Measurement, TimelineEntry, Verdict
-from stptester.report.terminal import MOST_FAILURES_IN_FULL, Progress, banner, print_summary
+from stptester.report.progress import Progress, SoakProgress
+from stptester.report.terminal import MOST_FAILURES_IN_FULL, banner, print_summary
 from stptester.report.wording import failure_text, format_entry
 from stptester.stpiss.rules import RULES
 from stptester.text import escape_unencodable_output
@@ -84,12 +85,26 @@ def test_piped_progress_is_one_plain_uncut_line_for_each_scenario(capsys):
 
 
 def test_a_soak_prints_only_trouble_with_its_trace(capsys):
-    with Progress(FOLDER, None, quiet_passes=True) as progress:
+    with SoakProgress(FOLDER, 60) as progress:
         for verdict in Verdict.PASS, Verdict.SKIPPED, Verdict.FAIL:
             progress.finish(scenario(verdict))
     (line,) = capsys.readouterr().out.splitlines()
     assert line.startswith("FAIL")
     assert line.endswith("receive-ack-urgent.jsonl")
+
+
+def test_a_piped_soak_prints_its_state_once_a_minute(capsys):
+    now = [0]
+    progress = SoakProgress(FOLDER, 3600, spent_s=600, clock=lambda: now[0])
+    progress.count(scenario(packets=1200))
+    for now[0] in range(130):
+        progress.tick()
+    state = "1,200 packets. 1 scenario: 1 fail. Failures by rule: ack 1."
+    state += " The latest: ack in receive-ack-urgent.jsonl"
+    assert capsys.readouterr().out.splitlines() == [
+        f"0:11:00 elapsed, 0:49:00 left. {state}",
+        f"0:12:00 elapsed, 0:48:00 left. {state}",
+    ]
 
 
 def test_a_terminal_has_colour_and_a_live_line_that_leaves_nothing_behind(monkeypatch):
@@ -113,7 +128,9 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
     assert all([rule.name, rule.basis] in [row[1:] for row in rows] for rule in RULES.values())
     assert ["WAIVED", "codes", "published"] in rows
     assert failure_text(run.scenarios[0], FOLDER) in text
-    assert "1.00 ms  2.50 ms  at most 20.00 ms\n" in text
+    assert ["4", "1.00", "ms", "1.50", "ms", "2.40", "ms", "2.50", "ms", "at", "most", "20.00", "ms"] in [
+        line.split()[2:] for line in text.splitlines()
+    ]
     assert "\nSIMULATED: " in text
     assert "\nPROVISIONAL LAYOUT: " in text
     assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack. Not judged: 22 of" in text
@@ -121,14 +138,14 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
 
 
 def test_the_banner_has_only_the_marks_that_apply():
-    first, second = banner("Unit", "ssdtp://bench", False, True, 0).split("\n")
+    first, second = banner("Unit", "ssdtp://bench", False, "unconfirmed", 0).split("\n")
     assert first.endswith("Unit on ssdtp://bench, seed 0")
     assert second.startswith("PROVISIONAL LAYOUT")
 
 
 def test_a_time_outside_its_limits_is_pointed_out(capsys):
-    early = Measurement("resend period", 2, 20_000_000, 40_000_000, 35_000_000, 45_000_000)
-    assert "35.00 ms to 45.00 ms  (outside)" in summary(capsys, run_of(measurements=(early,)))
+    early = Measurement("resend period", 2, 20_000_000, 40_000_000, 35_000_000, 45_000_000, outside=1)
+    assert "35.00 ms to 45.00 ms  (1 outside)" in summary(capsys, run_of(measurements=(early,)))
 
 
 def test_many_alike_failures_do_not_hide_another(capsys):
@@ -155,7 +172,7 @@ def test_foreign_text_stays_text_on_any_pipe(monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), encoding, newline="\n"))
     escape_unencodable_output()
     run = hostile_run()
-    print(banner(HOSTILE, HOSTILE, True, True, 1))
+    print(banner(HOSTILE, HOSTILE, True, HOSTILE, 1))
     with Progress(Path(HOSTILE), None) as progress:
         progress.say(HOSTILE)
         progress.finish(run.scenarios[-1])

@@ -42,7 +42,7 @@ class SavedCopy(Struct, frozen=True, forbid_unknown_fields=True):
     def load(cls, folder: Path, commands: Commands) -> Self:
         """Raises InputError, unless the folder has a copy of this bench's scratch."""
         file = folder / _RECORD
-        if not file.is_file():
+        if not has_copy(folder):
             raise InputError("holds no saved copy of scratch; a run removes it once scratch is back", folder)
         try:
             copy = msgspec.json.decode(read_text(file, 2 * MAX_REGION_BYTES), type=cls)
@@ -84,6 +84,10 @@ class SavedCopy(Struct, frozen=True, forbid_unknown_fields=True):
                     os.fsync(stream.fileno())
             except OSError as error:
                 raise BenchError(f"cannot write {file}: {error.strerror}") from error
+
+
+def has_copy(folder: Path) -> bool:
+    return (folder / _RECORD).is_file()
 
 
 def remove_copy(folder: Path, commands: Commands) -> None:

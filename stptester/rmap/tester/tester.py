@@ -18,7 +18,7 @@ from stptester.rmap.tester.conductor import Carryover, Conductor, try_restart
 from stptester.rmap.tester.guard import Guard
 from stptester.rmap.tester.initiator import Initiator
 from stptester.rmap.tester.restorer import Restorer
-from stptester.rmap.tester.saved import SavedCopy, remove_copy
+from stptester.rmap.tester.saved import SavedCopy, has_copy, remove_copy
 from stptester.rmap.wire.codec import encode_command
 from stptester.rmap.wire.packet import ECHOED_BITS, Operation
 from stptester.station.station import Station
@@ -52,6 +52,11 @@ class Tester(protocol.Tester):
         sizes = [size for size in _LOOPBACK_SIZES if size <= commands.area.bytes]
         writes = [commands.at(Operation.WRITE, 0, self._context.random.randbytes(size)) for size in sizes]
         return [encode_command(replace(each, instruction=each.instruction & ECHOED_BITS)) for each in writes]
+
+    def resume(self, folder: Path) -> None:
+        if has_copy(folder):
+            backup = self._carryover.backup
+            backup.copy, backup.folder = SavedCopy.load(folder, self._commands), folder
 
     def put_back(self, connect: Callable[[], Station], saved_in: Path | None = None) -> None:
         backup = self._carryover.backup

@@ -13,9 +13,6 @@ from stptester.text import count_bytes
 
 MAX_PATH_BYTES = 16
 
-PROVISIONAL_NOTE = (
-    "PROVISIONAL LAYOUT: no example confirms it. Enter the real one, and examples, under [layout]."
-)
 LONGEST_GROUP_BYTES = 2
 PAYLOAD_BYTES_PER_LINE = 16
 

@@ -99,6 +99,17 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [name for name, table in self.shapes.items() if name not in shown and table != default[name]]
 
     @property
+    def what_is_unconfirmed(self) -> str:
+        """Why it is provisional; empty if it is not."""
+        if shapes := self.unconfirmed:
+            return f"no example under [layout] confirms your {' or '.join(shapes)} shape yet"
+        if self.examples:
+            return ""
+        if self == Layout():
+            return "no example confirms the packet layout, and the default is our own guess"
+        return "no example under [layout] confirms it yet, and its fields are still our default ones"
+
+    @property
     def provisional(self) -> bool:
         """True until examples confirm it: a layout that was typed in may be as wrong as the default."""
         return not self.examples or bool(self.unconfirmed)

@@ -1,7 +1,9 @@
 import os
+import re
 import socket
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -244,3 +246,13 @@ def test_the_survey_tells_what_it_found(cli, monkeypatch, search, line):
     assert finished.code == 0
     assert line in finished.out
     assert r"COM3 (\x1b[2J)" in finished.out
+
+
+def test_the_packets_that_came_can_be_pasted_as_examples(cli):
+    Path("bench.toml").write_text("[layout]\nprotocol_id = 0xF5\n")
+    first = cli("doctor", "--bench", "bench.toml").out
+    assert "PROVISIONAL LAYOUT" in first and "our own guess" not in first
+    lines = re.search(r"(?ms)^ +examples = \[$.*?^ +\]$", first)[0]
+    assert "# ack" in lines
+    Path("bench.toml").write_text(f"[layout]\nprotocol_id = 0xF5\n{lines}\n")
+    assert "PROVISIONAL" not in cli("doctor", "--bench", "bench.toml").out

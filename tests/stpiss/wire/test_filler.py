@@ -31,4 +31,4 @@ def test_a_header_crc_typed_as_filler_is_told_everywhere_and_stays_provisional(r
     for text in (done.out, doctor.out, (done.folder / "report.html").read_text(encoding="utf-8")):
         assert "never judged: reserved, secondary_header, header_crc." in text
         assert "header_crc is taken as filler, but looks like a CRC" in text
-    assert "No example confirms the shape of: ack." in doctor.out
+    assert "No example under [layout] confirms your ack shape yet." in doctor.out

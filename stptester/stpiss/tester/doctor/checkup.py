@@ -46,6 +46,8 @@ def examine(tester: LowerTester, steps: ToDeviceSteps, records: Sequence[Record]
         if console and console.grade is not Grade.FIX:
             yield from check_deliveries(notes, tester.station)
     yield from check_traffic(notes)
+    if tester.bench.layout.provisional:
+        yield _offer_examples(notes)
 
 
 def _exchange(tester: LowerTester, steps: ToDeviceSteps) -> None:
@@ -67,13 +69,24 @@ def _exchange(tester: LowerTester, steps: ToDeviceSteps) -> None:
 
 
 def _check_layout(layout: Layout) -> Iterator[Finding]:
-    """What the layout leaves unjudged, and what no example confirms."""
+    """What the layout leaves unjudged."""
     if listed := filler_list(layout):
         yield ok("filler", listed)
     yield from (note("filler", warning) for warning in filler_warnings(layout))
-    if layout.unconfirmed:
-        text = f"No example confirms the shape of: {', '.join(layout.unconfirmed)}."
-        yield note("examples", text, "Put a real packet of each in examples under [layout].")
+
+
+def _offer_examples(notes: Notes) -> Finding:
+    layout = notes.bench.layout
+    text = f"{layout.what_is_unconfirmed[0].upper()}{layout.what_is_unconfirmed[1:]}."
+    new = {kind: data.hex() for kind, data in notes.examples.items() if data.hex() not in layout.examples}
+    # The default layout goes without a note: the banner marks it.
+    finding = note if layout.unconfirmed else ok
+    if not new:
+        return finding("examples", text, "Put a real packet of each in examples under [layout].")
+    lines = [f'  "{example}",' for example in layout.examples]
+    lines += [f'  "{example}",  # {kind.value}' for kind, example in new.items()]
+    advice = "The device sent packets that fit. To keep them as examples, write under [layout]:"
+    return finding("examples", text, advice, "examples = [", *lines, "]")
 
 
 def check_round_trips(notes: Notes, link: spwlink.Link) -> Finding:

@@ -53,6 +53,8 @@ class Notes:
         self.sources: Counter[int] = Counter()
         self.destinations: Counter[int] = Counter()
         self.stray_ack: Packet | None = None
+        #: The shortest correct packet of each kind that the device sent.
+        self.examples: dict[Kind, bytes] = {}
         #: One packet for each way in which the layout is wrong, with its diagnosis.
         self.misfits: list[tuple[bytes, list[str]]] = []
         #: What else the device sends, by its name.
@@ -105,6 +107,7 @@ class Notes:
             self._notice_misfit(whole, data)
             return
         packet = decoded.packet
+        self.examples[packet.kind] = min(self.examples.get(packet.kind, data), data, key=len)
         self._notice_addresses(packet, data)
         if packet.kind is Kind.ACK:
             self._notice_ack(t, packet)

@@ -52,7 +52,7 @@ def _why_no_ack(notes: Notes) -> Iterator[str]:
         yield "A device ignores a packet with another address or layout. Check, in this order:"
         yield "- that it is on, and address and application under [device];"
         yield f"- path under [link], now {path}: a router (the four-port Shimafuji is one) needs it;"
-        ours = ", which is still our provisional one" if notes.bench.layout.provisional else ""
+        ours = ", which no example confirms yet" if notes.bench.layout.provisional else ""
         yield f"- [layout]{ours}. `stptester listen` compares it with any packet that the device sends."
         yield f"The message was {notes.probes[0].data[:_SHOWN_BYTES].hex()}"
 
