@@ -24,8 +24,12 @@ def _column(what: str) -> typer.models.OptionInfo:
 
 
 def command(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A pcap, a pcapng, a table or a text log; also as .gz.")
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="A pcap, a pcapng, a table, a text log or a .rec file. Several files are one capture.",
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="TRACE.jsonl", help="The trace to write. It must be new.")],
     bench: Annotated[
@@ -70,11 +74,13 @@ def command(
             f"--time-unit: '{time_unit}' is no unit; write s, ms, us, ns, or a tick such as 10ns"
         )
     settings = load_bench(bench, None, protocol)
-    capture = read_capture(file, ColumnOptions(time, direction, data, unit, to_device))
+    capture = read_capture(*files, columns=ColumnOptions(time, direction, data, unit, to_device))
     with new_file(out) as draft:
-        traffic = _convert(capture, settings, draft, swap_directions)
+        traffic = _convert(capture, files, settings, draft, swap_directions)
+    # Among several files, a warning names its own.
+    prefix = f"{files[0]}: " if len(files) == 1 else ""
     for flaw in capture.flaws():
-        print(printable(f"warning: {file}: {flaw}"), file=sys.stderr)
+        print(printable(f"warning: {prefix}{flaw}"), file=sys.stderr)
     for line in (
         f"Wrote {out} (packets: {traffic.packets:,}, over {format_ms(traffic.span_ns)}).",
         *(f"  {line}" for line in traffic.counts.lines()),
@@ -84,7 +90,9 @@ def command(
         print(printable(line))
 
 
-def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: bool) -> "CapturedTraffic":
+def _convert(
+    capture: "Capture", files: list[Path], bench: "Bench", draft: Path, swap_directions: bool
+) -> "CapturedTraffic":
     import sys
     from tempfile import TemporaryFile
 
@@ -101,9 +109,7 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
     # Beside the trace, since the system's temporary folder may be in memory.
     with bar, TemporaryFile(dir=draft.parent) as spool:
         traffic, coverage = CapturedTraffic(capture, bench, spool), Coverage(bench)
-        reading = bar.add_task(
-            "Reading", total=capture.path.stat().st_size if capture.path.is_file() else None
-        )
+        reading = bar.add_task("Reading", total=sum(file.stat().st_size for file in files if file.is_file()))
         try:
             traffic.survey(
                 swap_directions=swap_directions,
@@ -117,7 +123,7 @@ def _convert(capture: "Capture", bench: "Bench", draft: Path, swap_directions: b
             draft,
             bench,
             _watched(records, coverage),
-            name=printable(capture.path.name),
+            name=printable(" + ".join(file.name for file in files[:3]) + (" + ..." if files[3:] else "")),
             clock=capture.clock,
             utc=traffic.utc,
             both_ways=not traffic.only_answers,

@@ -14,6 +14,7 @@ from stptester.settings import Bench
 from stptester.text import counted, format_ms
 from stptester.trace.captures.capture import MAX_CAPTURED_PACKET_BYTES, OPPOSITE, Capture, Frame, Way
 from stptester.trace.captures.directions import Directions
+from stptester.trace.captures.listening import Listening
 from stptester.trace.captures.order import EarlyAnswers, Sighting, answers_last
 from stptester.trace.reader.lines import MAX_TIME_NS
 
@@ -107,6 +108,7 @@ class CapturedTraffic:
         self._describer = suite_for(bench).describer
         self._timings = bench.timings()
         self._directions = Directions(capture, bench, self._describer)
+        self._listening = Listening(capture, self._timings.answer_within_ns)
         self._sorter = _FrameSorter(spool)
         self._first_ns = 0
         self.counts = PacketCounts()
@@ -129,19 +131,23 @@ class CapturedTraffic:
             if self.packets % _PACKETS_PER_PROGRESS == 0:
                 on_progress()
         if first is None or last is None or not self.packets:
-            raise InputError("holds no packets", capture.path)
+            raise InputError(
+                f"holds no whole packet; {first.disturbance}" if first else "holds no packets", capture.path
+            )
         self._directions.settle()
         self._first_ns, self.utc = first.time_ns, capture.date_of(first.time_ns)
         self.span_ns = max(last.time_ns, capture.end_ns or last.time_ns) - first.time_ns
         if self.span_ns > MAX_TIME_NS:
-            raise capture.error("its time is past the limit of 2^62 ns after the first packet", last.number)
+            raise capture.error(
+                "its time is past the limit of 2^62 ns after the first packet", last.number, last.file
+            )
         self.resolution_ns = min(capture.resolution_ns, NO_CLOCK_NS) if self.span_ns else NO_CLOCK_NS
 
     def records(self) -> Iterator[Record]:
         """In time order from t = 0, without path bytes, and then the end."""
         yield from (Record("disturbance", 0, note=cause) for cause in self._capture.disturbances)
         early = EarlyAnswers(self._timings, self.resolution_ns)
-        sightings = early.moved(map(self._sighting, self._sorter.in_time_order()))
+        sightings = early.moved(self._sightings())
         t = disturbances = 0
         first_cause = ""
         for sighting in answers_last(sightings, self.resolution_ns):
@@ -158,8 +164,7 @@ class CapturedTraffic:
                     identity = identity._replace(judged=False)
                 self.counts.count(way, identity)
                 if frame.eep and way == "in" and identity.judged:
-                    place = f"{self._capture.numbered_by} {frame.number}"
-                    cause = f"the device's packet in {place} ends with EEP, as after a link error"
+                    cause = f"{self._place(frame)}: the device's packet ends with EEP, as after a link error"
             disturbances, first_cause = disturbances + bool(cause), first_cause or cause
         if disturbances:
             more = f" (the first of {disturbances:,} disturbances)" if disturbances > 1 else ""
@@ -175,15 +180,42 @@ class CapturedTraffic:
 
     def _take(self, frame: Frame) -> None:
         if len(frame.data) > MAX_CAPTURED_PACKET_BYTES:
-            raise self._capture.error(f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number)
+            raise self._capture.error(
+                f"past the limit of {MAX_CAPTURED_PACKET_BYTES:,} bytes", frame.number, frame.file
+            )
         self._sorter.add(frame)
         if frame.disturbance:
             return
         self.packets += 1
-        self._directions.count(frame)
+        self._listening.count(frame, self._directions.count(frame))
         if self.only_answers:
             sighting = self._sighting(frame)
             self.only_answers = sighting.way == "in" and sighting.identity.answer
+
+    def _sightings(self) -> Iterator[Sighting]:
+        """With the disturbances that only a packet's meaning shows."""
+        for sighting in map(self._sighting, self._sorter.in_time_order()):
+            frame, way, identity = sighting.frame, sighting.way, sighting.identity
+            if frame.may_be_cut and identity.judged and not identity.fits:
+                yield self._disturbance(frame, "the line has no end, and seems to be only half written")
+                continue
+            in_exchange = identity.judged and identity.exchange is not None
+            if (
+                way
+                and in_exchange
+                and self._listening.lacks_other_half(frame, way, is_answer=identity.answer)
+            ):
+                yield self._disturbance(
+                    frame, "no file shows that the other direction was being recorded then"
+                )
+            yield sighting
+
+    def _disturbance(self, frame: Frame, cause: str) -> Sighting:
+        note = f"{self._place(frame)}: {cause}"
+        return self._sighting(Frame(frame.number, frame.time_ns, None, b"", disturbance=note))
+
+    def _place(self, frame: Frame) -> str:
+        return f"{frame.file}: {self._capture.numbered_by} {frame.number}".removeprefix(": ")
 
     def _sighting(self, frame: Frame) -> Sighting:
         if frame.disturbance:

@@ -57,7 +57,7 @@ def log(*rows):
 
 def read_traffic(path, bench=None, columns=None):
     """The capture and its traffic, both read to the end, and the records."""
-    capture = read_capture(Path(path), columns)
+    capture = read_capture(Path(path), columns=columns)
     with TemporaryFile() as spool:
         traffic = CapturedTraffic(capture, bench or Bench(), spool)
         traffic.survey()

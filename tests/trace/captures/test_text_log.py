@@ -1,10 +1,13 @@
+import bz2
+import gzip
+import lzma
+
 import pytest
 
 from stptester.errors import InputError
 from stptester.settings import LinkSettings
 from stptester.stpiss.settings import Bench
-from stptester.trace.captures import traffic
-from stptester.trace.captures.text import log
+from stptester.trace.captures import traffic, unpacking
 from stptester.trace.captures.text.columns import ColumnOptions
 from tests.trace.captures.samples import read_traffic
 from tests.trace.traffic import ACK, MESSAGE
@@ -51,10 +54,48 @@ def read(tmp_path):
         "Date;Time;Dir;Data\n31.12.2025;23:59:59,999;out;a1b2c3\n01.01.2026;00:00:00,0015;in;0dee EEP",
         "Time,Dir,Data\n1/5/2026 11:59:59.999 PM,out,a1b2c3\n1/6/2026 12:00:00.0015 AM,in,0dee EEP",
         'Time,Dir,Data\n"Jan  5, 2026 10:15:00.1",out,a1b2c3\n"Jan  5, 2026 10:15:00.1025",in,0dee,EEP',
+        "[   12.000000] TX a1 b2 c3\n[   12.002500] RX 0d ee [EEP]",
+        "[10:15:00.0000] [tx] a1b2c3\n[10:15:00.0025] [rx] 0dee <EEP>",
+        "(1 ms) out a1b2c3\n(3.5 ms) in 0dee EEP",
+        "12.0: TX: a1b2c3\n12.0025: RX: 0dee EEP",
+        "09:41:07:0000 Tx a1b2c3\n09:41:07:0025 Rx 0dee EEP",
+        "2025-365T23:59:59.999Z out a1b2c3\n2026-001T00:00:00.0015Z in 0dee EEP",
+        "2026:005:10:15:00.0 out a1b2c3\n2026:005:10:15:00.0025 in 0dee EEP",
+        "2026/005-10:15:00.0 out a1b2c3\n2026/005-10:15:00.0025 in 0dee EEP",
+        "2026.005.10.15.00.0 out a1b2c3\n2026.005.10.15.00.0025 in 0dee EEP",
+        "059:23:59:59.999 out a1b2c3\n060:00:00:00.0015 in 0dee EEP",
+        "DOY,Time,Dir,Data\n005,23:59:59.999,out,a1b2c3\n006,00:00:00.0015,in,0dee EEP",
+        "31-Jan-26 23:59:59.999 out a1b2c3\n01-Feb-26 00:00:00.0015 in 0dee EEP",
+        "12/01/2026 23:59:59.999 out a1b2c3\n13/01/2026 00:00:00.0015 in 0dee EEP",
+        "26-01-05 23:59:59.999 out a1b2c3\n26-01-06 00:00:00.0015 in 0dee EEP",
+        "1767608100000000000 out a1b2c3\n1767608100002500000 in 0dee EEP",
+        "Timestamp,Dir,Data\n1767608100000000,out,a1b2c3\n1767608100002500,in,0dee EEP",
+        "Time,Dir,Data\n1767608100000,out,a1b2c3\n1767608100002.5,in,0dee EEP",
+        f"Time,Dir,{','.join(f'B{n}' for n in range(32))}\n0,out,a1,b2,c3\n0.0025,in,d,ee,EEP",
+        f"Time Dir {' '.join(f'D{n}' for n in range(8))}\n0 out a1 b2 c3\n0.0025 in 0d ee EEP",
+        "Time;Dir;Byte 1;Byte 2;Byte 3;EEP\n0;out;A1;B2;C3;0\n0,0025;in;D;EE;;1",
+        "Time,Dir,Data\n0,out,a1 b2 c3\n0.0025,in,d ee EEP",
+        "Time,TX,RX\n0,a1b2c3\n0.0025,,0dee EEP",
+        "Time,RxData,TxData,End\n0,,a1b2c3,EOP\n0.0025,0dee,,EEP",
+        "Time\tData out\tData in\n0\ta1b2c3\t\n0.0025\t\t0dee EEP",
+        "Time,Dir,Data,EEP\n0,out,a1b2c3,0\n0.0025,in,0dee,1",
+        "Time,Dir,Data,EOP,EEP\n0,out,a1b2c3,1,0\n0.0025,in,0dee,0,1",
+        "Time,Dir,EEP,EOP,Data\n0,out,FALSE,TRUE,a1b2c3\n0.0025,in,TRUE,FALSE,0dee",
+        "Time,Dir,Status,Data\n0,out,No parity error,a1b2c3\n0.0025,in,EEP,0dee",
+        "Time,Dir,Length,Data\n0,out,24,a1b2c3\n0.0025,in,16,0dee EEP",
+        "Time,Dir,Length,Data\n0,out,4,a1b2c3\n0.0025,in,3,0dee EEP",
     ],
 )
 def test_every_spelling_gives_the_same_traffic(read, text):
     assert read(text) == TRAFFIC
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_what_excel_saves_is_read(tmp_path, encoding, pack):
+    text = "Prüfstand\r\nTime (µs)\tDir\tData\r\n0\tout\ta1b2c3\r\n2500\tin\t0dee\r\n"
+    (tmp_path / "t").write_bytes(pack(text.encode(encoding)))
+    assert [record.t for record in read_traffic(tmp_path / "t")[2] if record.dir] == [0, 2_500_000]
 
 
 def test_options_name_what_the_header_does_not(read):
@@ -72,12 +113,12 @@ def test_ports_get_their_directions_from_the_addresses(read):
 
 
 def test_whatever_is_passed_over_is_told(tmp_path):
-    (tmp_path / "t").write_text("Bench two\nNo,Time,Dir,Data\n1,0,out,\n2,1,out,40,fc")
-    assert read_traffic(tmp_path / "t")[0].warnings == [
-        "passed over as a title: line 1",
-        "columns that are not read: No",
+    (tmp_path / "t").write_text("Bench two\nNo,Time,Dir,Data\n1,0,out,\n2,1,out,40,fc\n")
+    assert list(read_traffic(tmp_path / "t")[0].flaws()) == [
+        "line 1: passed over as a title",
         "line 3: a row with no data is left out",
         "line 4: several columns in a row are read as the packet's bytes",
+        "columns that are read only for link errors: No",
     ]
 
 
@@ -113,6 +154,9 @@ def test_an_empty_packet_needs_its_eep(read):
         ("0,out,40,EOP,fine", "something follows EOP"),
         ("1,250;out;40", ":1: the comma in '1,250' could mark decimals or thousands"),
         ("2 out 40\n\n1 in 20", ":3: the time is before that of line 1"),
+        ("86400000000000 out 40", "too large for seconds; give --time-unit"),
+        ("Time,Dir,Data,EOP/EEP\n0,out,40,1", "the end marker '1'"),
+        ("0000 40 fc 20", "no direction"),
         ("0 out 40f", "odd number"),
         ("0 out 40 EOF", "not hex"),
         ("0 out", "no bytes follow"),
@@ -136,7 +180,7 @@ def test_path_bytes_are_removed(read):
 @pytest.mark.parametrize(
     ("module", "limit"),
     [
-        (log, "MAX_LOG_LINE_CHARACTERS"),
+        (unpacking, "MAX_LOG_LINE_CHARACTERS"),
         (traffic, "MAX_CAPTURED_PACKET_BYTES"),
     ],
 )

@@ -92,8 +92,9 @@ def blocks_in(capture: Capture, file: BinaryIO) -> Iterator[Block]:
                 order, body = read_section_header(stream)["endianness"], b""
             else:
                 body = read_block_data(stream, order)
-        except (PcapngException, struct.error) as error:
-            raise cut_short(capture, offset) from error
+        except (PcapngException, struct.error):
+            capture.cut = cut_short(offset)
+            return
         yield Block(kind, offset, order, body)
 
 
@@ -105,35 +106,27 @@ def no_user_link_type(capture: Capture) -> InputError:
     )
 
 
-def cut_short(capture: Capture, offset: int) -> InputError:
-    cause = f"cut short or damaged at byte {offset:,}; `editcap IN OUT` keeps the packets before it"
-    return InputError(cause, capture.path)
-
-
-def require_whole(capture: Capture, number: int, captured: int, size: int) -> None:
-    """A shortened packet would look like the device's fault."""
-    if captured < size:
-        cause = f"only {captured} of its {size} bytes were captured"
-        raise capture.error(f"{cause}; capture again with no snapshot length", number)
+def cut_short(offset: int) -> str:
+    return f"the file is cut short or damaged at byte {offset:,}"
 
 
 def read_pcap(capture: Capture, file: BinaryIO) -> Iterator[Frame]:
     """The older format has one link type, and no directions."""
-    head = file.read(_FILE_HEADER_BYTES)
+    stream = _Bounded(file)
+    head = stream.read(_FILE_HEADER_BYTES)
     if len(head) < _FILE_HEADER_BYTES:
-        raise cut_short(capture, 0)
+        raise InputError(cut_short(0), capture.path)
     record, capture.resolution_ns = PCAP_VARIANTS[head[:4]]
     (link_type,) = struct.unpack(f"{record.format[0]}I", head[-4:])
     if link_type & 0xFFFF not in USER_LINK_TYPES:
         raise no_user_link_type(capture)
     for number in count(1):
-        offset, head = file.tell(), file.read(record.size)
+        offset, head = stream.tell(), stream.read(record.size)
         if not head:
             return
-        if len(head) < record.size:
-            raise cut_short(capture, offset)
-        seconds, ticks, captured, size = record.unpack(head)
-        if captured > MAX_BLOCK_BYTES or len(data := file.read(captured)) < captured:
-            raise cut_short(capture, offset)
-        require_whole(capture, number, captured, size)
-        yield Frame(number, seconds * SECOND + ticks * capture.resolution_ns, None, data)
+        seconds, ticks, captured, size = record.unpack(head.ljust(record.size, b"\0"))
+        # A crash may leave zeros in place of a file's end.
+        if len(head) < record.size or not any(head) or len(data := stream.read(captured)) < captured:
+            capture.cut = cut_short(offset)
+            return
+        yield capture.whole(Frame(number, seconds * SECOND + ticks * capture.resolution_ns, None, data), size)

@@ -49,8 +49,9 @@ def read_pcapng(capture: Capture, file: BinaryIO) -> Iterator[Frame]:
     for block in blocks.blocks_in(capture, file):
         try:
             frame = reader.take(block)
-        except (PcapngException, struct.error) as error:
-            raise blocks.cut_short(capture, block.offset) from error
+        except (PcapngException, struct.error):
+            capture.cut = blocks.cut_short(block.offset)
+            break
         if frame is not None:
             yield frame
     reader.finish()
@@ -134,7 +135,6 @@ class _Reader:
     ) -> Frame | None:
         if (interface := self._count_frame(index)) is None:
             return None
-        blocks.require_whole(self._capture, self._frames, captured, size)
         data = block.data(_PACKET_HEADER_BYTES, captured)
         options = block.options(_PACKET_HEADER_BYTES + captured)
         flags = options.number(_EPB_FLAGS, "I")
@@ -143,16 +143,17 @@ class _Reader:
         self._capture.resolution_ns = max(self._capture.resolution_ns, interface.resolution_ns)
         self._last_ns = interface.time_ns(high, low)
         way = _WAYS.get(flags & 3)
-        return Frame(self._frames, self._last_ns, way, data, eep, interface.name, interface.is_our_export)
+        frame = Frame(self._frames, self._last_ns, way, data, eep, interface.name, interface.is_our_export)
+        return self._capture.whole(frame, size)
 
     def _simple_packet(self, block: Block) -> Frame | None:
         """It has no time, so it gets that of the packet before."""
         if (interface := self._count_frame(0)) is None:
             return None
         (size,) = block.fields("I")
-        blocks.require_whole(self._capture, self._frames, len(block.body) - 4, size)
         self._capture.resolution_ns = NO_CLOCK_NS
-        return Frame(self._frames, self._last_ns, None, block.data(4, size), port=interface.name)
+        frame = Frame(self._frames, self._last_ns, None, block.body[4 : 4 + size], port=interface.name)
+        return self._capture.whole(frame, size)
 
     def _statistics(self, block: Block) -> None:
         index, high, low = block.fields("3I")

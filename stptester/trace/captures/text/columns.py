@@ -2,10 +2,9 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from stptester.text import SECOND
 from stptester.trace.captures.text.times import UNITS, Clock, Unit
 
 
@@ -20,154 +19,125 @@ class ColumnOptions(NamedTuple):
     to_device: str | None = None
 
 
-#: The likelier name first: beside `Data`, a column `Bytes` is a count.
-_NAMES = {
-    "data": (
-        *("data", "hex", "hex data", "data hex", "packet data", "raw data", "data bytes", "packet bytes"),
-        *("hex bytes", "packet hex", "raw", "payload", "cargo", "contents", "content", "bytes", "packet"),
-    ),
-    "direction": ("direction", "dir", "tx rx", "rx tx", "in out", "out in", "way"),
-    "port": ("port", "channel", "link", "interface", "side", "ch", "source", "src", "from"),
-    "end": (
-        *("end marker", "eop eep", "eop", "eep", "end of packet", "terminator", "termination"),
-        *("eop type", "end type", "marker", "ending", "end"),
-    ),
-    "date": ("date",),
-}
-_TIME_WORDS = {"t", "time", "times", "timestamp", "datetime", "ts", "utc"}
+_DATA = "(?:packet |raw |hex )?(?:data|hex|bytes)(?: hex| bytes)?|raw|payload|cargo|contents?|packet"
+_STEP = re.compile(r"\b(delta|dt|diff|duration|gap|interval|previous)\b")
+_TIME = "t|times?|timestamp|datetime|ts|utc"
 #: These leave a time what it is: seconds from a fixed moment.
-_NEUTRAL_WORDS = {"stamp", "date", "abs", "absolute", "rel", "relative", "start", "epoch", "local", "in"}
-_STEP_WORDS = {"delta", "dt", "diff", "duration", "gap", "interval", "previous"}
+_NEUTRAL = "stamp|date|abs|absolute|rel|relative|start|epoch|unix|local|in"
+#: A role takes the first free column that fits its likeliest pattern: beside `Data`, `Bytes` is a count.
+_HEADINGS = (
+    ("data", "(?:packet |raw |hex )?(?:data|hex)(?: hex| bytes)?"),
+    ("data", "raw|payload|cargo|contents?"),
+    ("data", _DATA),
+    ("out", f"(?:tx|out|sent)(?: (?:{_DATA}))?|(?:{_DATA}) (?:tx|out|sent)"),
+    ("in", f"(?:rx|in|received)(?: (?:{_DATA}))?|(?:{_DATA}) (?:rx|in|received)"),
+    ("direction", "direction|dir|tx rx|rx tx|in out|out in|way"),
+    ("port", "port|channel|link|interface|side|ch"),
+    ("port", "source|src|from"),
+    ("end", "(?:end )?marker|eop eep|e[oe]p|end of packet|terminat(?:or|ion)|(?:eop|end) type|ending"),
+    ("end", "end"),
+    ("length", "(?:packet |frame |total )?(?:length|len|size)(?: bytes)?|(?:num )?bytes|byte count|dlc"),
+    ("date", "date|doy|day of year"),
+)
 _BYTE_HEADING = re.compile(r"(?:data|byte|b|d)[ _\[]?[0-9]+\]?", re.IGNORECASE)
 
 
-def words_of(heading: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+class Columns(NamedTuple):
+    separator: str
+    headings: list[str]
+    #: By role, counted from 0.
+    places: dict[str, int]
+    #: More than one if each byte has a heading.
+    data: range
+    ignored: list[int]
+    #: Whether they are just those of a log with no header, in their order.
+    plain: bool
+
+
+def words_of(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
 
 
 def split_header(line: str) -> tuple[str, list[str]]:
     """The separator that gives the most headings, or else a space, and the headings."""
+    line = line.rstrip(" \t\n;,|")
     splits = [(mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])) for mark in "\t;,|"]
     separator, headings = max(splits, key=lambda split: len(split[1]))
     if len(headings) < 2:
-        separator, headings = " ", re.findall(r"[^\s(\[]+(?:\s*[(\[][^()\[\]]*[)\]])?", line.lstrip("#/ "))
-    while headings and not headings[-1].strip():
-        headings.pop()
+        return " ", re.findall(r"[^\s(\[]+(?:\s*[(\[][^()\[\]]*[)\]])?", line.lstrip("#/ "))
     return separator, [heading.strip() for heading in headings]
 
 
-def names_a_time(heading: str) -> bool:
-    words = words_of(heading)
-    return not _TIME_WORDS.isdisjoint(words) or "elapsed" in words
-
-
-def clock_for(heading: str, stated: Unit | None) -> Clock:
+def take_unit(clock: Clock, heading: str) -> None:
     """Raises ValueError if the column holds the steps between times."""
-    words = set(words_of(heading))
-    if steps := words & _STEP_WORDS:
-        raise ValueError(f"times are given as '{min(steps)}'; convert them to times from any fixed moment")
-    tick = re.search(rf"([0-9]+(?:\.[0-9]+)?) ?({'|'.join(UNITS)})\b", heading.lower())
-    units = [UNITS[word] for word in words_of(heading) if word in UNITS]
-    known = words & _TIME_WORDS and words <= _TIME_WORDS | _NEUTRAL_WORDS
+    words = words_of(heading)
+    if step := _STEP.search(words):
+        raise ValueError(f"times are given as '{step[0]}'; convert them to times from any fixed moment")
+    units = [UNITS[word] for word in words.split() if word in UNITS]
     # "hh:mm:ss.ms" and "10 ns ticks" name a unit that is not the numbers' own.
-    unit = None if tick or ":" in heading else units[-1] if units else SECOND if known else None
-    return Clock(stated or unit, f"the heading '{heading[:40]}' does not tell the unit of the times")
-
-
-@dataclass
-class Columns:
-    """Places count from 0."""
-
-    separator: str
-    headings: list[str]
-    time: int
-    #: More than one if each byte has a heading.
-    data: range
-    direction: int | None
-    port: int | None
-    end: int | None
-    date: int | None
-
-    def ignored(self) -> list[int]:
-        used = {self.time, *self.data, self.direction, self.port, self.end, self.date}
-        return [place for place in range(len(self.headings)) if place not in used]
+    if units and not re.search(rf":|[0-9] ?({'|'.join(UNITS)})\b", heading.lower()):
+        clock.unit = clock.unit or units[-1]
+    elif not re.fullmatch(rf"((?:{_NEUTRAL}) )*(?:{_TIME})( (?:{_TIME}|{_NEUTRAL}))*", words):
+        clock.why_no_unit = f"the heading '{heading[:40]}' does not tell the unit of the times"
 
 
 def is_header(line: str, options: ColumnOptions) -> bool:
-    """Whether it has usual or given names for the data and for a time or a direction, or for those two."""
+    """Whether it has usual or given names for two of the time, the direction and the data."""
     separator, headings = split_header(line)
-    found = _usual_places(headings)
-    for role, name in _given(options).items():
-        if (place := _place_of(name, headings)) is not None:
-            found[role] = place
-    roles = {"direction" if role == "port" else role for role in found} & {"time", "direction", "data"}
-    # Prose has some of these words too.
-    may_be_prose = separator == " " or line.lstrip().startswith(("# ", "//"))
-    if may_be_prose:
-        return len(roles) == 3 and found["data"] >= len(headings) - 2
-    return len(roles) >= 2
+    found = _places(headings, options)
+    count = ("time" in found) + ("direction" in found or "port" in found) + ("data" in found)
+    if separator == " " or line.lstrip().startswith(("# ", "//")):
+        # Prose has some of these words too.
+        return count == 3 and sum(not _BYTE_HEADING.fullmatch(each) for each in headings[found["data"] :]) < 3
+    return count >= 2
 
 
 def columns_of(line: str, options: ColumnOptions) -> Columns:
     """Raises ValueError, naming the option that would help."""
     separator, headings = split_header(line)
-    found, listed = _usual_places(headings), ", ".join(heading[:40] for heading in headings[:30])
-    for role, name in _given(options).items():
-        place = _place_of(name, headings)
-        if place is None and name.isdecimal() and 1 <= int(name) <= len(headings):
-            place = int(name) - 1
-        if place is None:
-            raise ValueError(f"--{role}: there is no column '{name}' among {listed}")
-        found = {other: at for other, at in found.items() if at != place} | {role: place}
-    _fill_by_position(found, len(headings))
-    for role in ("time", "data"):
-        if role not in found:
+    found = _places(headings, options, [str(number + 1) for number in range(len(headings))])
+    listed, has_three = ", ".join(each[:40] for each in headings[:30]), len(headings) - ("end" in found) == 3
+    for place, role in enumerate(("time", "direction", "data")):
+        if role not in found and options[place]:
+            raise ValueError(f"--{role}: there is no column '{options[place]}' among {listed}")
+        if role not in found and has_three and place not in found.values():
+            # Three columns, whatever they are called, are those of a log with no header.
+            found[role] = place
+        if role not in found and role != "direction":
             raise ValueError(f"no heading is a usual one for the {role}; name it with --{role}: {listed}")
-    last = found["data"]
-    while last + 1 < len(headings) and _BYTE_HEADING.fullmatch(headings[last + 1]):
-        last += 1
-    others = (found.get(role) for role in ("direction", "port", "end", "date"))
-    return Columns(separator, headings, found["time"], range(found["data"], last + 1), *others)
+    stop = found["data"] + 1
+    while stop < len(headings) and _BYTE_HEADING.fullmatch(headings[stop]):
+        stop += 1
+    data = range(found["data"], stop)
+    ignored = [place for place in range(len(headings)) if place not in data and place not in found.values()]
+    plain = has_three and (found["time"], found.get("direction"), found["data"]) == (0, 1, 2)
+    return Columns(separator, headings, found, data, ignored, plain)
 
 
-def _given(options: ColumnOptions) -> dict[str, str]:
-    named = {"time": options.time, "direction": options.direction, "data": options.data}
-    return {role: name.strip() for role, name in named.items() if name is not None}
+def _places(headings: list[str], options: ColumnOptions, numbers: Sequence[str] = ()) -> dict[str, int]:
+    # `Stamp` also names `Stamp (ms)`.
+    whole, short = headings, [re.split(r"\s*[(\[]", heading)[0] for heading in headings]
+    given = {role: name for role in ("time", "direction", "data") if (name := getattr(options, role))}
+    found: dict[str, int] = {}
 
-
-def _place_of(name: str, headings: list[str]) -> int | None:
-    """`Stamp` also names `Stamp (ms)`."""
-    whole = [heading.lower() for heading in headings]
-    for spellings in (whole, [re.split(r"\s*[(\[]", heading)[0] for heading in whole]):
-        if name.lower() in spellings:
-            return spellings.index(name.lower())
-    return None
-
-
-def _usual_places(headings: list[str]) -> dict[str, int]:
-    names = [" ".join(words_of(re.split(r"[(\[]", heading)[0])) for heading in headings]
-    found = {}
-    for role, usual in _NAMES.items():
-        if name := next((name for name in usual if name in names), None):
-            found[role] = names.index(name)
-    if numbered := [place for place, heading in enumerate(headings) if _BYTE_HEADING.fullmatch(heading)]:
-        found["data"] = min(numbered[0], found.get("data", 0) if "data" in names else numbered[0])
-    times = [place for place, heading in enumerate(headings) if names_a_time(heading)]
-    times += [place for place, heading in enumerate(headings) if _has_unit(heading)]
-    if times:
-        found["time"] = min(times, key=lambda place: not _STEP_WORDS.isdisjoint(words_of(headings[place])))
-    elif "date" in found:
-        found["time"] = found.pop("date")
-    return found
-
-
-def _has_unit(heading: str) -> bool:
-    return any(word in UNITS and word not in ("d", "m", "h") for word in words_of(heading))
-
-
-def _fill_by_position(found: dict[str, int], count: int) -> None:
-    """Three columns, whatever they are called, are those of a log with no header."""
-    if count - ("end" in found) == 3:
-        for place, role in enumerate(("time", "direction", "data")):
-            if role not in found and place not in found.values():
+    def take(role: str, pattern: str, names: Sequence[str]) -> None:
+        for place, name in enumerate(names):
+            if role not in found and place not in found.values() and re.fullmatch(pattern, name, re.I):
                 found[role] = place
+
+    for role, name in given.items():
+        for spellings in (whole, short, numbers):
+            take(role, re.escape(name.strip()), spellings)
+    words, names = list(map(words_of, whole)), list(map(words_of, short))
+    units = "|".join(unit for unit in UNITS if unit not in ("d", "m", "h"))
+    times = (rf".*\b(?:{_TIME}|elapsed)\b.*", rf".*\b(?:{units})\b.*")
+    usual = [("time", f"(?!.*{_STEP.pattern}){each}", words) for each in times]
+    usual += [("time", each, words) for each in times] + [("time", "date", names)]
+    usual += [("data", r"data|(?:data|byte|b|d)[ _\[]?0?[01]\]?", whole)]
+    for role, pattern, spellings in [*usual, *((*each, names) for each in _HEADINGS)]:
+        if role not in given:
+            take(role, pattern, spellings)
+    each_way = [found[way] for way in ("out", "in") if way in found]
+    if each_way and "data" not in found and "data" not in given:
+        return found | {"data": max(each_way)}
+    return {role: place for role, place in found.items() if role not in ("out", "in")}

@@ -1,11 +1,13 @@
-"""One line of a log, or one row of a table, as the texts of a packet."""
+"""One line of a log, or one row of a table, as a packet or a link error. All here raises ValueError."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from stptester.text import parse_hex
 from stptester.trace.captures.capture import Way
-from stptester.trace.captures.text.columns import Columns
+from stptester.trace.captures.text.columns import Columns, words_of
 from stptester.trace.captures.text.times import TIME
 
 WAYS: dict[str, Way] = {
@@ -17,90 +19,123 @@ FORM = "write a time, a direction and hex: 0.0125 out 40fc20"
 
 #: A spreadsheet's #VALUE!, #N/A or ###### in place of a time must not hide the packet.
 COMMENT = re.compile(r"(?<!#)(?!#[#A-Z/0]+[!?]?[,;\t])#|//")
-_WAY = re.compile(rf"{GAP}*((?:out|tx|in|rx)\b|->|<-|>|<):?")
+_WAY = re.compile(rf":?{GAP}*\[?((?:out|tx|in|rx)\b|->|<-|>|<)\]?:?")
+_ENDING = re.compile(r"[\[(<]?(eop|eep|none|\.\.\.|…)[\])>]?$")
+_LINK_ERROR = re.compile(
+    r"disconnect|parity|truncated|overrun|(esc|escape|credit)[ _]?err|link[ _]?(err|down|reset|lost|fail)"
+)
+_DENIAL = re.compile(r"\b(no|not|ok|none|good)\b|[=:] ?(0|false)\b")
+_SET, _UNSET = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n")
 
 
 class Row(NamedTuple):
     time: str
-    direction: str
-    port: str
-    #: The hex, and then perhaps EOP or EEP.
-    packet: str
+    direction: str = ""
+    port: str = ""
+    #: The bytes of each column.
+    data: tuple[bytes, ...] = ()
+    #: "eop", "eep", another word for a packet that has no end, or nothing.
+    ending: str = ""
+    error: str = ""
+    #: What a length column says.
+    length: int = 0
 
 
 def without_comment(line: str) -> str:
-    if "#" in line or "//" in line:
-        line = COMMENT.split(line, maxsplit=1)[0]
-    return line.replace('"', " ").strip().lower()
+    return COMMENT.split(line, maxsplit=1)[0].replace('"', " ").strip().lower()
 
 
 def row_of_line(text: str) -> Row:
-    """A line with no header to go by. Raises ValueError, as all here do."""
+    """A line with no header to go by."""
     time = TIME.match(text)
     if time is None:
         raise ValueError(f"'{text[:20]}...' does not begin with seconds or another time; {FORM}")
-    way = _WAY.match(text, time.end())
-    if way is None:
-        rest = text[time.end() :].strip()[:20]
-        raise ValueError(
-            f"no direction (out or in, tx or rx, > or <) at '{rest}'; {FORM}, or add a header row"
-        )
-    return Row(time[0], way[1], "", text[way.end() :])
+    if way := _WAY.match(text, time.end()):
+        return Row(time[0], way[1], "", *packet_in(text[way.end() :]))
+    rest = text[time.end() :].strip()
+    with suppress(ValueError):
+        row = Row(time[0], "", "", *packet_in(rest))
+        # A whole number before hex may be a hex dump's offset.
+        if row.error or (row.data and not time[0].isdecimal()):
+            return row
+    raise ValueError(f"no direction (out or in, tx or rx, > or <) at '{rest[:20]}'; {FORM}, or add a header")
 
 
-def row_of_cells(cells: list[str], columns: Columns) -> Row:
-    cells = _aligned(cells, columns)
-
-    def cell(place: int | None) -> str:
-        return "" if place is None else cells[place].strip().lower()
-
-    end = cell(columns.end)
-    if columns.end is None and any(cell(place) == "eep" for place in columns.ignored()):
-        end = "eep"
-    if end not in ("", "eop", "eep"):
+def rows_of_cells(cells: list[str], columns: Columns) -> list[Row]:
+    """Two rows, if there is a data column for each direction and both are filled."""
+    cells = [cell.strip().lower() for cell in _aligned(cells, columns)]
+    cell = {role: cells[place] for role, place in columns.places.items()}
+    time = f"{cell['date']} {cell['time']}" if "date" in cell and ":" in cell["time"] else cell["time"]
+    # A flag that is set says what its heading says.
+    notes = [words_of(columns.headings[at]) if cells[at] in _SET else cells[at] for at in columns.ignored]
+    end, direction = cell.get("end", ""), cell.get("direction", "").strip(":[]")
+    if end in _SET + _UNSET and (name := words_of(columns.headings[columns.places["end"]])) in ("eop", "eep"):
+        end = name if end in _SET else "none" if name == "eop" else ""
+    error = next(filter(None, map(_link_error, [end, direction, *notes])), "")
+    if end and not error and not _ENDING.match(end):
         raise ValueError(f"the end marker '{end[:20]}' is neither EOP nor EEP")
-    packet = ",".join([*map(cell, columns.data), end])
-    time = f"{cell(columns.date)} {cell(columns.time)}" if ":" in cell(columns.time) else cell(columns.time)
-    return Row(time, cell(columns.direction).removesuffix(":"), cell(columns.port), packet)
+    end = "eep" if "eep" in notes else end
+    length = int(found[0]) if (found := re.match(r"[0-9]{1,9}\b", cell.get("length", ""))) else 0
+    packets = [(way, cell[way]) for way in ("out", "in") if cell.get(way)]
+    rows = []
+    for way, text in packets or [(direction, ",".join(cells[columns.data.start : columns.data.stop]))]:
+        data, ending, cause = ((), "", error) if error else packet_in(_with_zeros(text))
+        rows.append(Row(time, way, cell.get("port", ""), data, ending or end.strip("[]()<>"), cause, length))
+    return rows
+
+
+def _with_zeros(text: str) -> str:
+    """Spreadsheets drop the leading zero of a byte that has a cell of its own."""
+    if re.search(r"[0-9a-fx]{3}", text) or len(text) < 2:
+        return text
+    return re.sub(r"(?<![^, ])(?=[0-9a-f](?![^, ]))", "0", text)
+
+
+@lru_cache(maxsize=256)
+def _link_error(text: str) -> str:
+    """Only what the link did: a wrong CRC is the sender's fault, and is judged from the bytes."""
+    if len(text) > 60 or _DENIAL.search(text) or not (found := _LINK_ERROR.search(text)):
+        return ""
+    return f"the recording reports '{text[found.start() :].strip(' ,;|*)]')}'"
 
 
 def _aligned(cells: list[str], columns: Columns) -> list[str]:
     """One cell for each heading. Those beyond that number belong to the data, which had separators in it."""
-    count, last = len(columns.headings), columns.data[-1]
+    count, last, end = len(columns.headings), columns.data[-1], columns.places.get("end")
     for place, text in enumerate(cells):
-        if (place >= count or place in (last, columns.end)) and (comment := COMMENT.search(text)):
+        if (place >= count or place in (last, end)) and (comment := COMMENT.search(text)):
             cells = [*cells[:place], text[: comment.start()]]
             break
-    if len(cells) <= columns.data[0]:
+    first = min(columns.places.get(role, count) for role in ("data", "out", "in"))
+    if len(cells) <= first and not any(_link_error(cell.lower()) for cell in cells):
         raise ValueError(f"the header has {count} columns, and this row only {len(cells)}")
-    if columns.end == count - 1 == last + 1:
+    cells = cells + [""] * (count - len(cells))
+    after = last + 1 + len(cells) - count
+    if end == count - 1 == last + 1 and "in" not in columns.places and cells[-1].strip().lower() not in _SET + _UNSET:
         # The marker follows the data, wherever that ends, and may be missing.
-        return [*cells[:last], *[""] * (last - len(cells)), ",".join(cells[last:]), ""]
-    while len(cells) > count and not cells[-1].strip() and last == count - 1:
-        cells = cells[:-1]
-    after = last + 1 + max(0, len(cells) - count)
-    if (
-        any(len(text.strip().removeprefix("0x")) != 2 for text in cells[last + 1 : after])
-        and last < count - 1
+        cells, after = [*cells, ""], after + 1
+    elif last < count - 1 and any(
+        len(text.strip().removeprefix("0x")) != 2 for text in cells[last + 1 : after]
     ):
         if any(map(str.strip, cells[count:])):
             raise ValueError(f"the header has {count} columns, and this row {len(cells)}")
-        return cells[:count]
-    cells = cells + [""] * (count - len(cells))
-    return [*cells[:last], ",".join(cells[last:after]), *cells[after:]]
+        return cells
+    return [*cells[:last], ",".join(cells[last:after]).rstrip(", "), *cells[after:]]
 
 
-def packet_in(text: str) -> tuple[list[bytes], bool]:
-    """The bytes of each column, and whether EEP ended them."""
+def packet_in(text: str) -> tuple[tuple[bytes, ...], str, str]:
+    """Each column's bytes and what ended them, or the link error that stands in their place."""
     text = text.strip(" \t,;|")
-    ending = text[-3:] if text.endswith(("eop", "eep")) else ""
-    text = text.removesuffix(ending)
+    if error := _link_error(text[-60:]):
+        return (), "", error
+    ending = _ENDING.search(text, max(0, len(text) - 6))
+    text = text[: ending.start()] if ending else text
     if "p" in text and re.search(r"\be[eo]p\b", text):
         raise ValueError("something follows EOP or EEP; a comment begins with #")
     columns = [data for column in re.split(r"[,;|\t]", text) if (data := _hex(column))]
     if len({len(column) for column in columns}) > 1:
         raise ValueError("more than one column could be the packet's hex; name them all in a header row")
-    return columns, ending == "eep"
+    return tuple(columns), ending[1] if ending else "", ""
 
 
 def _hex(text: str) -> bytes:
