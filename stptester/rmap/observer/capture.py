@@ -56,6 +56,8 @@ class CaptureObserver(Observer):
         data = bytes.fromhex(record.bytes)
         identity = self._describer.dissect(data, False, record.dir).identity
         ours = identity.judged and not (record.dir == "in" and self._is_anothers(record.t, identity.exchange))
+        if identity.judged and not ours:
+            record.note = "it answers a command to another node"
         if record.eep and (record.dir == "in" or not ours):
             cause = Record("disturbance", record.t, note="a packet ends with EEP, as after a link error")
             if ours:
@@ -64,7 +66,6 @@ class CaptureObserver(Observer):
         if record.dir == "out" and identity.exchange:
             self._elsewhere.sent(record.t, identity.exchange, record.t + self._patience_ns, ours=ours)
         if not ours:
-            record.note = "it answers a command to another node" if identity.judged else ""
             return [record]
         return self._command(record) if record.dir == "out" else self._reply(record, identity.exchange)
 

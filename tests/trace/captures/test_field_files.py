@@ -80,6 +80,8 @@ ONE_UNANSWERED = GOOD[:3] + GOOD[4:]
         ("Time,Dir,Data", "{t},{way},{hex}", "{t},,Escape error"),
         ("Time,Dir,Data,Error", "{t},{way},{hex},None", "{t},in,67 01 0d,Parity"),
         ("Time,Dir,Data,ParityError", "{t},{way},{hex},0", "{t},in,67 01 0d,1"),
+        ("Time,Dir,Data,Error", "{t},{way},{hex},0", "{t},in,67 01 0d,1"),
+        ("Time,Dir,Data,Flags", "{t},{way},{hex},errdisc=0", "{t},in,67 01 0d,errdisc=0 errpar=1"),
         ("Time,Dir,Data,End", "{t},{way},{hex},EOP", "{t},in,67 01 0c,Disconnect"),
         ("Time,Dir,Data,EOP", "{t},{way},{hex},1", "{t},in,67 01 0c,0"),
         ("Time,Type,TX,RX", "{t},Packet,{tx},{rx}", "{t},Credit error"),

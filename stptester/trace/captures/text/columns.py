@@ -24,21 +24,19 @@ _STEP = re.compile(r"\b(delta|dt|diff|duration|gap|interval|previous)\b")
 _TIME = "t|times?|timestamp|datetime|ts|utc"
 #: These leave a time what it is: seconds from a fixed moment.
 _NEUTRAL = "stamp|date|abs|absolute|rel|relative|start|epoch|unix|local|in"
-#: A role takes the first free column that fits its likeliest pattern: beside `Data`, `Bytes` is a count.
-_HEADINGS = (
-    ("data", "(?:packet |raw |hex )?(?:data|hex)(?: hex| bytes)?"),
-    ("data", "raw|payload|cargo|contents?"),
-    ("data", _DATA),
-    ("out", f"(?:tx|out|sent)(?: (?:{_DATA}))?|(?:{_DATA}) (?:tx|out|sent)"),
-    ("in", f"(?:rx|in|received)(?: (?:{_DATA}))?|(?:{_DATA}) (?:rx|in|received)"),
-    ("direction", "direction|dir|tx rx|rx tx|in out|out in|way"),
-    ("port", "port|channel|link|interface|side|ch"),
-    ("port", "source|src|from"),
-    ("end", "(?:end )?marker|eop eep|e[oe]p|end of packet|terminat(?:or|ion)|(?:eop|end) type|ending"),
-    ("end", "end"),
-    ("length", "(?:packet |frame |total )?(?:length|len|size)(?: bytes)?|(?:num )?bytes|byte count|dlc"),
-    ("date", "date|doy|day of year"),
-)
+#: The likelier pattern first: beside `Data`, a column `Bytes` is a count.
+_HEADINGS = {
+    "data": ("data", "hex", "(hex|packet|raw) (data|hex)|data hex|hex bytes|raw|payload|cargo|contents?"),
+    "direction": ("direction|dir|tx rx|rx tx|in out|out in|way",),
+    "port": ("port", "channel", "link", "interface|side|ch", "source|src|from"),
+    "end": (
+        "end marker|eop eep|eop",
+        "eep|end of packet|terminat(or|ion)|(eop|end) type",
+        "marker|ending|end",
+    ),
+    "date": ("date|doy|day of year",),
+}
+_LENGTH = "(packet |frame |total )?(length|len|size)( bytes)?|(num |data )?bytes|byte count|dlc"
 _BYTE_HEADING = re.compile(r"(?:data|byte|b|d)[ _\[]?[0-9]+\]?", re.IGNORECASE)
 
 
@@ -125,19 +123,25 @@ def _places(headings: list[str], options: ColumnOptions, numbers: Sequence[str] 
             if role not in found and place not in found.values() and re.fullmatch(pattern, name, re.I):
                 found[role] = place
 
+    def usual(role: str, *patterns: str, among: list[str]) -> None:
+        for pattern in patterns if role not in given else ():
+            take(role, pattern, among)
+
     for role, name in given.items():
         for spellings in (whole, short, numbers):
             take(role, re.escape(name.strip()), spellings)
     words, names = list(map(words_of, whole)), list(map(words_of, short))
     units = "|".join(unit for unit in UNITS if unit not in ("d", "m", "h"))
     times = (rf".*\b(?:{_TIME}|elapsed)\b.*", rf".*\b(?:{units})\b.*")
-    usual = [("time", f"(?!.*{_STEP.pattern}){each}", words) for each in times]
-    usual += [("time", each, words) for each in times] + [("time", "date", names)]
-    usual += [("data", r"data|(?:data|byte|b|d)[ _\[]?0?[01]\]?", whole)]
-    for role, pattern, spellings in [*usual, *((*each, names) for each in _HEADINGS)]:
-        if role not in given:
-            take(role, pattern, spellings)
-    each_way = [found[way] for way in ("out", "in") if way in found]
-    if each_way and "data" not in found and "data" not in given:
-        return found | {"data": max(each_way)}
-    return {role: place for role, place in found.items() if role not in ("out", "in")}
+    usual("time", *(f"(?!.*{_STEP.pattern}){each}" for each in times), *times, "date", among=words)
+    usual("data", r"data|(data|byte|b|d)[ _\[]?0?[01]\]?", among=whole)
+    for role, patterns in _HEADINGS.items():
+        usual(role, *patterns, among=names)
+    if "data" not in found and not options.data:
+        for way, words_for_it in (("out", "tx|out|sent"), ("in", "rx|in|received")):
+            usual(way, f"({words_for_it})( ({_DATA}))?|({_DATA}) ({words_for_it})", among=names)
+        if each_way := [found[way] for way in ("out", "in") if way in found]:
+            found["data"] = max(each_way)
+    usual("data", "(data |packet )?bytes", _DATA, among=names)
+    usual("length", _LENGTH, among=names)
+    return found

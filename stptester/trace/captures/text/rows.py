@@ -23,8 +23,9 @@ _WAY = re.compile(rf":?{GAP}*\[?((?:out|tx|in|rx)\b|->|<-|>|<)\]?:?")
 _ENDING = re.compile(r"[\[(<]?(eop|eep|none|\.\.\.|…)[\])>]?$")
 _LINK_ERROR = re.compile(
     r"disconnect|parity|truncated|overrun|(esc|escape|credit)[ _]?err|link[ _]?(err|down|reset|lost|fail)"
+    r"|\berr(or)?[ _]?(disc|par|esc|cred|reset)|^p?err(or)?$"
 )
-_DENIAL = re.compile(r"\b(no|not|ok|none|good)\b|[=:] ?(0|false)\b")
+_DENIAL = re.compile(r"\b(no|not) \w+|\b\w+( err(or)?s?)?( ?[=:] ?| )(0|false|no|none|ok|good)\b")
 _SET, _UNSET = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n")
 
 
@@ -71,7 +72,7 @@ def rows_of_cells(cells: list[str], columns: Columns) -> list[Row]:
     end, direction = cell.get("end", ""), cell.get("direction", "").strip(":[]")
     if end in _SET + _UNSET and (name := words_of(columns.headings[columns.places["end"]])) in ("eop", "eep"):
         end = name if end in _SET else "none" if name == "eop" else ""
-    error = next(filter(None, map(_link_error, [end, direction, *notes])), "")
+    error = next(filter(None, (_link_error(text[:200]) for text in (end, direction, *notes))), "")
     if end and not error and not _ENDING.match(end):
         raise ValueError(f"the end marker '{end[:20]}' is neither EOP nor EEP")
     end = "eep" if "eep" in notes else end
@@ -86,6 +87,8 @@ def rows_of_cells(cells: list[str], columns: Columns) -> list[Row]:
 
 def _with_zeros(text: str) -> str:
     """Spreadsheets drop the leading zero of a byte that has a cell of its own."""
+    if re.search(r"\b\w\w?,,+\w\w?\b", text):
+        raise ValueError("a cell between the packet's bytes is empty")
     if re.search(r"[0-9a-fx]{3}", text) or len(text) < 2:
         return text
     return re.sub(r"(?<![^, ])(?=[0-9a-f](?![^, ]))", "0", text)
@@ -94,9 +97,8 @@ def _with_zeros(text: str) -> str:
 @lru_cache(maxsize=256)
 def _link_error(text: str) -> str:
     """Only what the link did: a wrong CRC is the sender's fault, and is judged from the bytes."""
-    if len(text) > 60 or _DENIAL.search(text) or not (found := _LINK_ERROR.search(text)):
-        return ""
-    return f"the recording reports '{text[found.start() :].strip(' ,;|*)]')}'"
+    found = _LINK_ERROR.search(text) and _LINK_ERROR.search(text := _DENIAL.sub("", text))
+    return f"the recording reports '{text[found.start() :][:60].strip(' ,;|*)]')}'" if found else ""
 
 
 def _aligned(cells: list[str], columns: Columns) -> list[str]:
@@ -107,11 +109,15 @@ def _aligned(cells: list[str], columns: Columns) -> list[str]:
             cells = [*cells[:place], text[: comment.start()]]
             break
     first = min(columns.places.get(role, count) for role in ("data", "out", "in"))
-    if len(cells) <= first and not any(_link_error(cell.lower()) for cell in cells):
+    if len(cells) <= first and not any(_link_error(cell[:200].lower()) for cell in cells):
         raise ValueError(f"the header has {count} columns, and this row only {len(cells)}")
     cells = cells + [""] * (count - len(cells))
     after = last + 1 + len(cells) - count
-    if end == count - 1 == last + 1 and "in" not in columns.places and cells[-1].strip().lower() not in _SET + _UNSET:
+    if (
+        end == count - 1 == last + 1
+        and "in" not in columns.places
+        and cells[-1].strip().lower() not in _SET + _UNSET
+    ):
         # The marker follows the data, wherever that ends, and may be missing.
         cells, after = [*cells, ""], after + 1
     elif last < count - 1 and any(
