@@ -269,3 +269,14 @@ def test_another_bench_file_keeps_a_disturbance_to_its_exchange(cli):
     result = judged(cli, text([*OPENING, message(100, "out", 5), cut(ack(101, "in", 5)), *CLOSING]))
     Path("same.toml").write_text("")
     assert cli("replay", result.trace, "--bench", "same.toml").code == 4
+
+
+def test_a_path_that_begins_a_right_header_by_chance_is_still_a_path(cli):
+    rows = [row for id in range(256) for row in (read(100 + id, id, b"\1\1\0"), data(100.5 + id, id))]
+    assert outcome(cli, AROUND + rows, RMAP) == "pass"
+
+
+def test_another_nodes_eep_spoils_nothing_of_the_targets(cli):
+    Path("c").write_bytes(text([*AROUND, read(100, 5, OTHER), cut(data(101, 5))]))
+    assert cli("import", "c", "--protocol", "rmap", "--out", "t.jsonl").err == ""
+    assert cli("replay", "t.jsonl").code == 0

@@ -99,13 +99,18 @@ def operation_name(instruction: int) -> str:
 
 def read_packet(data: bytes, eep: bool) -> Reading:
     """A header with a right CRC decides, at the start or behind a path; failing that, the packet type."""
+    faulty = None
     for offset in OFFSETS:
-        if not names_rmap(data[offset : offset + 2]):
+        if not names_rmap(data[offset : offset + 2]) or (faulty and not is_path(data[:offset])):
             continue
         reading = _with_right_header(data[offset:], eep)
-        # Inside another protocol's packet, bytes can make a right header by chance.
-        if reading and (is_path(data[:offset]) or not reading.problems):
+        if reading and not reading.problems:
             return reading._replace(path=data[:offset])
+        # A path such as 01 01, or another protocol's bytes, can begin a right header by chance.
+        if reading and not faulty and is_path(data[:offset]):
+            faulty = reading._replace(path=data[:offset])
+    if faulty:
+        return faulty
     instruction, reply = instruction_in(data), decode_reply(data, eep)
     if reply and names_rmap(data) and (instruction or 0) >> 6 == REPLY_TYPE:
         return _reply(reply, data)
