@@ -28,8 +28,7 @@ class Directions:
             return frame.data
         return frame.data.removeprefix(self._path) if way == "out" else frame.data[self._bench.link.strip :]
 
-    def count(self, frame: Frame) -> Way | None:
-        """Gives the frame's way, as far as the frame alone tells it."""
+    def count(self, frame: Frame) -> None:
         way = self._by_address(frame)
         contrary = frame.way and way and way != frame.way
         if contrary and not self._describer.dissect(self.without_path(frame, way), False, way).identity.fits:
@@ -38,7 +37,6 @@ class Directions:
         self._votes[frame.port][frame.way, way] += 1
         if len(self._votes) > MAX_PORTS:
             raise self._capture.error(f"past the limit of {MAX_PORTS:,} ports", frame.number, frame.file)
-        return way or frame.way
 
     def settle(self) -> None:
         self._refuse_reversed_log()

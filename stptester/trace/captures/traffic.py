@@ -187,7 +187,9 @@ class CapturedTraffic:
         if frame.disturbance:
             return
         self.packets += 1
-        self._listening.count(frame, self._directions.count(frame))
+        self._directions.count(frame)
+        if frame.file:
+            self._listening.count(self._sighting(frame))
         if self.only_answers:
             sighting = self._sighting(frame)
             self.only_answers = sighting.way == "in" and sighting.identity.answer
@@ -195,16 +197,11 @@ class CapturedTraffic:
     def _sightings(self) -> Iterator[Sighting]:
         """With the disturbances that only a packet's meaning shows."""
         for sighting in map(self._sighting, self._sorter.in_time_order()):
-            frame, way, identity = sighting.frame, sighting.way, sighting.identity
+            frame, identity = sighting.frame, sighting.identity
             if frame.may_be_cut and identity.judged and not identity.fits:
                 yield self._disturbance(frame, "the line has no end, and seems to be only half written")
                 continue
-            in_exchange = identity.judged and identity.exchange is not None
-            if (
-                way
-                and in_exchange
-                and self._listening.lacks_other_half(frame, way, is_answer=identity.answer)
-            ):
+            if self._listening.lacks_other_half(sighting):
                 yield self._disturbance(
                     frame, "no file shows that the other direction was being recorded then"
                 )

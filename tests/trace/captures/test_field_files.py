@@ -39,7 +39,7 @@ def exchanges(*ms, delay_ms=0.4):
 
 
 def as_pcap(rows):
-    return pcap(*((*divmod(round(ms * 1000), 10**6), bytes_) for ms, _, bytes_ in rows))
+    return pcap(*((*divmod(round(ms * 1000) + 10**6, 10**6), bytes_) for ms, _, bytes_ in rows))
 
 
 def as_recording(rows, port, end="14-03-2024 10:21:00.000\n"):
@@ -100,7 +100,9 @@ def test_a_link_error_spoils_only_its_own_exchange(cli, header, usual, event, lo
 
 
 def as_pcapng(rows):
-    return section() + interface() + b"".join(packet(round(ms * 1000), bytes_) for ms, _, bytes_ in rows)
+    return (
+        section() + interface() + b"".join(packet(round(ms * 1000) + 10**6, bytes_) for ms, _, bytes_ in rows)
+    )
 
 
 @pytest.mark.parametrize(("rows", "code"), [(GOOD, INCONCLUSIVE), (ONE_UNANSWERED, FAIL)])
@@ -130,7 +132,7 @@ def test_a_whole_last_line_needs_no_newline(cli):
 
 @pytest.mark.parametrize(("rows", "code"), [(GOOD, INCONCLUSIVE), (ONE_UNANSWERED, FAIL)])
 def test_a_snapshot_length_spoils_only_the_shortened_frames(cli, rows, code):
-    shortened = struct.pack("<4I", 1, 400, 8, 17) + data(0, 9)[2][:8]
+    shortened = struct.pack("<4I", 2, 400, 8, 17) + data(0, 9)[2][:8]
     assert exit_code(cli, as_pcap([*rows, read(1000, 9)]) + shortened) == code
 
 
@@ -144,8 +146,9 @@ def test_a_snapshot_length_spoils_only_the_shortened_frames(cli, rows, code):
         (GOOD[4:], GOOD, INCONCLUSIVE),
         (GOOD, GOOD[:6], INCONCLUSIVE),
         (GOOD[:6], GOOD, INCONCLUSIVE),
+        (exchanges(0, 5, 103), exchanges(0, 5, 103)[2:], INCONCLUSIVE),
+        (GOOD, exchanges(0, 103, 211, 307, 419, delay_ms=-0.02), PASS),
     ],
-    ids=["good", "a reply missing", "replies late", "commands late", "replies stop", "commands stop"],
 )
 def test_each_direction_in_a_file_of_its_own(cli, form, commands, replies, code):
     assert exit_code(cli, form(towards("in", replies)), form(towards("out", commands))) == code
