@@ -14,14 +14,14 @@ from stptester.cli import main
 
 SHARE_TARGET = 0.25
 
-_EXAMPLE = Path(__file__).parents[1] / "examples" / "hdl" / "rmap"
+_EXAMPLES = Path(__file__).parents[1] / "examples" / "hdl"
 
 
 def _run(bench: str) -> tuple[float, float, bool]:
     """The tester's seconds with its reports, the simulator's, and whether the run passed."""
     code = None
     with TemporaryDirectory() as folder:
-        example = shutil.copytree(_EXAMPLE, Path(folder, "example"))
+        example = shutil.copytree(_EXAMPLES, Path(folder, "example"))
         arguments = ["stptester", "run", "--bench", str(example / bench), "--out", str(Path(folder, "run"))]
         before = os.times()
         try:
@@ -34,7 +34,10 @@ def _run(bench: str) -> tuple[float, float, bool]:
 
 
 def rows() -> Iterator[Row]:
-    for where, bench in (("at the pins", "pins.toml"), ("at a stream, with no codec", "bench.toml")):
+    for where, bench in (
+        ("at the pins", "rmap/pins.toml"),
+        ("at a stream, with no codec", "rmap/bench.toml"),
+    ):
         tester_s, simulator_s, passed = _run(bench)
         share = tester_s / (tester_s + simulator_s)
         yield Row(

@@ -24,6 +24,7 @@ pytestmark = [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl", "ive
 
 def copy_example(name="rmap"):
     shutil.copytree(EXAMPLES / name, "design", ignore=shutil.ignore_patterns("*.cf", "*.vvp"))
+    shutil.copytree(EXAMPLES / "spacewire", "spacewire", dirs_exist_ok=True)
 
 
 def edit(path, old, new):
@@ -95,7 +96,8 @@ def test_a_file_that_is_left_out_of_the_build_is_named_as_the_cause(run):
 def with_eight_credits():
     copy_example()
     empty = "stored + granted = 0"
-    edit("design/codec.vhd", "stored + granted <= 48", f"{empty} after 2 us * boolean'pos({empty})")
+    room = "granted + 8 <= MOST_GRANTED and stored + granted + 8 < FIFO_SIZE"
+    edit("spacewire/codec.vhd", room, f"{empty} after 2 us * boolean'pos({empty})")
     edit("design/pins.toml", "rate=25", "rate=10")
 
 

@@ -2,7 +2,8 @@
 
 import os
 
-from spwlink.hdl.link import StreamLink
+from spwlink.hdl.edges import EdgeLink
+from spwlink.hdl.link import HdlLink, StreamLink
 from spwlink.hdl.messages import Messages, quoted
 from spwlink.hdl.model import BusModel, build
 from spwlink.hdl.pins import PinLink
@@ -20,7 +21,8 @@ def open_hdl(url: LinkUrl, context: object) -> Link:
     for command in commands.build:
         build(command, commands.folder, settings.build_timeout_s, messages)
     model = BusModel(commands.run, commands.folder, settings.timeout_s, messages)
-    link = (PinLink if model.attachment == "pins" else StreamLink)(model, settings, commands.name)
+    kind: type[HdlLink] = PinLink if model.attachment == "pins" else StreamLink
+    link = (EdgeLink if getattr(context, "plays_edges", False) else kind)(model, settings, commands.name)
     try:
         link.start()
     except BaseException as error:

@@ -6,9 +6,11 @@ The model begins with `@spw-model VERSION pins|stream CONSOLE_CHARS`. Time stand
     S state         pins: the link's state      B ps            pins: the bit period
     C code          pins: send a control code   P percent seed  stream: the back-pressure
     R ns            run so long, or until a symbol that is no data byte
+    E n ps level .. pins: n times, wait so long and then drive this level (2 for data, plus 1 for strobe)
 
-`R` is answered by `@spw US NS QUEUED PACE SYMBOL...`: the time in two parts, for VHDL's 32-bit integers;
-the characters still queued; the design's bit or clock period in ps; and what happened, in order.
+`R` and `E` are answered by `@spw US NS QUEUED PACE SYMBOL...`: the time in two parts, for VHDL's 32-bit
+integers; the characters still queued; the design's bit or clock period in ps; and what happened, in order.
+Before that, `E` reports each change of the design's pins or host side as `@signal NAME US NS VALUE`.
 A line `@console TEXT` is the design's console. Any other is the simulator's own message.
 """
 
@@ -26,13 +28,15 @@ from spwlink.hdl.messages import LONGEST_MESSAGE, Messages, quoted
 from spwlink.hdl.process import Process
 from spwlink.link import DesignStoppedError, LinkLostError, OpenError
 
-VERSION = 1
+#: Version 1 has no `E`, and cannot tell a parity error from pins that fall.
+VERSION = 2
 QUEUE_SIZE = 4096
 #: A control code is this plus its value.
 CODE = 512
 
 _GREETING = re.compile(rb"@spw-model (\d{1,9}) (pins|stream) (\d{1,9})")
 _ANSWER = re.compile(rb"@spw (\d{1,12}) (\d{1,3}) (\d{1,4}) (\d{1,15})((?: \d{1,4})*)\s*$")
+_SIGNAL = re.compile(rb"@signal +([a-z]{1,12}) (\d{1,12}) (\d{1,3}) (\d{1,4})")
 _CONSOLE = b"@console "
 #: The Verilog models' timer goes in ticks of 100 ns.
 _LONGEST_OVERRUN_NS = 101
@@ -51,6 +55,7 @@ class Symbol(IntEnum):
     PARITY_ERROR = 1029
     ESCAPE_ERROR = 1030
     CREDIT_ERROR = 1031
+    FCT_OVERFLOW = 1032
 
 
 class Answer(NamedTuple):
@@ -94,12 +99,14 @@ class BusModel:
         self.messages = messages
         #: Lines of the design's console, until they are taken.
         self.console: list[bytes] = []
+        #: Time, name and value of each `@signal`, until they are taken.
+        self.signals: list[tuple[int, str, int]] = []
         self._timeout_s = timeout_s
         self._unsent: list[str] = []
         self._last_lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         self._process = Process(command, folder)
         try:
-            self.attachment, self.console_chars = self._greeting()
+            self.version, self.attachment, self.console_chars = self._greeting()
         except BaseException:
             self._process.kill()
             raise
@@ -110,16 +117,25 @@ class BusModel:
     def run(self, ns: int, on_long_wait: Callable[[], None] | None = None) -> list[int]:
         """Gives the symbols. Raises LinkLostError."""
         self.tell("R", ns)
+        return self.answer(ns, on_long_wait)
+
+    def answer(self, ns: int, on_long_wait: Callable[[], None] | None) -> list[int]:
+        """Sends the commands, the last of which takes up to so long."""
         commands, self._unsent = "".join(self._unsent), []
         deadline_s = time.monotonic() + self._timeout_s
         try:
             self._process.write(commands.encode(), deadline_s)
             for line in self._lines(deadline_s, on_long_wait):
+                signals = _SIGNAL.findall(line)
+                self.signals += (
+                    (int(us) * 1000 + int(n), name.decode(), int(v)) for name, us, n, v in signals
+                )
                 if answer := parse_answer(line):
                     self._check_time(answer.now_ns, self.now_ns + ns)
                     self.now_ns, self.queued, self.pace_ps, symbols = answer
                     return symbols
-                self._keep(line)
+                if not signals:
+                    self._keep(line)
         except TimeoutError:
             self._process.kill()
             still = f"the simulation stood still for {self._timeout_s:g} s after {format_us(self.now_ns)}"
@@ -146,17 +162,19 @@ class BusModel:
             if on_long_wait:
                 on_long_wait()
 
-    def _greeting(self) -> tuple[str, int]:
+    def _greeting(self) -> tuple[int, str, int]:
         deadline_s = time.monotonic() + self._timeout_s
         try:
             while (line := self._process.read_line(deadline_s)) is not None:
                 if found := _GREETING.search(line):
-                    if int(found[1]) != VERSION:
+                    if not 1 <= int(found[1]) <= VERSION:
                         raise OpenError("the test bench has the bus model of another release; copy it anew")
-                    return found[2].decode(), int(found[3])
+                    return int(found[1]), found[2].decode(), int(found[3])
                 self._keep(line)
         except TimeoutError:
-            silent = f"no bus model spoke within {self._timeout_s:g} s; GHDL needs --unbuffered"
+            silent = (
+                f"no bus model spoke within {self._timeout_s:g} s; the simulator may hold its output back"
+            )
             raise OpenError(silent + _quoted(self._last_lines)) from None
         raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._last_lines)}")
 

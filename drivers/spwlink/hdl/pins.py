@@ -33,6 +33,7 @@ _ERRORS: dict[int, str] = {
     Symbol.PARITY_ERROR: "a parity error",
     Symbol.ESCAPE_ERROR: "an escape error",
     Symbol.CREDIT_ERROR: "a credit error",
+    Symbol.FCT_OVERFLOW: "a credit error",
 }
 #: Time for the design to take up its own rate, which is then measured.
 _SETTLING_NS = 4000

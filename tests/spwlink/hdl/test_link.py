@@ -121,7 +121,7 @@ STARTS = "print('@spw-model 1 stream 0'); input(); input(); print('@spw 0 200 0 
         ("print('no licence')", "ended before a bus model spoke. It said: no licence"),
         ("input()", "no bus model spoke within 1 s"),
         ("while True: print('chatter')", "no bus model spoke within 1 s"),
-        ("print('@spw-model 2 pins 0')", "another release"),
+        ("print('@spw-model 3 pins 0')", "another release"),
         (STARTS.replace("0 200", "100 0"), "due at 0.200 us, and ran until 100.000 us"),
     ],
 )

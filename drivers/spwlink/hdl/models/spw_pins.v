@@ -1,6 +1,7 @@
 // The tester's end of a SpaceWire link, at the data and strobe pins. Verilog-2005, for simulation only.
 // It runs in lock step with an hdl:// link over standard input and output; spwlink/hdl/model.py has the dialogue.
 // It does bits, parity, NULLs and credit. The link's state machine is the tester's.
+// For the link's own suite it only plays edges, and reports the design's.
 `timescale 1ps / 1ps
 /* verilator lint_off WIDTH */
 module spw_pins #(
@@ -18,7 +19,7 @@ module spw_pins #(
   integer commands /* verilator public */ = 32'h8000_0000, answers /* verilator public */ = 32'h8000_0001;
   localparam EOP = 256, EEP = 257, FCT = 258, ESC = 259, CODE = 512, NOTHING = -1;
   localparam QUEUE_LOW = 1024, UNKNOWN_LEVEL = 1025, GOT_NULL = 1026, GOT_FCT = 1027;
-  localparam DISCONNECT_ERROR = 1028, PARITY_ERROR = 1029, ESCAPE_ERROR = 1030, CREDIT_ERROR = 1031;
+  localparam DISCONNECT_ERROR = 1028, PARITY_ERROR = 1029, ESCAPE_ERROR = 1030, CREDIT_ERROR = 1031, FCT_OVERFLOW = 1032;
   localparam ERROR_RESET = 0, STARTED = 2, CONNECTING = 3, RUN = 4;
   localparam QUEUE_SIZE = 4096, SILENCE = 850_000;
 
@@ -28,6 +29,8 @@ module spw_pins #(
   reg [9:0] tx_bits = 0;
   reg stop = 0, tx_parity = 0, rx_parity = 0, seen_d = 0, seen_s = 0;
   reg active = 0, synchronised = 0, control = 0, escaped = 0, had_fct = 0, unknown = 0;
+  reg fct_under_way = 0, sent_fct = 0, told_fct = 0, plays_edges = 0;
+  integer bits_to_error = 0;
   integer number, word, i, told = 0, head = 0, queued = 0, credit = 0, granted = 0, tx_left = 0, rx_count = 0;
   integer state = ERROR_RESET, due_code = NOTHING, after_escape = NOTHING, held = NOTHING;
   time bit_period = 100_000, last_edge = 0, edge_before = 0, pace = 0;
@@ -50,13 +53,18 @@ module spw_pins #(
     end
   endtask
 
+  // The link may run only once an FCT has gone each way. An FCT that comes too early is told at once.
+  task tell_fct;
+    if (had_fct && !told_fct && (sent_fct || state < CONNECTING)) begin told_fct = 1; tell(GOT_FCT); end
+  endtask
+
   task load_next;
     if (after_escape != NOTHING) begin
       load(after_escape); after_escape = NOTHING;
     end else if (state == RUN && due_code != NOTHING) begin
       load(ESC); after_escape = due_code; due_code = NOTHING;
     end else if (state >= CONNECTING && granted <= 48) begin
-      load(FCT); granted = granted + 8;
+      load(FCT); granted = granted + 8; fct_under_way = 1;
     end else if (state == RUN && queued > 0 && credit > 0) begin
       load(queue[head]); head = (head + 1) % QUEUE_SIZE;
       queued = queued - 1; credit = credit - 1;
@@ -70,7 +78,7 @@ module spw_pins #(
     wait (state >= STARTED);
     tx_parity = 0; load(ESC); after_escape = FCT;
     while (state >= STARTED) begin
-      if (tx_left == 0) load_next;
+      if (tx_left == 0) begin sent_fct = sent_fct || fct_under_way; tell_fct; load_next; end
       if (tx_bits[0] == d_out) s_out = ~s_out; else d_out = ~d_out;
       tx_bits = tx_bits >> 1; tx_left = tx_left - 1;
       #(bit_period);
@@ -84,8 +92,7 @@ module spw_pins #(
   task accept_held;
     if (held == FCT) begin
       credit = credit + 8;
-      if (credit > 56) tell(CREDIT_ERROR); else if (!had_fct) tell(GOT_FCT);
-      had_fct = 1;
+      if (credit > 56) tell(FCT_OVERFLOW); else begin had_fct = 1; tell_fct; end
     end else if (held > EEP) tell(held);
     else if (held != NOTHING && granted == 0) tell(CREDIT_ERROR);
     else if (held != NOTHING) begin
@@ -109,10 +116,14 @@ module spw_pins #(
     if (!synchronised) begin
       rx_bits = {rx_bits[5:0], value};
       if (rx_bits == 7'b1110100) begin synchronised = 1; tell(GOT_NULL); end
+    end else if (bits_to_error > 0) begin
+      // Pins that fall can look like a parity error too, so it counts only if the design goes on sending.
+      bits_to_error = bits_to_error - 1;
+      if (bits_to_error == 0) tell(PARITY_ERROR);
     end else begin
       rx_parity = rx_parity ^ value; rx_count = rx_count + 1;
       if (rx_count == 2) begin
-        if (rx_parity) accept_held; else tell(PARITY_ERROR);
+        if (rx_parity) accept_held; else bits_to_error = 3;
         control = value; held = NOTHING; rx_parity = 0; rx_bits = 0;
       end else if (rx_count > 2) begin
         rx_bits[rx_count - 3] = value;
@@ -150,7 +161,8 @@ module spw_pins #(
       if (state == ERROR_RESET) begin
         queued = 0; credit = 0; granted = 0; due_code = NOTHING; held = NOTHING;
         rx_bits = 0; rx_count = 0; rx_parity = 0;
-        active = 0; synchronised = 0; escaped = 0; had_fct = 0;
+        active = 0; synchronised = 0; escaped = 0; bits_to_error = 0;
+        had_fct = 0; fct_under_way = 0; sent_fct = 0; told_fct = 0;
       end
     end
   endtask
@@ -165,11 +177,8 @@ module spw_pins #(
     else #(deadline - $time < TICK ? deadline - $time : TICK);
   end
 
-  task run_for(input [63:0] ns);
+  task finish_step;
     begin
-      deadline = $time + ns * 1000;
-      running = 1;
-      wait (stop || !running);
       $write("@spw %0d %0d %0d %0d", $time / 1000000, $time / 1000 % 1000, queued, pace);
       for (i = 0; i < told; i = i + 1) $write(" %0d", symbols[i]);
       $write("\n");
@@ -179,9 +188,38 @@ module spw_pins #(
     end
   endtask
 
+  task run_for(input [63:0] ns);
+    begin
+      deadline = $time + ns * 1000;
+      running = 1;
+      wait (stop || !running);
+      finish_step;
+    end
+  endtask
+
+  task report_level;
+    $display("@signal design %0d %0d %0d", $time / 1000000, $time / 1000 % 1000, ^{d_in, s_in} === 1'bx ? 4 : {d_in, s_in});
+  endtask
+
+  always @(d_in or s_in) if (plays_edges) report_level;
+
+  task play_edges(input integer count);
+    begin
+      if (!plays_edges) report_level;
+      plays_edges = 1;
+      while (count > 0) begin
+        i = $fscanf(commands, "%d %d", number, word);
+        if (number > 0) #(number);
+        {d_out, s_out} = word[1:0];
+        count = count - 1;
+      end
+      finish_step;
+    end
+  endtask
+
   initial begin
     #1;  // A change at time 0 wakes nothing in Verilator 5.006.
-    $display("@spw-model 1 pins %0d", CONSOLE_CHARS);
+    $display("@spw-model 2 pins %0d", CONSOLE_CHARS);
     $fflush(answers);
     while ($fscanf(commands, " %c %d", letter, number) == 2)
       case (letter)
@@ -201,6 +239,7 @@ module spw_pins #(
         "C": due_code = number;
         "B": bit_period = number;
         "S": enter(number);
+        "E": play_edges(number);
         default: run_for(number);
       endcase
     $finish;

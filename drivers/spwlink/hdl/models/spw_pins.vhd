@@ -1,6 +1,7 @@
 -- The tester's end of a SpaceWire link, at the data and strobe pins. VHDL-93 or later, for simulation only.
 -- It runs in lock step with an hdl:// link over standard input and output; spwlink/hdl/model.py has the dialogue.
 -- It does bits, parity, NULLs and credit. The link's state machine is the tester's.
+-- For the link's own suite it only plays edges, and reports the design's.
 library ieee;
 use ieee.std_logic_1164.all;
 use std.textio.all;
@@ -29,6 +30,7 @@ architecture model of spw_pins is
   constant PARITY_ERROR : natural := 1029;
   constant ESCAPE_ERROR : natural := 1030;
   constant CREDIT_ERROR : natural := 1031;
+  constant FCT_OVERFLOW : natural := 1032;
   constant NOTHING : integer := -1;
   constant QUEUE_SIZE : natural := 4096;
   constant SILENCE : time := 850 ns;
@@ -50,7 +52,19 @@ begin
     variable tx_bits, tx_left, tx_parity : natural := 0;
     variable rx_bits, rx_count, rx_parity, rx_weight : natural := 0;
     variable active, synchronised, control, escaped, had_fct, unknown : boolean := false;
+    variable fct_under_way, sent_fct, told_fct : boolean := false;
+    variable bits_to_error : natural := 0;
+    variable reported_level : integer := NOTHING;
     variable held : integer := NOTHING;
+
+    -- VHDL-93 cannot flush, and some simulators hold their output back. Closing a file does flush it.
+    procedure say(text_line : inout line) is
+      file pipe : text;
+      variable status : file_open_status;
+    begin
+      file_open(status, pipe, "/dev/stdout", append_mode);
+      if status = open_ok then writeline(pipe, text_line); file_close(pipe); else writeline(output, text_line); end if;
+    end;
 
     procedure tell(symbol : natural) is
     begin
@@ -75,14 +89,21 @@ begin
       end loop;
     end;
 
+    -- The link may run only once an FCT has gone each way. An FCT that comes too early is told at once.
+    procedure tell_fct is
+    begin
+      if had_fct and not told_fct and (sent_fct or state < connecting) then told_fct := true; tell(GOT_FCT); end if;
+    end;
+
     procedure load_next is
     begin
+      sent_fct := sent_fct or fct_under_way; tell_fct;
       if after_escape /= NOTHING then
         load(after_escape); after_escape := NOTHING;
       elsif state = run and due_code /= NOTHING then
         load(ESC); after_escape := due_code; due_code := NOTHING;
       elsif state >= connecting and granted <= 48 then
-        load(FCT); granted := granted + 8;
+        load(FCT); granted := granted + 8; fct_under_way := true;
       elsif state = run and queued > 0 and credit > 0 then
         load(queue(head)); head := (head + 1) mod QUEUE_SIZE;
         queued := queued - 1; credit := credit - 1;
@@ -108,8 +129,7 @@ begin
     begin
       if held = FCT then
         credit := credit + 8;
-        if credit > 56 then tell(CREDIT_ERROR); elsif not had_fct then tell(GOT_FCT); end if;
-        had_fct := true;
+        if credit > 56 then tell(FCT_OVERFLOW); else had_fct := true; tell_fct; end if;
       elsif held > EEP then
         tell(held);
       elsif held /= NOTHING and granted = 0 then
@@ -137,10 +157,15 @@ begin
         rx_bits := (rx_bits * 2 + value) mod 128;
         if rx_bits = 2#1110100# then synchronised := true; tell(GOT_NULL); end if;
         return;
+      elsif bits_to_error > 0 then
+        -- Pins that fall can look like a parity error too, so it counts only if the design goes on sending.
+        bits_to_error := bits_to_error - 1;
+        if bits_to_error = 0 then tell(PARITY_ERROR); end if;
+        return;
       end if;
       rx_parity := rx_parity + value; rx_count := rx_count + 1;
       if rx_count = 2 then
-        if rx_parity mod 2 = 1 then accept_held; else tell(PARITY_ERROR); end if;
+        if rx_parity mod 2 = 1 then accept_held; else bits_to_error := 3; end if;
         control := value = 1; held := NOTHING; rx_parity := 0; rx_bits := 0; rx_weight := 1;
       elsif rx_count > 2 then
         rx_bits := rx_bits + value * rx_weight; rx_weight := rx_weight * 2;
@@ -174,10 +199,49 @@ begin
         s := '0'; d := '0'; s_out <= '0' after 100 ns; d_out <= '0' after 200 ns;
         queued := 0; credit := 0; granted := 0; due_code := NOTHING; held := NOTHING;
         rx_bits := 0; rx_count := 0; rx_parity := 0;
-        active := false; synchronised := false; escaped := false; had_fct := false;
+        active := false; synchronised := false; escaped := false; bits_to_error := 0;
+        had_fct := false; fct_under_way := false; sent_fct := false; told_fct := false;
       elsif state = started then
         tx_parity := 0; load(ESC); after_escape := FCT; next_bit := now;
       end if;
+    end;
+
+    impure function time_now return string is
+    begin
+      return integer'image(now / 1 us) & " " & integer'image((now - now / 1 us * 1 us) / 1 ns);
+    end;
+
+    procedure finish_step is
+    begin
+      write(answer, "@spw " & time_now & " " & integer'image(queued) & " " & integer'image(pace / 1 ps));
+      if symbols /= null then write(answer, symbols.all); deallocate(symbols); end if;
+      say(answer);
+    end;
+
+    procedure report_edges(deadline : time) is
+      variable level : natural;
+    begin
+      loop
+        level := 2 * boolean'pos(to_x01(d_in) = '1') + boolean'pos(to_x01(s_in) = '1');
+        if is_x(d_in) or is_x(s_in) then level := 4; end if;
+        if level /= reported_level then
+          write(answer, "@signal design " & time_now & " " & integer'image(level) & " "); reported_level := level;
+        end if;
+        exit when now >= deadline;
+        wait on d_in, s_in for deadline - now;
+      end loop;
+    end;
+
+    procedure play_edges(count : natural) is
+      constant LEVELS : std_logic_vector(0 to 1) := "01";
+      variable delay_ps, level : natural;
+    begin
+      for i in 1 to count loop
+        read(command, delay_ps); read(command, level);
+        report_edges(now + delay_ps * 1 ps);
+        d_out <= LEVELS(level / 2); s_out <= LEVELS(level mod 2);
+      end loop;
+      finish_step;
     end;
 
     procedure run_until(deadline : time) is
@@ -196,14 +260,11 @@ begin
         watch_pins;
         if active and now >= last_edge + SILENCE then active := false; tell(DISCONNECT_ERROR); end if;
       end loop;
-      write(answer, "@spw " & integer'image(now / 1 us) & " " & integer'image((now - now / 1 us * 1 us) / 1 ns));
-      write(answer, " " & integer'image(queued) & " " & integer'image(pace / 1 ps));
-      if symbols /= null then write(answer, symbols.all); deallocate(symbols); end if;
-      writeline(output, answer);
+      finish_step;
     end;
   begin
-    write(answer, "@spw-model 1 pins " & integer'image(console_chars));
-    writeline(output, answer);
+    write(answer, "@spw-model 2 pins " & integer'image(console_chars));
+    say(answer);
     while not endfile(input) loop
       readline(input, command); read(command, letter); read(command, number);
       case letter is
@@ -220,6 +281,7 @@ begin
         when 'C' => due_code := number;
         when 'B' => bit_period := number * 1 ps;
         when 'S' => enter(link_state'val(number));
+        when 'E' => play_edges(number);
         when others => run_until(now + number * 1 ns);
       end case;
     end loop;

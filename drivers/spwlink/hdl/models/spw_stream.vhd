@@ -38,6 +38,15 @@ begin
     variable head, queued, pressure, random, out_paused, in_paused : natural := 0;
     variable last_edge, pace : time := 0 ns;
 
+    -- VHDL-93 cannot flush, and some simulators hold their output back. Closing a file does flush it.
+    procedure say(text_line : inout line) is
+      file pipe : text;
+      variable status : file_open_status;
+    begin
+      file_open(status, pipe, "/dev/stdout", append_mode);
+      if status = open_ok then writeline(pipe, text_line); file_close(pipe); else writeline(output, text_line); end if;
+    end;
+
     procedure tell(symbol : natural) is
     begin
       write(symbols, ' ');
@@ -94,11 +103,11 @@ begin
       write(answer, "@spw " & integer'image(now / 1 us) & " " & integer'image((now - now / 1 us * 1 us) / 1 ns));
       write(answer, " " & integer'image(queued) & " " & integer'image(pace / 1 ps));
       if symbols /= null then write(answer, symbols.all); deallocate(symbols); end if;
-      writeline(output, answer);
+      say(answer);
     end;
   begin
     write(answer, "@spw-model 1 stream " & integer'image(console_chars));
-    writeline(output, answer);
+    say(answer);
     while not endfile(input) loop
       readline(input, command); read(command, letter); read(command, number);
       case letter is
