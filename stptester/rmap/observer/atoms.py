@@ -116,7 +116,7 @@ _OF_AN_ANSWER = {
     "short_data": Atom("a well-formed reply with status 0 has less data than was asked for, or ends in EEP"),
     "excused_short": Atom(
         "it does so outside scratch, or beyond `max_read`",
-        warning="The target answered with status 0 and less data than was asked for. Outside scratch or"
+        warning="The target answered with status 0 and fewer bytes than asked for. Outside scratch or"
         " beyond max_read that is allowed (clause 5.4.2.12b), but an initiator must check the length.",
     ),
     "other_target": Atom(

@@ -193,3 +193,13 @@ def test_a_clocks_step_is_found_in_its_times(cli, tick_ms, digits):
 
 def test_round_times_alone_do_not_excuse_a_late_reply(cli):
     assert judged(cli, as_pcap(exchanges(0, 1000, 2000, delay_ms=50)), RMAP).verdict == "fail"
+
+
+def test_a_short_read_outside_scratch_gets_a_note(cli):
+    done = cli("replay", judged(cli, (FIELD / "reads-return-a-quarter.log").read_bytes(), RMAP).trace)
+    assert done.code == PASS
+    assert re.search("(?m)^NOTE .*fewer bytes", done.out)
+
+
+def test_a_reply_that_ends_after_its_header_fails(cli):
+    assert judged(cli, (FIELD / "replies-end-after-header.log").read_bytes(), RMAP).failed == {"reply-format"}
