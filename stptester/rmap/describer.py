@@ -102,6 +102,7 @@ class Describer:
         {
             "set-up": "saves the scratch memory",
             "register": "the scenario's own address",
+            "swallowed": "its reply may be inside that one",
             "read_back": "its memory is read back",
             "not_kept": "the data that was read back differs",
             "spoiled": "a disturbance spoils the exchange",

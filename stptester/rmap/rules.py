@@ -176,7 +176,9 @@ KNOCK_ONS = (
     KnockOn(("reply-once",), ("recover",), "status_0 & as_expected"),
     # A reply that has no end comes late, and takes the next one for its data.
     KnockOn(("reply-format",), packets="malformed & fitting_status"),
-    KnockOn(("reply-format",), packets="reply_due & !answer & !probe"),
+    KnockOn(("reply-format",), packets="swallowed"),
+    # The status of a reply whose header cannot be read may be the one that is allowed.
+    KnockOn(("reply-format",), ("packet-type",), "malformed & !reply"),
     # A target that cannot send along a reply path cannot send a refusal there either.
     KnockOn(("reply-once",), packets="reply_address & reply_due & !answer & !probe"),
     # A reply with a wrong id may be credited to another command, which leaves its own unanswered.

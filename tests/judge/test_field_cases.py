@@ -86,7 +86,7 @@ OTHER = b"\x04"
         ([read(100, 5, OTHER), data(101, 6)], RMAP, "fail reply-format"),
         # An answer stamped before its packet.
         ([data(99.9, 1), read(100, 1), data(199.9, 1), read(200, 1)], RMAP, "pass"),
-        ([data(90, 5), read(100, 5)], RMAP, "fail reply-format"),
+        ([data(90, 5), read(100, 5)], RMAP, "fail reply-format reply-once"),
         ([read(100, 5), data(101, 5), data(102, 5), read(102.1, 5), data(103, 5)], RMAP, "fail reply-once"),
         # Disturbances.
         ([read(100, 5), cut(data(101, 5))], RMAP, "inconclusive"),

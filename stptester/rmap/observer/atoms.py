@@ -17,6 +17,7 @@ _STEPS = {
     "junk": Atom("it is no RMAP reply, and came while the target owed silence"),
     "read_back": Atom("a later read shows the memory that this command named", noun="read of its memory"),
     "changed": Atom("it shows that an RMW changed memory, which one with no `rmw_formula` need not do"),
+    "swallowed": Atom("a damaged reply to an earlier command came late, and may hold this one's reply"),
     "returned": Atom("that later read is the command itself, and this is the data in its reply"),
     "restart": Atom("the tester restarts the link"),
     "link_down": Atom("the link stopped"),

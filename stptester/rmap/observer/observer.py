@@ -1,6 +1,7 @@
 """Traffic into states. It needs no stimulus of ours, so it judges any initiator's traffic alike."""
 
 from collections import deque
+from itertools import takewhile
 
 from stptester.records import Measured, Record, Start
 from stptester.rmap.observer.answers import Answer, match
@@ -226,7 +227,16 @@ class Observer:
         measured = Measured("reply time", record.t - transaction.sent_ns, 0, limit_ns) if timed else None
         note = "; ".join(filter(None, facts.values()))
         transaction.label(record, "tester", "rcv", *facts, note=note, measured=measured)
-        return self._conclude(transaction, answer, record.t) if first else []
+        states = self._swallowed_by(transaction, record.t) if facts.keys() & {"malformed", "leaks"} else []
+        return states + self._conclude(transaction, answer, record.t) if first else states
+
+    def _swallowed_by(self, earlier: Transaction, t: int) -> list[Record]:
+        later = takewhile(lambda each: each is not earlier, reversed(self.recent))
+        return [
+            each.label(Record("state", t), "swallowed")
+            for each in later
+            if each.reply_due and not each.answered
+        ]
 
     def _conclude(self, transaction: Transaction, answer: Answer, t: int) -> list[Record]:
         decoded, on_time = answer.decoded, transaction in self._waiting

@@ -12,6 +12,7 @@ from stptester.rmap.wire.codec import (
 )
 from stptester.rmap.wire.packet import (
     COMMAND_TYPE,
+    REPLY_TYPE,
     RMW_LENGTHS,
     STATUS_WORDS,
     Operation,
@@ -31,6 +32,7 @@ _OF_A_COMMAND = {
     Fault.EEP: ("5.3.1.16a", "5.4.1.14a", "5.5.1.17a"),
 }
 _OF_A_REPLY = {
+    Fault.SHORT_HEADER: ("5.3.2.1a", "5.4.2.2a", "5.5.2.2a"),
     Fault.PROTOCOL: ("5.3.2.4a", "5.4.2.5a", "5.5.2.5a"),
     Fault.HEADER_CRC: ("5.3.2.9a", "5.4.2.11a", "5.5.2.11a"),
     Fault.PACKET_TYPE: ("5.3.2.5b", "5.4.2.6b", "5.5.2.6b"),
@@ -49,6 +51,9 @@ def command_breaches(decoded: DecodedCommand, raw: bytes) -> Iterator[str]:
     if instruction is None or Fault.PROTOCOL in decoded.faults:
         return
     column = _COLUMN[operation_of(instruction)]
+    if command is None and instruction >> 6 == REPLY_TYPE:
+        yield _OF_A_REPLY[Fault.SHORT_HEADER][column]
+        return
     if command and Fault.HEADER_CRC not in decoded.faults:
         if command.packet_type != COMMAND_TYPE:
             yield _OF_A_COMMAND[Fault.PACKET_TYPE][column]

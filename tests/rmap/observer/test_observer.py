@@ -183,8 +183,8 @@ def test_a_reply_that_runs_into_the_next_is_told_so(link):
     link.command("read", fields={"key": 1})
     refusal = encode_reply(Reply(0x67, 0x0C, 3, 0xFE, 2))[:-1]
     link.command("write")
-    (state,) = link.put("in", refusal + encode_reply(Reply(0x67, 0x2C, 0, 0xFE, 3)))
-    assert state.packet == 2
+    state, next_one = link.put("in", refusal + encode_reply(Reply(0x67, 0x2C, 0, 0xFE, 3)))
+    assert (state.packet, next_one.packet, "swallowed" in next_one.atoms) == (2, 3, True)
     assert "runs into the next reply: 67 01 0c 03" in state.note
 
 

@@ -57,7 +57,7 @@ def bad_packets():
                     | fields
                 )
             )
-            yield from (reply, reply + b"\1", reply[:-1] + b"\1")
+            yield from (reply, reply[:5], reply + b"\1", reply[:-1] + b"\1")
 
 
 @pytest.mark.needs("tshark")
