@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from stptester.bench.checks import common_checks
 from stptester.bench.clauses import read_standard
 from stptester.rmap.rules import RULES
 from stptester.rmap.suite import Rmap
+from stptester.session.selftest import try_defects, unbroken_clauses
 from tests.rmap.rigs import Witness, bench_text, plug_in
 
 CLAUSES = {each.id: each for each in read_standard("rmap").clauses}
@@ -42,6 +44,13 @@ def test_each_clause_that_the_code_cites_is_in_the_file():
     spelt_out = {each.replace("x", kind) for each in cited for kind in "345"}
     assert len(cited) > 80
     assert spelt_out - {name.removeprefix("50-51C ") for name in CLAUSES} == set()
+
+
+def test_the_self_test_names_the_requirements_that_no_defect_broke():
+    with ThreadPoolExecutor(1) as pool:
+        outcomes = list(try_defects(pool, Rmap, ["drops-surplus-write"]))
+    tested = {name for name, clause in CLAUSES.items() if clause.checks}
+    assert tested - set(unbroken_clauses(Rmap, outcomes)) == {"5.3.3.6.12a"}
 
 
 @pytest.mark.parametrize(
