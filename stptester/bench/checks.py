@@ -11,7 +11,7 @@ from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
 from stptester.logic.parser import parse, require_known
 from stptester.protocol import SuiteType, suite_named
-from stptester.records import Check, Over
+from stptester.records import Check, Over, Start
 from stptester.settings import Place
 
 #: For a check that names no rule. The judge keeps probes out of a check only if it has some rule.
@@ -71,6 +71,14 @@ def _timings(protocol: str) -> list[str]:
 
 def _on_one_line(check: Check) -> Check:
     return replace(check, formula=" ".join(check.formula.split()))
+
+
+def may_have_own_windows(start: Start) -> bool:
+    """Whether a check may speak of a span of time that the protocol's observer does not know of."""
+    common = {check.formula for check in common_checks(start.protocol).values()}
+    own = [check.formula for check in start.scenario.checks if check.formula not in common] if start.scenario else []
+    # Python code makes its checks later, and has `false` in their place until then.
+    return any(part.window or part.text == formula == "false" for formula in own for part in parse(formula).subformulas)
 
 
 def with_invariants(checks: Sequence[Check], protocol: SuiteType) -> tuple[Check, ...]:

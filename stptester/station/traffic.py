@@ -30,6 +30,7 @@ _EMPTIED_EVERY_NS = 2 * MILLISECOND
 _IDLE_NS = 300_000
 _LABELLED_BETWEEN_LOOKS = 4
 _MOST_BETWEEN_LOOKS = 64
+_LOOKS_WHILE_SETTLING = 8
 
 
 class Observer(Protocol):
@@ -77,6 +78,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._idle_ns = 0
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = 0
+        self._tolerance_ns = max(recording.start.bench.timings().tolerance_ns, 1) if recording.start.bench else 1
         self._slice_ns = _slice_ns(station.link)
         self._held_back_ns = station.link.held_back_ns
         self._messages_noted = 0
@@ -174,8 +176,8 @@ class Traffic(ABC, Generic[AnyObserver]):
     def settle(self) -> None:
         """Waits until every open packet's deadlines have passed."""
         while (left_ns := self.observer.deadline_ns() + self._stalled_ns - self.now_ns()) >= 0:
-            # On real time it pays to look again soon: a status brings the deadline forward.
-            self.wait(left_ns + 1 if self.station.link.virtual else min(left_ns + 1, 20 * MILLISECOND))
+            # An answer brings the deadline forward, so it pays to look again before it.
+            self.wait(min(left_ns + 1, max(left_ns // _LOOKS_WHILE_SETTLING, self._tolerance_ns)))
 
     def _serve_until(self, unstalled_deadline_ns: int, done: Callable[[], object]) -> bool:
         station = self.station

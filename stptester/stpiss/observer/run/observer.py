@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from stptester.bench.checks import may_have_own_windows
 from stptester.records import Record, Start
 from stptester.stpiss.node.console import (
     SIMULATED_BANNER,
@@ -47,13 +48,15 @@ class RunObserver(Observer):
         self.requests = _BY_DRIVER.get(context.driven_by, FromDevice)(context, ordering, self._to_device)
         self._dialogue = ConsoleDialogue(context, ordering, self._to_device, self.requests)
         self._codes = Codes(context)
+        self._has_own_windows = may_have_own_windows(start)
 
     @property
     def held(self) -> bool:
         return self._context.transmitter.held
 
     def deadline_ns(self) -> int:
-        return max(self.stimuli.deadline_ns(), self.requests.deadline_ns(), self._codes.deadline_ns())
+        stimuli_ns = self.stimuli.deadline_ns(whole_windows=self._has_own_windows)
+        return max(stimuli_ns, self.requests.deadline_ns(), self._codes.deadline_ns())
 
     def _sent(self, record: Record, data: bytes, decoded: Decoded) -> None:
         self._context.delays.sent(record.t, len(data))

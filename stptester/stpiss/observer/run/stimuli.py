@@ -69,6 +69,9 @@ class StimulusIndex:
         self._by_bytes: dict[bytes, PacketHistory] = {}
         #: The faulty messages to which a delivery with any content may still be credited.
         self._faulty_messages: list[Stimulus] = []
+        #: The number of the newest packet of each kind that was delivered, and when the last delivery came.
+        self._newest_delivered: dict[Kind, int] = {}
+        self._last_delivery_ns = 0
 
     def __iter__(self) -> Iterator[Stimulus]:
         return iter(self._stimuli)
@@ -155,15 +158,33 @@ class StimulusIndex:
             if not each.is_faulty_message and each.packet.kind is stimulus.packet.kind
         )
 
-    def deadline_ns(self) -> int:
-        return max((self.closes_ns(stimulus) for stimulus in self._stimuli), default=0)
+    def note_delivery(self, stimulus: Stimulus, t: int) -> None:
+        stimulus.delivered = True
+        if stimulus.status is Status.CORRECT:
+            kind = stimulus.packet.kind
+            self._newest_delivered[kind] = max(self._newest_delivered.get(kind, 0), stimulus.number)
+        if "probe" not in stimulus.atoms:
+            self._last_delivery_ns = t
 
-    def closes_ns(self, stimulus: Stimulus) -> int:
+    def deadline_ns(self, *, whole_windows: bool) -> int:
+        closing = (self.closes_ns(each, whole_windows or self._may_be_printed(each)) for each in self._stimuli)
+        # A second delivery would come close behind the first, however late the console is.
+        return max([*closing, self._last_delivery_ns and self._last_delivery_ns + self._windows.grace_ns])
+
+    def _may_be_printed(self, stimulus: Stimulus) -> bool:
+        """Packets of one kind reach the application in order, so a later one shows that this one was dropped."""
+        if stimulus.awaits_delivery or self._context.driven_by == "echo":
+            return True
+        kinds = self._newest_delivered if stimulus.packet.kind is Kind.ACK else [stimulus.packet.kind]
+        overtaken = any(self._newest_delivered.get(kind, 0) > stimulus.number for kind in kinds)
+        return not (stimulus.delivered or overtaken)
+
+    def closes_ns(self, stimulus: Stimulus, on_console: bool = True) -> int:
         if "probe" in stimulus.atoms:
             return 0
         began_ns = max(stimulus.sent_ns, self._context.transmitter.released_ns if stimulus.held else 0)
         watch_ns = self._windows.quiet_ns
-        if self._context.has_console or self._context.driven_by == "echo":
+        if on_console and (self._context.has_console or self._context.driven_by == "echo"):
             spared_ns = 0 if stimulus.awaits_delivery else self._context.delays.console_ns
             watch_ns = max(watch_ns, self._windows.console_within_ns - spared_ns)
         owed = stimulus.awaits_ack or (stimulus.awaits_delivery and self._context.has_console)

@@ -107,7 +107,7 @@ class ToDevice:
             atoms.append("surplus")
         elif self.stimuli.is_ambiguous(stimulus, record.t):
             atoms.append("ambiguous")
-        stimulus.delivered = True
+        self.stimuli.note_delivery(stimulus, record.t)
         if stimulus.served:
             self._context.backlog.served(record.t, stimulus.turn)
         compared = (
