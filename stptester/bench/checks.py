@@ -75,10 +75,10 @@ def _on_one_line(check: Check) -> Check:
 
 def may_have_own_windows(start: Start) -> bool:
     """Whether a check may speak of a span of time that the protocol's observer does not know of."""
-    common = {check.formula for check in common_checks(start.protocol).values()}
-    own = [check.formula for check in start.scenario.checks if check.formula not in common] if start.scenario else []
+    stated = {check.formula for check in start.scenario.checks} if start.scenario else set()
+    own = stated - {check.formula for check in common_checks(start.protocol).values()}
     # Python code makes its checks later, and has `false` in their place until then.
-    return any(part.window or part.text == formula == "false" for formula in own for part in parse(formula).subformulas)
+    return "false" in own or any(part.window for formula in own for part in parse(formula).subformulas)
 
 
 def with_invariants(checks: Sequence[Check], protocol: SuiteType) -> tuple[Check, ...]:

@@ -77,6 +77,8 @@ class _Checks:
         if formula is None:
             # A hand-written claim may count steps, which partial-order reduction reorders.
             return self._check("never", _unreduced(mode), name)
+        if self._generated.has_exclusive_channels:
+            mode = _unreduced(mode)  # Or pan refuses a claim that looks at such a channel.
         return self._check("ltl", mode, name, formula)
 
     def _check(self, kind: Kind, mode: Mode, name: str | None = None, formula: str | None = None) -> Result:

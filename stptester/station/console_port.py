@@ -1,6 +1,7 @@
 """A device's console through pyserial. Trouble with the port is an OSError."""
 
 import re
+import socket
 import time
 from contextlib import suppress
 from typing import Any
@@ -26,7 +27,12 @@ class ConsolePort:
         except ValueError as error:
             raise InputError(f"the console '{url}': {error}") from error
         enlarge_buffer(self._port)
-        self._byte_s = 0 if url.lower().startswith("socket:") else UART_BITS_PER_BYTE / baud
+        self._byte_s = UART_BITS_PER_BYTE / baud
+        if url.lower().startswith("socket:"):
+            self._byte_s = 0
+            # pyserial leaves Nagle's algorithm on, which holds a second write back for some 40 ms.
+            with socket.fromfd(self._port.fileno(), socket.AF_INET, socket.SOCK_STREAM) as same:
+                same.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._unsent = bytearray()
         self._drained_at = 0.0
 

@@ -78,7 +78,9 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._idle_ns = 0
         self._restarting = False
         self._stalled_ns = self._stall_ended_ns = 0
-        self._tolerance_ns = max(recording.start.bench.timings().tolerance_ns, 1) if recording.start.bench else 1
+        self._tolerance_ns = (
+            max(recording.start.bench.timings().tolerance_ns, 1) if recording.start.bench else 1
+        )
         self._slice_ns = _slice_ns(station.link)
         self._held_back_ns = station.link.held_back_ns
         self._messages_noted = 0

@@ -44,6 +44,8 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
     allow: tuple[Permission, ...] = ()
     safe_commands: tuple[Hex, ...] = ()
     message_prefix: Hex = Hex()
+    #: None if the bench file does not say.
+    other_addresses: tuple[Number, ...] | None = None
     foreign_address: Number = 0xFD
     foreign_protocol: Number = 0xF0
     #: Whether no two of the device's own packets have the same payload, so that the same bytes are a resend.
@@ -55,7 +57,7 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
             if tested in self.background_applications:
                 which = "the" if tested == self.application else "an"
                 raise ValueError(f"background_applications holds {tested}, {which} application under test")
-        if self.foreign_address == self.address:
+        if self.foreign_address in (self.address, *(self.other_addresses or ())):
             raise ValueError("foreign_address is the device's own address")
         for name in USUAL_PRIORITY:
             if (count := self.priority.count(name)) != 1:

@@ -98,3 +98,15 @@ def test_no_deadlock_does_not_claim_that_no_process_waits(tmp_path):
         active proctype sender() { credit > 0 -> credit-- }"""
     found = check(tmp_path, model)["deadlock"]
     assert (found.verdict, "never all stand still" in found.formula) == ("pass", True)
+
+
+def test_a_claim_on_an_exclusive_channel_is_judged(tmp_path):
+    found = check(
+        tmp_path,
+        """chan c = [2] of { byte };
+        active proctype S() { xs c; c ! 1; c ! 2 }
+        active proctype R() { xr c; c ? _; c ? _ }
+        ltl never_full { [] (len(c) < 2) }
+        ltl bounded { [] (len(c) < 3) }""",
+    )
+    assert (verdicts(found)["never_full"], verdicts(found)["bounded"]) == ("fail", "pass")

@@ -22,7 +22,7 @@ typedef uint32_t U32;
 static struct {
     int leaks, double_frees, misuses;
     int model, bricks, host, port, unplugged, cut, stuck, parity_error, incoming_mbit_s, rate_mbit_s, distribution;
-    int hold_ms, master, misrouted, counter, channel_0_opens;
+    int hold_ms, master, misrouted, counter, channel_0_opens, external_codes, old_fpga;
 } *board;
 
 enum { ROUTER_MK2S = 7, MK2 = 9, ANALYSER = 10, PCIE = 11, PCIE_MK2 = 38, FIRST_ID = 0x10001, FAILURE = -256 };
@@ -83,7 +83,7 @@ typedef struct operation { struct operation *next; int transmits, mask, status, 
 
 static struct { int open, queued; body *first, *last; operation *receive, *transmits; } channels[3];
 static struct { int started, running, interface, identify, events, errors; } links[3];
-static int interface_mode, identify_source = 1, external_codes, wire = -1, wire_broke;
+static int interface_mode, identify_source = 1, wire = -1, wire_broke;
 /* Each port's routing register, as changed since power-on, and the host ports' interface mode. */
 static int routes[16], host_interface[3];
 static double configured_ms = -1e9;
@@ -226,7 +226,7 @@ static void start_links(void) {
 static int transmit(int channel, body *out) {
     if (out->type == TIME_CODE) {
         if (channel != 0) return !misuse("a time-code was sent on a data channel");
-        if (!count_code(external_codes ? out->value : (board->counter + 1) % 64)) return 1;
+        if (!count_code(board->external_codes ? out->value : (board->counter + 1) % 64)) return 1;
         if (board->port && links[1].running && board->distribution & 2) frame_out(0x30, (U8[]){board->counter, 0}, 2);
         return 1;
     }
@@ -438,9 +438,11 @@ int CFG_getTransmitSignallingRate(U32 device, U8 link, U32 *mbit_s) CONFIGURE(li
 int CFG_enableIdentifySource(U32 device) CONFIGURE(1, identify_source = 1)
 int CFG_disableIdentifySource(U32 device) CONFIGURE(1, identify_source = 0)
 int CFG_enableIdentifySourceOnPort(U32 device, U8 link) CONFIGURE(link, links[link].identify = 1)
-int CFG_enableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, links[link].events = 1)
-int CFG_disableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, links[link].events = 0)
-int CFG_enableExternalTimeCodeSelection(U32 device) CONFIGURE(1, external_codes = 1)
+int CFG_enableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, if (board->old_fpga) return -258; links[link].events = 1)
+int CFG_disableStateChangeEventsOnPort(U32 device, U8 link) CONFIGURE(link, if (board->old_fpga) return -258; links[link].events = 0)
+int CFG_enableExternalTimeCodeSelection(U32 device) CONFIGURE(1, board->external_codes = 1)
+int CFG_disableExternalTimeCodeSelection(U32 device) CONFIGURE(1, board->external_codes = 0)
+int CFG_getExternalTimeCodeSelectionEnabled(U32 device, int *enabled) CONFIGURE(1, *enabled = board->external_codes)
 int CFG_getTimeCodeDistributionPorts(U32 device, U32 *mask) CONFIGURE(1, *mask = board->distribution)
 int CFG_setTimeCodeDistributionPorts(U32 device, U32 mask) CONFIGURE(1, if (!mask) return FAILURE; board->distribution = mask)
 int CFG_clearPortErrors(U32 device, U8 link) CONFIGURE(link, links[link].errors = 0)

@@ -23,7 +23,7 @@ DISTRIBUTION_AT_POWER_ON = 0b11110
 
 _SETTINGS = (
     "model bricks host port unplugged cut stuck parity_error incoming_mbit_s rate_mbit_s distribution"
-    " hold_ms master misrouted counter channel_0_opens"
+    " hold_ms master misrouted counter channel_0_opens external_codes old_fpga"
 )
 
 

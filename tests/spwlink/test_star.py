@@ -184,7 +184,16 @@ def test_time_codes_leave_by_their_own_link_until_it_closes(brick, ends):
     assert brick.board.distribution == 0b1100
     one.close()
     two.close()
-    assert brick.board.distribution == DISTRIBUTION_AT_POWER_ON
+    assert (brick.board.distribution, brick.board.external_codes) == (DISTRIBUTION_AT_POWER_ON, 0)
+
+
+def test_firmware_with_no_state_events_costs_only_the_time_codes(brick):
+    brick.board.old_fpga = 1
+    with open_link(brick.url) as one, open_link(brick.url + "&link=2") as two:
+        with pytest.raises(UnsupportedError, match="-258: the adapter's FPGA is too old"):
+            one.expect_time_codes()
+        one.send(Packet(b"x"))
+        assert take(two) == [Packet(b"x")]
 
 
 @pytest.mark.parametrize(("incoming", "byte_ns"), [(200, 100), (20, 500), (0, 100)])

@@ -56,3 +56,12 @@ def test_a_port_that_has_a_buffer_size_gets_a_large_one(monkeypatch):
     ConsolePort("COM3", 115200)
     assert [call[0] for call in port.method_calls] == ["open", "set_buffer_size"]
     assert port.set_buffer_size.call_args.kwargs["rx_size"] == 1 << 20
+
+
+def test_a_socket_sends_each_write_at_once():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        console = ConsolePort(f"socket://127.0.0.1:{server.getsockname()[1]}", 115200)
+        try:
+            assert console._port._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        finally:
+            console.close()

@@ -1,5 +1,7 @@
 """A bad device fails, whatever the bench's settings could excuse."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.bench.rigs import RIG, Tapped, plug_in
@@ -51,3 +53,18 @@ def test_the_closing_probe_is_owed_its_answer_straight_after_a_fault(tmp_path, v
         'steps = [{ send = "general", fault = "eep" }]\ncheck = [{ like = "faulty-not-acked" }]'
     )
     assert outcome_of("", str(scenario), defect=defect, view=view).failed == failed
+
+
+def test_a_check_with_a_window_of_its_own_is_watched_for_the_consoles_whole_delay(run):
+    Path("mine.toml").write_text(
+        'steps = [{ send = "general" }]\ncheck = [{ formula = "AG(snd -> AG[<=console_within] !surplus)" }]'
+    )
+    assert run("mine.toml", "--link", "sim://?observe=console").code == 0
+
+
+def test_a_scenario_with_nothing_open_does_not_wait_for_the_console(run):
+    lasted = {
+        each["id"]: each["duration_ns"] / 1e6
+        for each in run("receive/ack/general", "send/request/general-guaranteed").report["scenarios"]
+    }
+    assert all(90 <= ms < 200 for ms in lasted.values()), lasted

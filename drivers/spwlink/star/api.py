@@ -38,6 +38,23 @@ class StarError(Exception):
     """The library is missing, or a call failed."""
 
 
+class FeatureMissingError(StarError):
+    """The adapter, or its present FPGA image, cannot do what a configuration call asks."""
+
+
+_MISSING_FEATURES = {
+    -257: "this kind of adapter cannot do that",
+    -258: "the adapter's FPGA is too old for that; update it with STAR-System's tools",
+}
+_FAILURES = {
+    -256: "the call failed",
+    -259: "the library cannot read the adapter's description",
+    -260: "the adapter cannot send time-codes on those ports",
+    **dict.fromkeys((-264, -265, -266, -268, -269, -271, -272), "the adapter has no such link or port"),
+    **dict.fromkeys((-280, -311, -313), "the adapter cannot make that rate"),
+}
+
+
 class StreamItem(Structure):
     """Only the start of the vendor's structure; the rest is private."""
 
@@ -113,7 +130,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "CFG_setTimeCodeDistributionPorts": (c_int, *_DEVICE, c_uint32),
     "CFG_getTimeCodeValue": (c_int, *_DEVICE, POINTER(c_uint8)),
     "CFG_disableTimeCodeMaster": (c_int, *_DEVICE),
+    "CFG_getExternalTimeCodeSelectionEnabled": (c_int, *_DEVICE, POINTER(c_int)),
     "CFG_enableExternalTimeCodeSelection": (c_int, *_DEVICE),
+    "CFG_disableExternalTimeCodeSelection": (c_int, *_DEVICE),
 }
 
 
@@ -142,8 +161,14 @@ class StarApi:
 
     def configure(self, name: str, *arguments: object) -> None:
         """A configuration call, which fails by giving a negative number."""
-        if (status := self.call(name, *arguments)) < 0:
-            raise StarError(f"{name} failed with status {status}")
+        status = self.call(name, *arguments)
+        failure = f"{name} failed with status {status}" if status < 0 else ""
+        if status in _MISSING_FEATURES:
+            raise FeatureMissingError(f"{failure}: {_MISSING_FEATURES[status]}")
+        if -256 < status < 0:
+            raise StarError(f"{failure}: the adapter refused it with RMAP status {-status}")
+        if failure:
+            raise StarError(f"{failure}: {_FAILURES.get(status, 'the adapter takes no such value')}")
 
     def query(self, name: str, *arguments: object) -> Any:
         """A configuration call whose last argument points at its answer."""

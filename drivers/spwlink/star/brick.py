@@ -74,7 +74,7 @@ class Brick:
         if not self._ports:
             self._in_use.pop((self._api.handle, self.device.id), None)
             with suppress(StarError):
-                self._codes.restore_distribution()
+                self._codes.restore_settings()
 
     def restart(self, port: Port) -> None:
         self._give_up_codes()

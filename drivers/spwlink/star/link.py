@@ -7,7 +7,7 @@ from time import perf_counter_ns, sleep
 from spwlink.items import ControlCode, Item, Outgoing, Packet
 from spwlink.link import Link, LinkLostError, OpenError, UnsupportedError, byte_time_ns
 from spwlink.settings import StarSettings
-from spwlink.star.api import StarApi, StarError, choose_brick
+from spwlink.star.api import FeatureMissingError, StarApi, StarError, choose_brick
 from spwlink.star.brick import Brick
 from spwlink.star.channel import ChannelBusyError
 from spwlink.url import LinkUrl
@@ -86,7 +86,7 @@ class _StarLink(Link):
             raise LinkLostError(self._lost)
         try:
             yield
-        except ChannelBusyError as error:
+        except (ChannelBusyError, FeatureMissingError) as error:
             raise UnsupportedError(str(error)) from error
         except StarError as error:
             self._lost = f"{self._brick.device}, link {self._port.number}: {error}"

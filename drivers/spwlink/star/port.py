@@ -1,10 +1,11 @@
 """The configuration and state of one SpaceWire link of a Brick."""
 
 from collections import deque
+from contextlib import suppress
 from time import monotonic, sleep
 
 from spwlink.items import Disturbance, Item, LinkState
-from spwlink.star.api import LINK_ERRORS, Device, StarApi
+from spwlink.star.api import LINK_ERRORS, Device, FeatureMissingError, StarApi
 from spwlink.star.channel import LinkReport
 
 #: What a link that is open but not read may collect while the Brick's other link is in use.
@@ -60,7 +61,11 @@ class Port:
         self.note(report)
 
     def report_by_events(self, wanted: bool) -> None:
-        self._configure(f"CFG_{'enable' if wanted else 'disable'}StateChangeEventsOnPort")
+        if wanted:
+            self._configure("CFG_enableStateChangeEventsOnPort")
+        else:
+            with suppress(FeatureMissingError):  # Old firmware has no events to turn off.
+                self._configure("CFG_disableStateChangeEventsOnPort")
 
     def clear_errors(self) -> None:
         self._configure("CFG_clearPortErrors")

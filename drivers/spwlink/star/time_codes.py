@@ -23,11 +23,13 @@ class TimeCodes:
         self._channel: Channel | None = None
         self._counter = 0
         self._distribution_found: int | None = None
+        self._was_external = True
 
     def open(self, port: Port) -> None:
         api, device = self._api, self._device
         if self._distribution_found is None:
             self._distribution_found = api.query("CFG_getTimeCodeDistributionPorts", device).value
+            self._was_external = bool(api.query("CFG_getExternalTimeCodeSelectionEnabled", device).value)
         api.configure("CFG_enableExternalTimeCodeSelection", device)
         self._distribute(1 << port.number | 1 << port.host_port(0))
         self._counter = api.query("CFG_getTimeCodeValue", device).value % _VALUES
@@ -57,8 +59,10 @@ class TimeCodes:
             self._channel.close()
         self._channel = self.link = None
 
-    def restore_distribution(self) -> None:
+    def restore_settings(self) -> None:
         if self._distribution_found is not None:
+            if not self._was_external:
+                self._api.configure("CFG_disableExternalTimeCodeSelection", self._device)
             self._distribute(self._distribution_found)
 
     def _distribute(self, mask: int) -> None:

@@ -22,7 +22,8 @@ FIRST_PLACE = 32
 GUARD_BYTES = 16
 
 # Below RMAP's own id, above it, and one bit off.
-_NEIGHBOURING_PROTOCOLS = (0x00, 0x02, 0x81)
+# Not 0 or 2, which a node may serve: they stand for an extended id, and for CCSDS packets.
+_NEIGHBOURING_PROTOCOLS = (0x03, 0x81)
 _NO_ZEROS = bytes([0x80, *range(1, 256)])
 
 

@@ -1,7 +1,14 @@
 -- RMAP dissector for link type 149 (DLT_USER2), from stptester.
 -- Use: wireshark -X lua_script:THIS_FILE CAPTURE.pcapng, or copy it into the personal plugin folder.
 
-local rmap = Proto("rmap", "RMAP")
+local function installed(name)
+  local found, dissector = pcall(Dissector.get, name)
+  return found and dissector
+end
+
+-- Wireshark refuses a name twice. The copy that it loads last gets the packets.
+local copy = installed("rmap") and "2" or ""
+local rmap = Proto("rmap" .. copy, "RMAP" .. copy)
 
 local statuses = {
   [0] = "success", [1] = "general error", [2] = "unused packet type or command code", [3] = "invalid key",
@@ -173,8 +180,14 @@ local function add_packet(tvb, tree, offset, is_reply, faults)
 end
 
 function rmap.dissector(tvb, pinfo, root)
-  local tree, faults = root:add(rmap, tvb()), {}
   local offset, is_reply = find_header(tvb)
+  -- The STP-ISS dissector has the same link type, and gets what is not RMAP.
+  local stpiss = not offset and (installed("stpiss2") or installed("stpiss"))
+  if stpiss then
+    pinfo.private.not_rmap = "yes"
+    return stpiss:call(tvb, pinfo, root)
+  end
+  local tree, faults = root:add(rmap, tvb()), {}
   local words = { offset and add_packet(tvb, tree, offset, is_reply, faults) or "no RMAP packet" }
   for _, fault in ipairs(faults) do
     local clauses = (is_reply and reply_clauses or command_clauses)[fault] or {}

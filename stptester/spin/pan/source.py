@@ -44,6 +44,7 @@ class PanSource:
     has_accept_labels: bool
     has_c_code: bool
     reducible: bool
+    has_exclusive_channels: bool
 
 
 def generate(source: Source, folder: Path) -> PanSource:
@@ -64,6 +65,7 @@ def generate(source: Source, folder: Path) -> PanSource:
         claims=dict.fromkeys(claim_names.values()) | formulas,
         has_accept_labels=switched != main,
         has_c_code=re.search(r"\bc_(code|expr)\b", text) is not None,
+        has_exclusive_channels=re.search(r"\bx[rs]\b", text) is not None,
         reducible=_IRREDUCIBLE.search(_read(folder / "pan.h")) is None
         and _PROCESS_NUMBERS.search(text) is None,
     )

@@ -224,6 +224,8 @@ class Stimuli:
             return reason
         if self._may_be_anothers(wire, decoded) and (reason := self.why_not_direct()):
             return reason
+        if Fault.DESTINATION in decoded.faults and (reason := self._why_maybe_its_own(wire)):
+            return reason
         kind = decoded.packet.kind if decoded.packet else self.codec.kind_of(wire.data)
         if kind is _COMMAND and (reason := self.permissions.why_not("commands")):
             return reason
@@ -238,6 +240,16 @@ class Stimuli:
 
     def why_not_direct(self) -> str:
         return "" if self._direct else "other addresses and protocol ids need direct = true under [link]"
+
+    def _why_maybe_its_own(self, wire: Wire) -> str:
+        """A node may own several logical addresses (ECSS-E-ST-50-51C, 5.2.1d)."""
+        device, destination = self._bench.device, dict(self.codec.fields(wire.data))["destination"]
+        if destination in (device.other_addresses or ()):
+            return "that address is one of the device's other_addresses"
+        is_known = device.other_addresses is not None or self._bench.has_built_in_device
+        if is_known or destination == device.foreign_address:
+            return ""
+        return "the device may own that address too; list its others in other_addresses, or write []"
 
     def _may_be_anothers(self, wire: Wire, decoded: Decoded) -> bool:
         """Whether it has an address or a protocol id that the bench file does not name."""

@@ -167,12 +167,14 @@ class StimulusIndex:
             self._last_delivery_ns = t
 
     def deadline_ns(self, *, whole_windows: bool) -> int:
-        closing = (self.closes_ns(each, whole_windows or self._may_be_printed(each)) for each in self._stimuli)
+        closing = (
+            self.closes_ns(each, whole_windows or self._may_be_printed(each)) for each in self._stimuli
+        )
         # A second delivery would come close behind the first, however late the console is.
         return max([*closing, self._last_delivery_ns and self._last_delivery_ns + self._windows.grace_ns])
 
     def _may_be_printed(self, stimulus: Stimulus) -> bool:
-        """Packets of one kind reach the application in order, so a later one shows that this one was dropped."""
+        """Packets of one kind are delivered in order, so a later one shows that this one was dropped."""
         if stimulus.awaits_delivery or self._context.driven_by == "echo":
             return True
         kinds = self._newest_delivered if stimulus.packet.kind is Kind.ACK else [stimulus.packet.kind]
