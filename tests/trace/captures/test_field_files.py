@@ -126,6 +126,11 @@ def test_what_is_whole_in_a_cut_file_is_judged(cli, cut, rows, code):
     assert exit_code(cli, cut(rows)) == code
 
 
+def test_a_row_of_totals_is_no_shortened_packet(cli):
+    rows = "".join(f",{ms:.3f},{way},{len(bytes_)},{bytes_.hex()}\n" for ms, way, bytes_ in GOOD)
+    assert exit_code(cli, f"No,Time (ms),Dir,Length,Data\n{rows}Total,2082,,165,\n".encode()) == PASS
+
+
 def test_a_whole_last_line_needs_no_newline(cli):
     assert exit_code(cli, log(*GOOD).rstrip()) == PASS
 

@@ -114,7 +114,7 @@ def columns_of(line: str, options: ColumnOptions) -> Columns:
 
 def _places(headings: list[str], options: ColumnOptions, numbers: Sequence[str] = ()) -> dict[str, int]:
     # `Stamp` also names `Stamp (ms)`.
-    whole, short = headings, [re.split(r"\s*[(\[]", heading)[0] for heading in headings]
+    whole, short = headings, [re.split(r"[(\[]", heading)[0].rstrip() for heading in headings]
     given = {role: name for role in ("time", "direction", "data") if (name := getattr(options, role))}
     found: dict[str, int] = {}
 

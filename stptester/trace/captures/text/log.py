@@ -104,7 +104,8 @@ class _Reader:
         number, time_ns = self._line.number, self._clock.read(row.time)
         if row.error or (row.data and row.ending not in ("", "eop", "eep")):
             return self._capture.disturbed(number, time_ns, row.error or "the packet has no end marker")
-        if not (row.data or row.ending == "eep" or row.length > _MOST_UNSHOWN_BYTES):
+        lacks_its_bytes = row.length > _MOST_UNSHOWN_BYTES and row.direction in WAYS
+        if not (row.data or row.ending == "eep" or lacks_its_bytes):
             if self._plain:
                 raise ValueError(f"no bytes follow the direction; {FORM}")
             self._capture.remark(number, "a row with no data is left out")

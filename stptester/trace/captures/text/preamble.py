@@ -40,9 +40,9 @@ def read_preamble(
     for line in islice(lines, _MOST_LINES):
         head.append(line)
         text = without_comment(line.text)
-        if len(text) < _MOST_CHARACTERS and not TIME.match(text) and is_header(line.text, options):
+        if len(line.text) < _MOST_CHARACTERS and not TIME.match(text) and is_header(line.text, options):
             headers.append(line)
-        elif len(text) >= _MOST_CHARACTERS or _HEX.search(text):
+        elif len(line.text) >= _MOST_CHARACTERS or _HEX.search(text):
             break
     _refuse_hex_dump(capture.path, [line.text[:200].strip() for line in head])
     first = next((place for place, line in enumerate(head) if _may_be_packet(line)), len(head))
