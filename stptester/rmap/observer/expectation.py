@@ -66,6 +66,12 @@ class Expectation:
         return not (self.dropped or self.errors)
 
     @property
+    def may_store_despite_errors(self) -> bool:
+        """Of all faulty commands, only an unverified write with nothing wrong but its data may write."""
+        is_write = self.command is not None and self.command.operation is Operation.WRITE
+        return is_write and bool(self.errors) and self.errors.keys() <= DATA_ERROR_ATOMS
+
+    @property
     def statuses(self) -> set[int]:
         """Those that are right, but for status 1."""
         return self.optional.union(*self.errors.values()) if self.errors else self.optional | {Status.SUCCESS}

@@ -65,11 +65,14 @@ class Observer:
 
     def _expire(self, t: int) -> None:
         for each in [each for each in self._waiting if each.deadline_ns < t]:
-            self._waiting.remove(each)
-            in_doubt = "overlapping" in each.atoms or "spoiled" in each.atoms
-            sure = not (each.reply_due or each.expectation.optional or in_doubt)
-            if "probe" not in each.atoms:
-                self.scratch.concluded(each, t, executed=True if sure else None)
+            self._conclude_silent(each, t)
+
+    def _conclude_silent(self, transaction: Transaction, t: int) -> None:
+        self._waiting.remove(transaction)
+        in_doubt = "overlapping" in transaction.atoms or "spoiled" in transaction.atoms
+        sure = not (transaction.reply_due or transaction.expectation.optional or in_doubt)
+        if "probe" not in transaction.atoms:
+            self.scratch.concluded(transaction, t, executed=True if sure else None)
 
     # To the target
 
@@ -242,7 +245,14 @@ class Observer:
         decoded, on_time = answer.decoded, transaction in self._waiting
         transaction.answered = True
         if on_time:
+            # The target has read past these, so they take no room in it. A wrong reply to one still counts.
+            for each in self._waiting[: self._waiting.index(transaction)]:
+                if each.owes_nothing:
+                    self._conclude_silent(each, t)
             self._waiting.remove(transaction)
+            # Its turn has come, so a second reply has no queue to wait behind.
+            alone_ns = t + self._bench.timing.reply_within + transaction.transit_ns
+            transaction.deadline_ns = min(transaction.deadline_ns, alone_ns)
         if decoded and {Fault.EARLY_EOP, Fault.DATA_CRC}.isdisjoint(decoded.faults):
             transaction.reply = decoded.reply
         if "probe" in transaction.atoms:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from stptester.records import Record
-from stptester.rmap.observer.expectation import DATA_ERROR_ATOMS, is_aligned
+from stptester.rmap.observer.expectation import is_aligned
 from stptester.rmap.observer.memory_model import MemoryModel
 from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.settings import Characteristics
@@ -61,9 +61,8 @@ class ScratchWatch:
         return states
 
     def _spoil(self, transaction: Transaction, settled: bool) -> None:
-        """Of all faulty commands, only an unverified write with nothing wrong but its data may write."""
         command, errors = transaction.expectation.command, transaction.expectation.errors
-        if command and command.operation is Operation.WRITE and errors and errors.keys() <= DATA_ERROR_ATOMS:
+        if command and transaction.expectation.may_store_despite_errors:
             # With surplus data, it must store its declared length (5.3.3.6.12a).
             surely = settled and errors.keys() == {"too_much"} and not transaction.expectation.optional
             self._write(transaction, command, surely, old=None)

@@ -46,6 +46,12 @@ class Transaction:
         command = self.expectation.command
         return not self.expectation.dropped and command is not None and command.carries_data
 
+    @property
+    def owes_nothing(self) -> bool:
+        """Whether a good target need not answer it, and may not store any of it."""
+        may_be_executed = self.expectation.correct or self.expectation.may_store_despite_errors
+        return not (self.reply_due or may_be_executed or "overlapping" in self.atoms)
+
     def label(self, record: Record, *atoms: str, note: str = "", measured: Measured | None = None) -> Record:
         """Makes the record a state on this branch."""
         record.event, record.packet, record.atoms = "state", self.number, atoms + self.atoms

@@ -104,7 +104,11 @@ class Conductor(protocol.Conductor):
         command = case.command(self._commands, old, self._random, next(initiator.ids))
         forms = case.forms(command, self._commands, initiator.guard)
         transaction = initiator.send(forms[case.form % len(forms)], fault="+".join(case.faults))
-        if not initiator.finish(transaction) and transaction.reply_due and not case.faults:
+        # Where the target has room for the next command too, its silence is watched meanwhile.
+        overlaps = (
+            transaction.owes_nothing and self._commands.writer and (self._commands.declared.depth or 1) > 1
+        )
+        if not (overlaps or initiator.finish(transaction)) and transaction.reply_due and not case.faults:
             raise Unanswered
         if case.faults:
             self._recover()
