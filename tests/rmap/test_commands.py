@@ -105,7 +105,7 @@ def test_a_dead_target_passes_nothing(run, monkeypatch):
         ("keeps-length", "length field"),
         ("talkative", "not judged"),
         ("rmw-statuses", "5.5.3.4.3b recommends"),
-        ("short-reads", "less data than was asked for"),
+        ("short-reads", "fewer bytes than asked for"),
     ],
 )
 def test_what_is_left_open_is_a_note(run, device, words):

@@ -30,6 +30,8 @@ class Stimulus(PacketToDevice):
     #: Whether any ack came for it, even a wrong one.
     answered: bool = False
     delivered: bool = False
+    #: Whether a delivery was altered or wrongly marked, so that the right one is still awaited.
+    misdelivered: bool = False
     echoed: bool = False
     #: Faulty deliveries cannot be told apart. If this packet's may have been credited to another,
     #: it accepts the other's until this time.
@@ -175,7 +177,7 @@ class StimulusIndex:
 
     def _may_be_printed(self, stimulus: Stimulus) -> bool:
         """Packets of one kind are delivered in order, so a later one shows that this one was dropped."""
-        if stimulus.awaits_delivery or self._context.driven_by == "echo":
+        if stimulus.awaits_delivery or stimulus.misdelivered or self._context.driven_by == "echo":
             return True
         kinds = self._newest_delivered if stimulus.packet.kind is Kind.ACK else [stimulus.packet.kind]
         overtaken = any(self._newest_delivered.get(kind, 0) > stimulus.number for kind in kinds)

@@ -107,6 +107,8 @@ class ToDevice:
             atoms.append("surplus")
         elif self.stimuli.is_ambiguous(stimulus, record.t):
             atoms.append("ambiguous")
+        if stimulus.status is Status.CORRECT:
+            stimulus.misdelivered |= indication.faulty or "intact" not in atoms
         self.stimuli.note_delivery(stimulus, record.t)
         if stimulus.served:
             self._context.backlog.served(record.t, stimulus.turn)
