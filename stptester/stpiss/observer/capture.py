@@ -372,6 +372,7 @@ class _FromDevice:
             own.seen_whole = t > self.blind_ns + own.longest_gap_ns
             self._guaranteed.append(own)
             self._before_resend.append(own)
+        self._forget_expired(t)
         if "resent" in facts and own.guaranteed:
             measured = self._resend(t, own, facts)
         elif own.sendings:
@@ -385,6 +386,12 @@ class _FromDevice:
             while next(iter(self._by_id.values())).last_ns < t - self._forgotten_after_ns:
                 self._by_id.popitem(last=False)
         context.labeller.label(record, own, "tester", "rcv", "own", "intact", facts=facts, measured=measured)
+
+    def _forget_expired(self, t: int) -> None:
+        """Until a peer is heard, nothing else takes a packet off `_before_resend`."""
+        for waiting in (self._guaranteed,) if self.peers_heard else (self._guaranteed, self._before_resend):
+            while waiting and waiting[0].latest_expiry_ns < t:
+                waiting.popleft()
 
     def note_missing_resends(self, t: int) -> None:
         """Call it when the device has sent something, which shows that it could have resent a packet."""
