@@ -29,12 +29,12 @@ mutants: $(VENV)/has-stptester
 
 # Each example must pass, and with its defect must exit 1, which is "fail".
 hdl: $(VENV)/has-stptester
-	for example in rmap stp-iss; do \
+	for example in rmap stp-iss spacewire; do \
 	  $(BIN)/stptester run --bench examples/hdl/$$example/bench.toml --jobs 2 $(ARGS) || exit; \
 	  $(BIN)/stptester run --bench examples/hdl/$$example/defect.toml --jobs 2 --fail-fast $(ARGS); \
 	  [ $$? -eq 1 ] || { echo "The defect in $$example was not found." >&2; exit 1; }; \
 	done
-	@echo "Both examples pass, and both fail with their defects, as they should."
+	@echo "Each example passes, and fails with its defect, as it should."
 
 benchmark: $(VENV)/has-benchmark $(VENV)/has-pymodelchecking
 	$(BIN)/python -m benchmarks $(ARGS)

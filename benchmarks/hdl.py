@@ -1,4 +1,4 @@
-"""The tester's share of the processor time, while the RMAP suite runs on the example target under GHDL."""
+"""Processor time on the example designs under GHDL: the tester's share for RMAP, and the link suite's."""
 
 import os
 import shutil
@@ -13,6 +13,7 @@ from benchmarks.row import Row
 from stptester.cli import main
 
 SHARE_TARGET = 0.25
+LINK_SUITE_TARGET_S = 60
 
 _EXAMPLES = Path(__file__).parents[1] / "examples" / "hdl"
 
@@ -48,3 +49,12 @@ def rows() -> Iterator[Row]:
             target=f"under {SHARE_TARGET:.0%}",
             met=passed and share < SHARE_TARGET,
         )
+    tester_s, simulator_s, passed = _run("spacewire/bench.toml")
+    yield Row(
+        work="the link suite on the VHDL example codec, processor time",
+        ours=f"{tester_s:.1f} s",
+        peer=f"GHDL: {simulator_s:.1f} s",
+        result=f"{tester_s + simulator_s:.1f} s in all" + ("" if passed else "; the run did not pass"),
+        target=f"under {LINK_SUITE_TARGET_S} s",
+        met=passed and tester_s + simulator_s < LINK_SUITE_TARGET_S,
+    )

@@ -6,6 +6,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY stptester stptester
 COPY drivers drivers
 COPY scenarios scenarios
+COPY examples/hdl/spacewire examples/hdl/spacewire
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel .
 
 FROM python:3.12-slim

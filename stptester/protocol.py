@@ -24,7 +24,11 @@ from stptester.station.station import LinkTraits, Station
 from stptester.station.traffic import Observer, Recording, Traffic
 
 #: Loaded on demand, so that the core imports no protocol.
-PROTOCOLS = {"stp-iss": "stptester.stpiss.suite:StpIss", "rmap": "stptester.rmap.suite:Rmap"}
+PROTOCOLS = {
+    "stp-iss": "stptester.stpiss.suite:StpIss",
+    "rmap": "stptester.rmap.suite:Rmap",
+    "spacewire": "stptester.spacewire.suite:SpaceWire",
+}
 
 #: A rule is stated in the standard's text, found in other publications, or our own reading.
 Basis = Literal["standard", "published", "assumed"]
@@ -40,6 +44,20 @@ class Rule:
     caveat: str = ""
     #: Where the standard states it.
     clause: str = ""
+
+
+_ENCODING = Rule(
+    "encoding", "Send right parity and legal ESC pairs.", "standard", clause="50-12C Rev.1 5.4.3"
+)
+#: The rules of the link that a simulated design can fail under any protocol, by the error that it made.
+LINK_RULES = {
+    "parity": _ENCODING,
+    "escape": _ENCODING,
+    "credit": Rule(
+        "credit-obeyed", "Send no N-Char without credit.", "standard", clause="50-12C Rev.1 5.5.4f"
+    ),
+    "fct": Rule("fct-limit", "Ask for at most 56 N-Chars.", "standard", clause="50-12C Rev.1 5.5.4n"),
+}
 
 
 class Atom(NamedTuple):
@@ -97,6 +115,8 @@ class Vocabulary:
     knock_ons: Sequence[KnockOn] = ()
     #: The views that a formula needs beyond those of its single atoms.
     further_views: Callable[[Formula], Iterable[View]] = lambda _: ()
+    #: Whether its times are shown in microseconds.
+    in_microseconds: bool = False
 
     @cached_property
     def ignored_atoms(self) -> frozenset[str]:
@@ -134,6 +154,24 @@ class Plan:
     skip: str = ""
     #: Any other reason why the scenario cannot run. It is then inconclusive.
     unplayable: str = ""
+
+
+class Span(NamedTuple):
+    """A character on the wire."""
+
+    from_ns: int
+    to_ns: int
+    text: str
+    is_faulty: bool
+
+
+class Lane(NamedTuple):
+    """One direction of the wire."""
+
+    direction: Direction
+    #: By each pin's name, the times at which it was set, and its level from then on.
+    pins: Mapping[str, Sequence[tuple[int, int]]]
+    spans: Sequence[Span]
 
 
 class Dissection(typing.Protocol):
@@ -336,6 +374,8 @@ class Suite(ABC, Generic[Settings]):
     #: The names of the common checks that every scenario makes besides its own.
     invariants: ClassVar[Collection[str]]
     simulator: ClassVar[Simulator | None] = None
+    #: Whether its own checks judge a device that falls silent. If not, that counts as a hang.
+    judges_silence: ClassVar[bool] = False
 
     describer: Describer
     #: If this bench allows no probe for a sign of life, why. No scenario can then run on it.
@@ -358,9 +398,21 @@ class Suite(ABC, Generic[Settings]):
     def capture_header(self) -> ScenarioHeader:
         """With the checks for traffic that was only recorded."""
 
+    @classmethod
+    def every_rule(cls) -> dict[str, Rule]:
+        """With those of the link, which a report lists only if they fail."""
+        return {
+            **cls.rules,
+            **{each.name: each for each in LINK_RULES.values() if each.name not in cls.rules},
+        }
+
     def standard(self) -> Standard | None:
         """The rows of the compliance matrix on this bench. Cache it: the judge asks once for each check."""
         return None
+
+    def lanes(self, records: Iterable[Record]) -> tuple[Lane, ...]:
+        """The wire, if the trace shows its edges."""
+        return ()
 
     def observe_product(self, records: Iterable[Record]) -> Iterable[tuple[Hashable, int]]:
         """What a trace shows of the product's characteristics: a few keys, each with any number of values."""

@@ -15,7 +15,7 @@ NO_PACKET = -1
 #: The records that tell how the bench fared, and so bear on a verdict without being states.
 BENCH_EVENTS = frozenset(
     {"stall", "delay", "disturbance", "omitted", "skip", "unplayable", "error", "stopped", "interrupted"}
-    | {"design_error", "warning", "remark"}
+    | {"design_error", "link_error", "warning", "remark"}
 )
 
 View = Literal["link", "console", "inside"]
@@ -25,6 +25,8 @@ Direction = Literal["out", "in", "inside"]
 #: Why the tester did something, where the bytes alone cannot tell.
 #: Every protocol has "opening" and "closing", for the probes, and "stale".
 Role = str
+#: A time, a name and a value, such as the new level of a pair of pins.
+Signal = tuple[int, str, int]
 
 _PROTOCOL_IDS = {1: "RMAP", 2: "CCSDS"}
 
@@ -164,6 +166,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     error        the bench failed (`note`)
     stopped      a simulated device stopped its simulator (`note`)
     design_error the simulator reported an error in the design, and went on (`note`)
+    link_error   a simulated design broke a rule of the link: `fault` is parity, escape, credit or fct
     warning      the simulator, or its build, printed a warning (`note`)
     interrupted  the user stopped the run
     end          the observation is complete
@@ -181,7 +184,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     line: str | None = None
     link: Literal["restart", "down", "up"] | None = None
     role: Role | None = None
-    #: The labels of a step inside the simulated device, as it gave them.
+    #: The labels of a step inside the simulated device, as it gave them; or a state in words.
     labels: tuple[str, ...] = ()
     #: The data that a scenario expects in answer to this packet, and the mask to compare it under, in hex.
     expected: tuple[str, ...] = ()
@@ -191,6 +194,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     console_ns: int = 0
     #: The fault that the tester put into this packet, as a scenario names it.
     fault: str = ""
+    #: What changed since the last such record, where a protocol looks at signals and not at packets.
+    signals: tuple[Signal, ...] = ()
 
     @property
     def is_timed_disturbance(self) -> bool:

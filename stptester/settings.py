@@ -182,6 +182,9 @@ class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     """The methods are what the core needs to know of a protocol's own tables."""
 
+    #: Whether an `hdl://` link leaves all of SpaceWire to the tester, and only plays its edges.
+    plays_edges: ClassVar[bool] = False
+
     link: LinkSettings = field(default_factory=LinkSettings)
     tester: TesterSettings = field(default_factory=TesterSettings)
     device: DeviceSettings = field(default_factory=DeviceSettings)

@@ -43,8 +43,18 @@ def parse_duration(text: str) -> int:
     return nanoseconds
 
 
+class Microseconds(int):
+    """Nanoseconds that are shown in microseconds, even by `format_ms`."""
+
+
+def format_us(nanoseconds: int) -> str:
+    return f"{nanoseconds / 1000:.3f} us"
+
+
 def format_ms(nanoseconds: int) -> str:
     """To the microsecond, or three digits if that is finer, with no zeros past the second decimal."""
+    if isinstance(nanoseconds, Microseconds):
+        return format_us(nanoseconds)
     decimals = min(max(9 - len(str(abs(nanoseconds))), 3), 6)
     whole, fraction = f"{nanoseconds / MILLISECOND:.{decimals}f}".split(".")
     return f"{whole}.{fraction.rstrip('0'):0<2} ms"

@@ -6,6 +6,7 @@ from stptester.rmap import rules as rmap_rules
 from stptester.rmap.observer.atoms import GROUPS
 from stptester.rmap.simulator import oddities as rmap_oddities
 from stptester.rmap.wire.faults import EXCESSES, FAULTS
+from stptester.spacewire import rules as link_rules
 from stptester.stpiss.node.lifecycle import TRANSITIONS
 from stptester.stpiss.observer.atoms import ATOMS, VERDICTS
 from stptester.stpiss.rules import RULES
@@ -72,6 +73,12 @@ def checks_of(rule):
 
 
 TABLES = {
+    "spacewire.md": [
+        table(
+            ["rule", "the design shall", "Rev.1"],
+            [[f"`{r.name}`", r.shall, r.clause or "our own"] for r in link_rules.RULES.values()],
+        )
+    ],
     "rmap-rules.md": [
         table(
             ["rule", "the target shall", "clause", "basis", "common checks"],

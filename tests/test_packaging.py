@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ("stptester", "drivers", "scenarios")
+SOURCES = ("stptester", "drivers", "scenarios", "examples/hdl/spacewire")
 
 pytestmark = pytest.mark.needs("hatchling", "pip")
 
@@ -58,7 +58,8 @@ def test_installed_it_runs_from_another_folder(tmp_path, project, way):
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--no-compile"]
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
     scenarios = {"scenarios" / path for path in files_in(project / "scenarios")}
-    assert files_in(site / "stptester") == files_in(project / "stptester") | scenarios
+    codec = {Path("spacewire/example", name) for name in ("codec.vhd", "tb.vhd")}
+    assert files_in(site / "stptester") == files_in(project / "stptester") | scenarios | codec
     assert files_in(site / "spwlink") == files_in(project / "drivers" / "spwlink")
 
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}

@@ -32,6 +32,8 @@ class Disturbance:
     """The link itself lost or damaged something, so the far end is not to blame."""
 
     cause: str
+    #: Unless a simulated design certainly made this error: "parity", "escape", "credit" or "fct".
+    design_error: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -145,3 +145,90 @@ class Steps:
 
     def write(self, address: int, data: bytes | str, verify: bool = False, increment: bool = True) -> None:
         """A write to the scenario's own address."""
+
+    def enter(
+        self,
+        state: Literal["error-wait", "ready", "started", "listening", "connecting", "run"],
+        fcts: int = 1,
+        rate: float = 10,
+        prompt: bool = False,
+    ) -> None:
+        """Brings the link into this state, by a new start unless it is on its way there."""
+
+    def play(
+        self,
+        characters: Literal[
+            "null",
+            "fct",
+            "data",
+            "eop",
+            "eep",
+            "time-code",
+            "same-time-code",
+            "later-time-code",
+            "bad-null",
+            "bad-esc",
+            "bad-fct",
+            "bad-data",
+            "bad-eop",
+            "bad-time-code",
+            "esc-esc",
+            "esc-eop",
+            "esc-eep",
+            "overrun",
+            "pause",
+            "lone-edge",
+            "both-edges",
+            "junk",
+            "false-null-1",
+            "false-null-2",
+            "false-null-3",
+        ]
+        | Sequence[
+            Literal[
+                "null",
+                "fct",
+                "data",
+                "eop",
+                "eep",
+                "time-code",
+                "same-time-code",
+                "later-time-code",
+                "bad-null",
+                "bad-esc",
+                "bad-fct",
+                "bad-data",
+                "bad-eop",
+                "bad-time-code",
+                "esc-esc",
+                "esc-eop",
+                "esc-eep",
+                "overrun",
+                "pause",
+                "lone-edge",
+                "both-edges",
+                "junk",
+                "false-null-1",
+                "false-null-2",
+                "false-null-3",
+            ]
+        ],
+        times: int = 1,
+        rate: float | Literal["max"] | None = None,
+        pause_ns: int = 1010,
+    ) -> None:
+        """The tester sends these, sound or spoiled, and then NULLs."""
+
+    def host(
+        self,
+        action: Literal["offer", "stall", "tick", "idle", "auto-start", "disable", "resume"],
+        length: int = 4,
+        eep: bool = False,
+    ) -> None:
+        """The tester acts as the codec's host."""
+
+    def until(self, event: Literal["starts", "stops", "full", "drained"]) -> None:
+        """The tester waits for this, but not for ever."""
+
+    def measure(self, timer: Literal["disconnect", "error-reset"]) -> None:
+        """Finds one of the design's times by bisection."""

@@ -23,21 +23,28 @@ def write_template(path: Path, link_url: str | None, protocol: str | None, overw
 def write_hdl_templates(
     path: Path, language: str, attachment: str, protocol: str | None, overwrite: bool
 ) -> list[Path]:
-    """Gives the bench file, the bus model and the test bench."""
-    suffix = _SUFFIXES[language]
-    model = MODELS / f"spw_{attachment}.{suffix}"
-    commands = (_HDL_TEMPLATES / f"simulator.{suffix}.toml").read_text("utf-8").replace("MODEL", model.name)
-    text = _template(load_bench(None, None, protocol).protocol, "hdl://?rate=10")
+    """Gives the bench file, the bus models and the test bench."""
+    suffix, bench = _SUFFIXES[language], load_bench(None, None, protocol)
+    models = [MODELS / f"spw_{attachment}.{suffix}"]
+    if bench.plays_edges:
+        if attachment != "pins":
+            raise InputError(f"{bench.protocol} is tested at the pins; leave --stream out")
+        attachment = "link"
+        models.append(MODELS / f"spw_link.{suffix}")
+    names = '", "'.join(model.name for model in models)
+    commands = (_HDL_TEMPLATES / f"simulator.{suffix}.toml").read_text("utf-8").replace("MODEL", names)
+    text = _template(bench.protocol, "hdl://" if bench.plays_edges else "hdl://?rate=10")
+    text = re.sub(r"(?m)^(\w+ = ).*# with --hdl: ", r"\1", text)
     text = text.replace("Every value is the default, so any line can be left out.", "It runs an HDL design.")
     text = text.replace("\n[tester]", f"\n{commands}\n[tester]").replace("direct = false ", "direct = true  ")
     # A simulated millisecond takes seconds.
     text = re.sub(r'(?m)^(\w+ = "\d+)ms"', r'\1us"', text)
     files = {
         path: text,
-        path.parent / model.name: model.read_text("utf-8"),
+        **{path.parent / model.name: model.read_text("utf-8") for model in models},
         path.parent / f"tb.{suffix}": (_HDL_TEMPLATES / f"tb_{attachment}.{suffix}").read_text("utf-8"),
     }
-    if len(files) < 3:
+    if len(files) < len(models) + 2:
         raise InputError("is the name of the test bench or the bus model; choose another", path)
     _write(files, overwrite)
     return list(files)

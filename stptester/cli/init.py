@@ -33,9 +33,13 @@ def command(
     if stream and not hdl:
         raise InputError("--stream needs --hdl vhdl or --hdl verilog")
     if hdl:
-        _, model, bench = write_hdl_templates(file, hdl, "stream" if stream else "pins", protocol, force)
-        print(printable(f"Wrote {file}, the bus model {model} and the test bench {bench}."))
-        print(printable(f"Put your design into {bench}. Enter its files, addresses and timings in {file}."))
+        _, *models, bench = write_hdl_templates(file, hdl, "stream" if stream else "pins", protocol, force)
+        print(
+            printable(
+                f"Wrote {file}, the bus model {' with '.join(map(str, models))} and the test bench {bench}."
+            )
+        )
+        print(printable(f"Put your design into {bench}. Enter its files and settings in {file}."))
     else:
         write_template(file, link, protocol, force)
         print(printable(f"Wrote {file}. Enter the device's addresses, timings and packet layout there."))

@@ -22,6 +22,8 @@ LinkUrl = Annotated[
 ]
 ProtocolName = Annotated[
     str | None,
-    typer.Option("--protocol", metavar="NAME", help="With no bench file: stp-iss, the default, or rmap."),
+    typer.Option(
+        "--protocol", metavar="NAME", help="With no bench file: stp-iss (default), rmap or spacewire."
+    ),
 ]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Default: logs/<UTC time>/.")]

@@ -108,10 +108,15 @@ def _missing(
 
 
 def _occasion(trigger: Record, words: Vocabulary) -> Reason:
-    if trigger.packet is None:
-        return Reason(ReasonCode.TRIGGERED, at_ns=trigger.t)
-    verb = _last(atom.verb for atom in words.rows(trigger.atoms)) or "met the trigger"
-    return Reason(ReasonCode.PACKET_TRIGGERED, packet=trigger.packet, verb=verb, at_ns=trigger.t)
+    verb = _last(atom.verb for atom in words.rows(trigger.atoms))
+    if trigger.packet is not None:
+        verb = verb or "met the trigger"
+        return Reason(ReasonCode.PACKET_TRIGGERED, packet=trigger.packet, verb=verb, at_ns=trigger.t)
+    if trigger.labels and trigger.bytes is None:
+        return Reason(
+            ReasonCode.STEP_TRIGGERED, step=" ".join((verb, *trigger.labels)).strip(), at_ns=trigger.t
+        )
+    return Reason(ReasonCode.TRIGGERED, at_ns=trigger.t)
 
 
 def _last(texts: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from stptester.judge.folding import fold
 from stptester.judge.results import ScenarioResult, Verdict
 from stptester.judge.timeline import describer_of, entry_of
 from stptester.judge.timings import Measurements, Sampler
+from stptester.judge.waveforms import with_waveforms
 from stptester.records import Record
 from stptester.trace.trace import Trace
 
@@ -27,6 +28,8 @@ STALLS_DRAWN = 2
 def illustrate(result: ScenarioResult, trace: Trace) -> ScenarioResult:
     if result.verdict is Verdict.SKIPPED:
         return result
+    if result.verdict is not Verdict.PASS and (lanes := trace.suite.lanes(trace.records())):
+        result = replace(result, checks=tuple(with_waveforms(each, lanes) for each in result.checks))
     number = trace.start.run.number if trace.start.run else 1
     excerpt = _Excerpt(result) if result.verdict is not Verdict.PASS or number <= PASSES_DRAWN else None
     sampler, samples, packets = Sampler(trace), [], 0

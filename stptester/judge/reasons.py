@@ -87,6 +87,7 @@ class ReasonCode(StrEnum):
     FAILURE_WAIVED = auto()
     # Parts of other reasons.
     PACKET_TRIGGERED = auto()
+    STEP_TRIGGERED = auto()
     TRIGGERED = auto()
     INJECTED_FAULT = auto()
     LAST_ANSWER = auto()

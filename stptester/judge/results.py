@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from stptester.interrupts import EXIT_INTERRUPTED
 from stptester.judge.reasons import FATAL, NO_REASON, Reason, ReasonCode
-from stptester.protocol import Basis
+from stptester.protocol import Basis, Lane
 from stptester.records import Direction, Measured, Over
 from stptester.settings import DEFAULT_PROTOCOL
 from stptester.standard import ClauseCheck, ProductTable
+from stptester.text import Microseconds
 
 FORMAT = 1
+
+_Result = TypeVar("_Result")
 
 #: Whether a scenario states a check, or every scenario makes it: as an invariant, or to catch all else.
 Origin = Literal["own", "invariant", "catch-all"]
@@ -57,6 +60,14 @@ class TimelineEntry(Struct, frozen=True, omit_defaults=True):
     fields: tuple[tuple[str, int], ...] = ()
 
 
+class Waveform(NamedTuple):
+    from_ns: int
+    to_ns: int
+    lanes: tuple[Lane, ...]
+    #: The times of the counterexample's marked entries.
+    marks: tuple[int, ...]
+
+
 class Suspects(Struct, frozen=True):
     """The other rules, any of which would explain why a packet failed a check, if the device broke it."""
 
@@ -96,12 +107,28 @@ class CheckResult(Struct, frozen=True):
     clause: str = ""
     #: For the compliance matrix. A report.json has only their sum.
     findings: tuple[ClauseFinding, ...] = ()
+    #: The wire around the counterexample.
+    waveforms: tuple[Waveform, ...] = ()
 
     def overruled(self, verdict: Verdict, reason: Reason) -> "CheckResult":
         findings = tuple(replace(each, verdict=verdict, reason=reason) for each in self.findings)
         return replace(
             self, verdict=verdict, reason=reason, packet=None, counterexample=(), clause="", findings=findings
         )
+
+
+def in_microseconds(result: _Result, name: str = "") -> _Result:
+    """With each time in it marked for that unit. A time is known by its name."""
+    value: Any = result
+    if isinstance(value, int) and (name == "t" or name.endswith("_ns")):
+        value = Microseconds(value)
+    elif isinstance(value, Reason):
+        value = Reason(value.code, **{key: in_microseconds(each, key) for key, each in value.values.items()})
+    elif isinstance(value, Struct):
+        value = replace(value, **{key: in_microseconds(each, key) for key, each in asdict(value).items()})
+    elif type(value) is tuple:
+        value = tuple(map(in_microseconds, value))
+    return cast(_Result, value)
 
 
 def reason_for(verdict: Verdict, checks: Iterable[CheckResult]) -> Reason:

@@ -13,10 +13,11 @@ from stptester.judge.clock import Stalls
 from stptester.judge.coverage import gap_in
 from stptester.judge.evaluator import CheckEvaluator
 from stptester.judge.hangs import explain_hang, last_answer
-from stptester.judge.reasons import Reason, ReasonCode
-from stptester.judge.results import CheckResult, ScenarioResult, Verdict, reason_for, worst
+from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
+from stptester.judge.results import CheckResult, ScenarioResult, Verdict, in_microseconds, reason_for, worst
 from stptester.judge.timeline import entry_of
 from stptester.judge.waivers import excuse
+from stptester.protocol import LINK_RULES
 from stptester.records import Check, RunHeader, ScenarioHeader
 from stptester.trace.trace import Trace
 
@@ -88,10 +89,22 @@ def judge(trace: Trace, formulas: Sequence[Check] = (), *, so_far: bool = False)
     if error := next((event for event in trace.events if event.event == "design_error"), None):
         failure = result_of(_NO_DESIGN_ERROR, Verdict.FAIL, Reason(ReasonCode.DESIGN_ERROR, note=error.note))
         results.insert(0, replace(failure, counterexample=(entry_of(error, None, marked=True),)))
+    results[:0] = _link_errors(trace)
     verdict = worst(result.verdict for result in results)
     if override and worst([verdict, override.verdict]) is override.verdict:
         return _scenario_result(trace, scenario, override.verdict, override.reason, results)
     return _scenario_result(trace, scenario, verdict, reason_for(verdict, results), results)
+
+
+def _link_errors(trace: Trace) -> Iterator[CheckResult]:
+    """The first error against each rule of the link."""
+    errors = (
+        each for each in reversed(trace.events) if each.event == "link_error" and each.fault in LINK_RULES
+    )
+    for rule, error in {LINK_RULES[each.fault]: each for each in errors}.items():
+        reason = Reason(ReasonCode.WRONG_STEP, at_ns=error.t, step=error.note, fault=NO_REASON)
+        entry = entry_of(replace(error, fault=""), None, marked=True)
+        yield CheckResult(rule.name, Verdict.FAIL, "true", reason, rule.shall, counterexample=(entry,))
 
 
 def _examine_all(trace: Trace, checks: Sequence[Check]) -> list[CheckResult]:
@@ -150,6 +163,8 @@ def _fell_silent(trace: Trace, checks: Sequence[Check], results: list[CheckResul
     run, alive_at_first = trace.start.run or RunHeader(), trace.has_state("alive", "opening")
     if trace.table.cut or (alive_at_first and trace.has_state("alive", "closing")):
         return None
+    if alive_at_first and trace.suite.judges_silence:
+        return None
     if run.hung_in and not alive_at_first:
         return _Override(Reason(ReasonCode.STILL_HUNG, scenario=run.hung_in))
     hang = CheckEvaluator(trace).examine(_STILL_ALIVE if alive_at_first else _ALIVE_AT_FIRST)
@@ -195,7 +210,7 @@ def _scenario_result(
     trace: Trace, scenario: ScenarioHeader, verdict: Verdict, reason: Reason, results: list[CheckResult]
 ) -> ScenarioResult:
     unjudged, atoms = _left_unjudged(trace), trace.suite.vocabulary.atoms if trace.start.bench else {}
-    return ScenarioResult(
+    result = ScenarioResult(
         scenario.id,
         verdict,
         reason,
@@ -221,6 +236,7 @@ def _scenario_result(
             *(f"Not judged: {why}." for why in unjudged),
         ),
     )
+    return in_microseconds(result) if trace.suite.vocabulary.in_microseconds else result
 
 
 def _notes(trace: Trace, *events: str) -> tuple[str, ...]:

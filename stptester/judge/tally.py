@@ -15,7 +15,15 @@ from stptester.judge.causes import causes_of
 from stptester.judge.compliance import Compliance, subsets_of
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.requirements import judge_requirements
-from stptester.judge.results import HookCall, RuleResult, RunResult, ScenarioResult, Verdict, worst
+from stptester.judge.results import (
+    HookCall,
+    RuleResult,
+    RunResult,
+    ScenarioResult,
+    Verdict,
+    in_microseconds,
+    worst,
+)
 from stptester.judge.timings import Measurements
 from stptester.judge.waivers import WaiverTally
 from stptester.protocol import Rule, suite_named
@@ -103,7 +111,8 @@ class Tally:
         suite = suite_named(start.protocol)
         rules = tuple(
             self._rule_result(rule, bool(bench and bench.device.waives(rule.name)))
-            for rule in suite.rules.values()
+            for rule in suite.every_rule().values()
+            if rule.name in suite.rules or self._checks[rule.name]
         )
         rules, scenarios = self._blame.settle(rules, (*self._scenarios, *self._last_unlisted))
         doubts = [Reason(ReasonCode.BENCH_ERROR, note=trouble)] if trouble else []
@@ -119,7 +128,7 @@ class Tally:
         on_bench = suite(bench) if bench and any(self._checks[rule] for rule in suite.rules) else None
         standard = on_bench.standard() if on_bench else None
         clauses = self._compliance.clauses(standard, self._blame.broken()) if standard else ()
-        return RunResult(
+        run_result = RunResult(
             protocol=start.protocol,
             verdict=worst([floor, *self._counts]),
             reason=Reason(ReasonCode.SEVERAL, reasons=tuple(doubts))
@@ -167,6 +176,7 @@ class Tally:
             subsets=tuple(subsets_of(clauses)),
             product_tables=on_bench.product_tables(self._compliance.observed) if on_bench else (),
         )
+        return in_microseconds(run_result) if suite.vocabulary.in_microseconds else run_result
 
     def _doubts(self, rules: tuple[RuleResult, ...], planned: int, interrupted: bool) -> Iterator[Reason]:
         """What keeps the run from passing even if its scenarios did."""

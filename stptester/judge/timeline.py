@@ -24,6 +24,7 @@ _EVENT_WORDS = {
     "unplayable": "scenario not run",
     "error": "bench error",
     "design_error": "",
+    "link_error": "",
     "warning": "",
     "remark": "",
     "interrupted": "interrupted by the user",

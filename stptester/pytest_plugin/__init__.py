@@ -17,7 +17,7 @@ _HOOKS = "stptester-bench"
 _OPTIONS = {
     "--stp-bench": (Path, "FILE", "The bench file. Default: the simulated device."),
     "--stp-link": (str, "URL", "A link in place of the bench file's."),
-    "--stp-protocol": (str, "NAME", "With no bench file: stp-iss, the default, or rmap."),
+    "--stp-protocol": (str, "NAME", "With no bench file: stp-iss (default), rmap or spacewire."),
     "--stp-out": (Path, "DIR", "The folder for traces and reports. Default: logs/<UTC time>/."),
     "--stp-seed": (int, "N", "Seeds the random steps. Default: 1 on sim://, else a new one."),
 }

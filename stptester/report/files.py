@@ -40,6 +40,7 @@ _NOT_IN_JSON = {
     "samples",
     "findings",
     "observed",
+    "waveforms",
 }
 
 
@@ -150,7 +151,7 @@ def _for_json(value: Any) -> object:
     if isinstance(value, Reason):
         return sentence(value)
     if isinstance(value, TimelineEntry):
-        return msgspec.to_builtins(value)  # It leaves out what does not apply.
+        return msgspec.to_builtins(value, enc_hook=int)  # It leaves out what does not apply.
     table = {key: each for key, each in msgspec.structs.asdict(value).items() if key not in _NOT_IN_JSON}
     if isinstance(table.get("reason"), Reason):
         table["reason_code"] = table["reason"].code

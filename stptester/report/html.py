@@ -12,7 +12,7 @@ from stptester.judge.illustration import PASSES_DRAWN
 from stptester.judge.reasons import Reason
 from stptester.judge.results import RunResult, ScenarioResult, TimelineEntry, Verdict
 from stptester.protocol import suite_named
-from stptester.report import compliance, plots, sequence, structure, summary, wording
+from stptester.report import compliance, plots, sequence, structure, summary, waveform, wording
 from stptester.report.sentences import sentence
 from stptester.text import command_line, format_ms, printable
 
@@ -147,6 +147,7 @@ def _environment() -> Environment:
         "summary": summary,
         "plots": plots,
         "sequence": sequence,
+        "waveform": waveform,
         "structure": structure,
         "distinct_packets": _distinct_packets,
         "field_names": _field_names,

@@ -90,6 +90,7 @@ SENTENCES = {
     Code.PARTLY_TESTED: "Tested only in part, without {checks:, }: {why:; }",
     Code.FAILURE_WAIVED: "{failure} The bench file waives this: {waivers:; }.",
     Code.PACKET_TRIGGERED: "Packet {packet} {verb} at {at_ns:ms}",
+    Code.STEP_TRIGGERED: "At {at_ns:ms} {step}",
     Code.TRIGGERED: "The trigger occurred at {at_ns:ms}",
     Code.INJECTED_FAULT: "The injected fault was {fault}.",
     Code.LAST_ANSWER: "packet {packet}, at {at_ns:ms}",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stptester.errors import InputError, suggest
+from stptester.judge.results import in_microseconds
 from stptester.judge.timeline import describer_of, entry_of
 from stptester.records import Record, Start
 from stptester.report.wording import format_entry, marks
@@ -46,7 +47,7 @@ class Selection:
         if record.event == "end":
             return not self.atoms or "end" in self.atoms
         if record.event != "state":
-            return not (self.atoms or self.packets)
+            return not (record.signals or self.atoms or self.packets)
         in_life = not self.packets or record.packet in self.packets
         return in_life and not (self.atoms and self.atoms.isdisjoint(record.atoms))
 
@@ -61,10 +62,11 @@ def _time(option: str, text: str | None, default: int) -> int:
 def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterator[str]:
     yield from _heading(trace.start)
     describer = describer_of(trace.start)
-    matched = False
+    matched, is_fine = False, trace.suite.vocabulary.in_microseconds
     for record in filter(selection.keeps, trace.records()):
         matched = True
         moment = entry_of(record, describer)
+        moment = in_microseconds(moment) if is_fine else moment
         line, atoms = format_entry(moment), " ".join(record.atoms)
         if record.event == "state" and not moment.text.startswith(atoms):
             line = f"{line:<{_ATOMS_COLUMN}}  {printable(atoms)}"

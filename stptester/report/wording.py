@@ -18,6 +18,7 @@ from stptester.judge.results import (
     Verdict,
 )
 from stptester.protocol import Rule, suite_named
+from stptester.report import waveform
 from stptester.report.sentences import sentence
 from stptester.text import command_line, counted, format_ms, plural, printable
 
@@ -172,6 +173,10 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
 
 def finding_lines(result: ScenarioResult, checks: Sequence[CheckResult], folder: Path) -> Iterator[str]:
     yield from indented([*claims(checks), *reasons(checks), *counterexample_lines(checks[0])])
+    if wire := list(waveform.entries(checks[0].waveforms)):
+        yield from indented(
+            ["On the wire, by the time at which each character began:", *map(format_entry, wire)]
+        )
     yield from indented([_hint(result, folder, checks[0].packet), result.repeat])
 
 
@@ -202,7 +207,7 @@ def reasons(checks: Sequence[CheckResult]) -> list[str]:
 
 
 def rules_named(checks: Sequence[CheckResult], protocol: str) -> str:
-    rules = suite_named(protocol).rules
+    rules = suite_named(protocol).every_rule()
     names = dict.fromkeys(check.rule for check in checks if check.rule)
     listed = ", ".join(_rule_named(rules[name], checks) if name in rules else name for name in names)
     return listed and f"{plural('rule', len(names))} {listed}"

@@ -60,8 +60,7 @@ def _try_defect(protocol_name: str, name: str) -> DefectOutcome:
     run = _whole_run(first)
     failed = [each.rule for each in run.rules if each.verdict is Verdict.FAIL]
     caught = any(rule in failed for rule in breaks) and all(_fails_one_of(breaks, each) for each in others)
-    # A protocol that states no knock-ons cannot tell a broken rule from one that it drags down.
-    exact = set(failed) == set(breaks) or not protocol.vocabulary.knock_ons
+    exact = set(failed) == set(breaks)
     clauses = [each.id for each in run.clauses if each.verdict is Verdict.FAIL]
     return DefectOutcome(name, caught, exact, failed, clauses)
 

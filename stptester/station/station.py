@@ -137,7 +137,7 @@ class Station:
         try:
             self.link.send(item)
         except LinkError as error:
-            raise _lost("link", error) from error
+            raise bench_error("link", error) from error
 
     def send_all(self, packets: list[Packet]) -> None:
         if self._path:
@@ -145,13 +145,13 @@ class Station:
         try:
             self.link.send_all(packets)
         except LinkError as error:
-            raise _lost("link", error) from error
+            raise bench_error("link", error) from error
 
     def restart_link(self) -> None:
         try:
             self.link.restart()
         except LinkError as error:
-            raise _lost("link", error) from error
+            raise bench_error("link", error) from error
         # The adapter's own time over a restart hides nothing that is judged.
         self.start_watching()
 
@@ -161,7 +161,7 @@ class Station:
         except spwlink.UnsupportedError as error:
             raise Unsupported(str(error)) from error
         except LinkError as error:
-            raise _lost("link", error) from error
+            raise bench_error("link", error) from error
 
     def write_line(self, text: str) -> None:
         data = text.encode() + b"\n"
@@ -171,7 +171,7 @@ class Station:
         try:
             self.console.write(data)
         except OSError as error:
-            raise _lost("console", error) from error
+            raise bench_error("console", error) from error
 
     def receive(self, deadline_ns: int) -> Item | Line | Stall | None:
         while not self._ready:
@@ -200,7 +200,7 @@ class Station:
         try:
             self._ready.extend(map(Line, self._lines.feed(console.read())))
         except OSError as error:
-            raise _lost("console", error) from error
+            raise bench_error("console", error) from error
 
     def _look(self, deadline_ns: int) -> bool:
         """One slice of real time. False once the deadline has come with nothing waiting."""
@@ -220,7 +220,7 @@ class Station:
         try:
             item = self.link.receive(deadline_ns)
         except LinkError as error:
-            raise _lost("link", error) from error
+            raise bench_error("link", error) from error
         if self.tap and isinstance(item, Packet):
             self.tap(item)
         if isinstance(item, Text):
@@ -232,7 +232,7 @@ class Station:
         return item is not None
 
 
-def _lost(what: str, error: Exception) -> BenchLostError:
+def bench_error(what: str, error: Exception) -> BenchLostError:
     if isinstance(error, DesignStoppedError):
         return DeviceStopped(str(error))
     return BenchLostError(f"the {what} was lost: {error}")

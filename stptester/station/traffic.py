@@ -255,6 +255,8 @@ class Traffic(ABC, Generic[AnyObserver]):
                 if not (arrival.running or self._restarting):
                     self.note("disturbance", "the link went down")
             case spwlink.Disturbance():
+                if arrival.design_error:
+                    self.observe(Record("link_error", t, note=arrival.cause, fault=arrival.design_error))
                 self.note("disturbance", arrival.cause)
 
     def _note_stall(self, t: int, stall_ns: int) -> None:

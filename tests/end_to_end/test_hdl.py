@@ -24,7 +24,6 @@ pytestmark = [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl", "ive
 
 def copy_example(name="rmap"):
     shutil.copytree(EXAMPLES / name, "design", ignore=shutil.ignore_patterns("*.cf", "*.vvp"))
-    shutil.copytree(EXAMPLES / "spacewire", "spacewire", dirs_exist_ok=True)
 
 
 def edit(path, old, new):
@@ -97,7 +96,7 @@ def with_eight_credits():
     copy_example()
     empty = "stored + granted = 0"
     room = "granted + 8 <= MOST_GRANTED and stored + granted + 8 < FIFO_SIZE"
-    edit("spacewire/codec.vhd", room, f"{empty} after 2 us * boolean'pos({empty})")
+    edit("design/codec.vhd", room, f"{empty} after 2 us * boolean'pos({empty})")
     edit("design/pins.toml", "rate=25", "rate=10")
 
 

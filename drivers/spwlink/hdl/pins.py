@@ -35,6 +35,12 @@ _ERRORS: dict[int, str] = {
     Symbol.CREDIT_ERROR: "a credit error",
     Symbol.FCT_OVERFLOW: "a credit error",
 }
+_DESIGN_ERRORS: dict[int, str] = {
+    Symbol.PARITY_ERROR: "parity",
+    Symbol.ESCAPE_ERROR: "escape",
+    Symbol.CREDIT_ERROR: "credit",
+    Symbol.FCT_OVERFLOW: "fct",
+}
 #: Time for the design to take up its own rate, which is then measured.
 _SETTLING_NS = 4000
 #: A control code waits for one character, and is 14 bits long.
@@ -58,7 +64,16 @@ class PinLink(HdlLink):
     def start(self) -> None:
         while self._state is not State.RUN or self.now_ns() < self._entered_ns + _SETTLING_NS:
             self._step(self.now_ns() + _SETTLING_NS)
-        self._arrived = deque(each for each in self._arrived if not isinstance(each, LinkState | Disturbance))
+            if any(isinstance(each, Disturbance) and each.design_error for each in self._arrived):
+                break
+            if self.now_ns() > 2 * self._settings.start_within_ns:
+                raise LinkLostError(
+                    f"the link had started, but never stayed up, by {format_us(self.now_ns())}"
+                )
+        else:
+            self._arrived = deque(
+                each for each in self._arrived if not isinstance(each, LinkState | Disturbance)
+            )
         # A tenth more, for the FCTs that go between the bytes.
         self.byte_ns = max(self.byte_ns, self._model.pace_ps // 100) * 11 // 10
         # The NULL that is under way, the end marker, and the parity bit that confirms it.
@@ -120,7 +135,8 @@ class PinLink(HdlLink):
 
     def _take_symbol(self, symbol: int) -> None:
         if symbol in _ERRORS:
-            self._arrived.append(Disturbance(f"{_ERRORS[symbol]} on the design's pins"))
+            certain = _DESIGN_ERRORS.get(symbol, "") if self._model.version > 1 else ""
+            self._arrived.append(Disturbance(f"{_ERRORS[symbol]} on the design's pins", certain))
             self._enter(State.ERROR_RESET)
         elif CODE <= symbol <= CODE + 0xFF:
             self._arrived.append(ControlCode(symbol - CODE))

@@ -185,14 +185,14 @@ begin
     variable time_count : unsigned(5 downto 0) := (others => '0');
     procedure store(item : word) is
     begin
-      if stored < FIFO_HOLDS then fifo((head + stored) mod FIFO_SIZE) := item; stored := stored + 1; end if;
-      if item(7) = '1' and has("loses-top-bit") then fifo((head + stored - 1) mod FIFO_SIZE)(7) := '0'; end if;
+      fifo((head + stored) mod FIFO_HOLDS) := item; stored := stored + 1;
+      if item(7) = '1' and has("loses-top-bit") then fifo((head + stored - 1) mod FIFO_HOLDS)(7) := '0'; end if;
       in_packet := item(8) = '0';
     end;
   begin
     if rising_edge(clk) then
       overrun <= false; tick_out <= '0';
-      if offering and rx_ready = '1' then head := (head + 1) mod FIFO_SIZE; stored := stored - 1; end if;
+      if offering and rx_ready = '1' then head := (head + 1) mod FIFO_HOLDS; stored := stored - 1; end if;
       if sent_fct then granted := granted + 8; end if;
       if state = error_reset then
         granted := 0; time_count := (others => '0');

@@ -107,17 +107,17 @@ def test_it_reads_packets_and_codes(simulator):
 
 
 @pytest.mark.parametrize(
-    ("sent", "cause"),
+    ("sent", "cause", "certain"),
     [
-        ([*NULL, "!" + FCT, *NULL], "a parity error"),
-        ([ESC, EOP, *NULL], "an escape error"),
-        ([*[FCT] * 7, *NULL], "a credit error"),
-        (NULL, "a disconnect"),
+        ([*NULL, "!" + FCT, *NULL], "a parity error", "parity"),
+        ([ESC, EOP, *NULL], "an escape error", "escape"),
+        ([*[FCT] * 7, *NULL], "a credit error", "fct"),
+        (NULL, "a disconnect", ""),
     ],
 )
-def test_an_error_drops_the_link_and_ends_the_open_packet(simulator, sent, cause):
+def test_an_error_drops_the_link_and_ends_the_open_packet(simulator, sent, cause, certain):
     with simulation(simulator, "pins", player(simulator, START + data(5) + sent)) as link:
-        assert take(link) == [Disturbance(f"{cause} on the design's pins")]
+        assert take(link) == [Disturbance(f"{cause} on the design's pins", certain)]
         assert [link.receive(0), link.receive(0)] == [Packet(b"\x05", eep=True), LinkState(False)]
 
 
@@ -150,3 +150,21 @@ def test_the_rate_is_set_once_the_link_runs(simulator):
         link.send(Packet(bytes(1000)))
         take(link)
         assert 100 * US < link.now_ns() - began_ns <= 1000 * link.byte_ns + link.latency_ns <= 111 * US
+
+
+def test_a_time_code_waits_until_an_fct_has_gone_out(simulator, unstarted):
+    hasty = [*NULL, FCT, *NULL * 30]
+    for late_ns in range(0, 800, 200):
+        statements = player(simulator, hasty).replace(str(FIRST_BIT_NS), str(FIRST_BIT_NS + late_ns))
+        with simulation(simulator, "pins", statements + PROBE[simulator], "", 1) as link:
+            link.send(ControlCode(0x3F))
+            bits = "".join(str(d) for _, d, _ in edges(link, 35 * US))
+        before_the_code, found, _ = bits.partition(bits_of([ESC, *data(0x3F)])[1:])
+        assert found
+        assert bits_of([*NULL, FCT]) in before_the_code
+
+
+def test_pins_that_fall_are_no_parity_error(simulator):
+    """The two last edges would be a wrong parity bit and its flag."""
+    with simulation(simulator, "pins", player(simulator, [*START, "!1"])) as link:
+        assert take(link) == [Disturbance("a disconnect on the design's pins")]

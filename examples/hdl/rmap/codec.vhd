@@ -1,0 +1,1 @@
+../spacewire/codec.vhd

@@ -1,0 +1,1 @@
+"""Signals into the states of the link."""

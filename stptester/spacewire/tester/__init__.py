@@ -1,0 +1,1 @@
+"""Steps into edges and host orders, or into packets on an adapter."""

@@ -1,0 +1,1 @@
+"""Characters as bits, and the limits that the standard sets."""
