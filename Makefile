@@ -4,8 +4,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test lint selftest mutants hdl benchmark fuzz wine
+.PHONY: run test test-all lint selftest selftest-sample mutants hdl benchmark fuzz wine
 # Two pips must not write into one environment at once.
 .NOTPARALLEL:
 
@@ -13,7 +14,12 @@ run: $(VENV)/has-stptester
 	$(BIN)/stptester run $(ARGS)
 
 test: $(VENV)/has-test $(VENV)/has-pymodelchecking
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: $(VENV)/has-test $(VENV)/has-pymodelchecking
+	$(PYTEST)
+	for protocol in stp-iss rmap spacewire; do $(BIN)/stptester selftest --protocol $$protocol || exit; done
+	$(MAKE) hdl wine
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -23,6 +29,12 @@ lint: $(VENV)/has-lint
 
 selftest: $(VENV)/has-stptester
 	$(BIN)/stptester selftest $(ARGS)
+
+selftest-sample: $(VENV)/has-stptester
+	$(BIN)/stptester selftest no-ack-repeat ack-wrong-source no-priority full-one-late flush-reports no-crc-check \
+	  deaf-after-eep sends-with-eep ignores-acks slow-resend immortal id-counter-wraps late-console telemetry
+	$(BIN)/stptester selftest --protocol rmap no-header-crc hangs-on-eep any-key verifies-too-late stores-surplus \
+	  rmw-ignores-mask replies-twice wrong-data-crc id-low-byte keeps-leading-zeros permissive router-port
 
 mutants: $(VENV)/has-stptester
 	$(BIN)/python -m mutants $(ARGS)

@@ -2,7 +2,7 @@
 
 FROM python:3.12-slim AS wheel
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml hatch_build.py README.md LICENSE ./
 COPY stptester stptester
 COPY drivers drivers
 COPY scenarios scenarios

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from stptester.errors import BenchError, InputError, NoReply, Refused, Unsupported
     from stptester.stpiss.tester.caller import Message, Sent
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BenchError",
     "InputError",

@@ -79,6 +79,7 @@ class RunHeader(Struct, frozen=True):
     last_answered: str = ""
     #: The scenario in which the device hung, if it has not answered since.
     hung_in: str = ""
+    tool_commit: str = ""
 
 
 class Start(Struct, frozen=True, omit_defaults=True):

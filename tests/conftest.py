@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*names): programs or modules without which a user's run skips")
+    config.addinivalue_line("markers", "slow: `make test` leaves it to `make test-all`")
     config.addinivalue_line("markers", "unix(what): skips on Windows, which lacks this")
 
 

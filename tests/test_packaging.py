@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from stptester import __version__
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ("stptester", "drivers", "scenarios", "examples/hdl/spacewire")
 
-pytestmark = pytest.mark.needs("hatchling", "pip")
+pytestmark = pytest.mark.needs("hatchling", "pip", "git")
 
 
 def run(*command, **options):
@@ -25,8 +28,10 @@ def run(*command, **options):
 def project(tmp_path):
     folder = tmp_path / "project"
     for name in SOURCES:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copytree(
+            ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "commit.txt")
+        )
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     return folder
 
@@ -52,14 +57,16 @@ def files_in(folder):
     }
 
 
-@pytest.mark.parametrize("way", ["wheel", "sdist", pytest.param("git", marks=pytest.mark.needs("git"))])
+@pytest.mark.parametrize("way", ["wheel", "sdist", "git"])
 def test_installed_it_runs_from_another_folder(tmp_path, project, way):
-    source, site = committed(project) if way == "git" else built(project, way), tmp_path / "site"
+    url, site = committed(project), tmp_path / "site"
+    source = url if way == "git" else built(project, way)
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--no-compile"]
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
     scenarios = {"scenarios" / path for path in files_in(project / "scenarios")}
     codec = {Path("spacewire/example", name) for name in ("codec.vhd", "tb.vhd")}
-    assert files_in(site / "stptester") == files_in(project / "stptester") | scenarios | codec
+    added = {*scenarios, *codec, Path("commit.txt")}
+    assert files_in(site / "stptester") == files_in(project / "stptester") | added
     assert files_in(site / "spwlink") == files_in(project / "drivers" / "spwlink")
 
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
@@ -71,4 +78,13 @@ def test_installed_it_runs_from_another_folder(tmp_path, project, way):
     run(site / "bin" / "stptester", "run", "receive/ack", "send/resend", "--out", "out", **installed)
     report = json.loads((tmp_path / "out" / "report.json").read_text(encoding="utf-8"))
     assert {scenario["verdict"] for scenario in report["scenarios"]} == {"pass"}
-    assert "receive/ack/urgent" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    commit = run("git", "--git-dir", project / ".git", "rev-parse", "--short=12", "HEAD").strip()
+    assert (report["tool_version"], report["tool_commit"]) == (__version__, commit)
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "receive/ack/urgent" in page
+    assert f"stptester {__version__}, commit {commit}" in page
+
+
+def test_the_changelog_begins_with_this_version():
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert re.search(r"(?m)^## (.*)", changelog)[1] == __version__

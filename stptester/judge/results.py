@@ -383,7 +383,10 @@ class RunResult(Struct, frozen=True, kw_only=True):
     fields: dict[str, str] = {}
     link: str = ""
     observable: tuple[str, ...] = ()
+    #: Of the tool that recorded the run, and of the one that made this report from it.
     tool_version: str = ""
+    tool_commit: str = ""
+    judged_by_version: str = ""
     began_utc: str = ""
     bench_sha256: str = ""
     seed: int | None = None

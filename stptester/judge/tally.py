@@ -148,6 +148,8 @@ class Tally:
             link=_each_once([each.link.url for each in benches]),
             observable=start.observable or (),
             tool_version=run.tool_version or __version__,
+            tool_commit=run.tool_commit,
+            judged_by_version=__version__,
             began_utc=run.began_utc or start.utc,
             bench_sha256=_each_once([each.run.bench_sha256 for each in self._starts if each.run]),
             seed=start.seed,

@@ -9,6 +9,10 @@ from stptester.report import wording
 from stptester.report.sentences import sentence
 from stptester.text import SECOND, printable
 
+_PROPERTIES = (
+    *("verdict", "unit", "firmware", "operator", "link"),
+    *("tool_version", "tool_commit", "judged_by_version", "bench_sha256", "seed"),
+)
 # JUnit has no word for inconclusive, and CI shows a skip as harmless.
 _TAGS = {
     Verdict.FAIL: "failure",
@@ -52,7 +56,7 @@ def _suite_name(run: RunResult) -> str:
 
 def _add_properties(suite: Element, run: RunResult) -> None:
     properties = _add(suite, "properties")
-    for name in ("verdict", "unit", "firmware", "operator", "link", "tool_version", "bench_sha256", "seed"):
+    for name in _PROPERTIES:
         if (value := getattr(run, name)) not in ("", None):
             _add(properties, "property", name=name, value=str(value))
     for name, value in run.fields.items():

@@ -48,6 +48,13 @@ def marks_of(run: RunResult) -> dict[str, str]:
     return marks(run.simulated, unconfirmed if run.provisional_layout else "", run.simulator)
 
 
+def tool_of(run: RunResult) -> str:
+    commit = f", commit {run.tool_commit}" if run.tool_commit else ""
+    is_another = run.judged_by_version not in ("", run.tool_version)
+    judge = f"; judged again by {run.judged_by_version}" if is_another else ""
+    return f"stptester {run.tool_version}{commit}{judge}"
+
+
 def format_counts(counts: Mapping[Verdict, int]) -> str:
     order = (Verdict.PASS, *TROUBLE, Verdict.SKIPPED)
     return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in order if counts.get(verdict))

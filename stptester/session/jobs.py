@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from stptester.bench.bench_file import BenchSource
 from stptester.bench.scenario import Scenario
+from stptester.commit import commit
 from stptester.errors import BenchError
 from stptester.judge.results import ScenarioResult
 from stptester.protocol import Plan
@@ -44,7 +45,7 @@ def in_parallel(
 
     def oldest() -> ScenarioResult:
         result, session.lost = pending.popleft().result()
-        session.enter(replace(traces.common, run=traces.run), result)
+        session.enter(replace(traces.common, run=replace(traces.run, tool_commit=commit())), result)
         return result
 
     session.connection.close()

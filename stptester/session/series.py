@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from spwlink import Link
+from stptester.commit import commit
 from stptester.records import RunHeader, ScenarioHeader, Start
 from stptester.trace.recorder import Recorder
 
@@ -35,7 +36,7 @@ class TraceSeries:
         # A run that is resumed keeps the try that was cut short.
         while self.folder and (self.folder / self._name(header, attempt)).exists():
             attempt += 1
-        self.change(attempt=attempt)
+        self.change(attempt=attempt, tool_commit=commit() if self.folder else "")
         return Recorder(self.start(header, link), self.folder and self.folder / self._name(header, attempt))
 
     def earlier_tries(self, header: ScenarioHeader) -> tuple[str, ...]:

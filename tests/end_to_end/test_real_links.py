@@ -14,6 +14,7 @@ def assert_nothing_failed(lab, tester, least_passes):
     assert lab.verdicts().count("pass") >= least_passes, output
 
 
+@pytest.mark.slow
 def test_the_whole_suite_over_tcp_with_a_very_different_layout(lab):
     other = (files("stptester.stpiss.simulator") / "other_layout.toml").read_text()
     device = lab.simulate(bench=other)
@@ -23,6 +24,7 @@ def test_the_whole_suite_over_tcp_with_a_very_different_layout(lab):
 
 
 @pytest.mark.needs("gcc")
+@pytest.mark.slow
 def test_the_whole_suite_through_the_brick_driver(lab, cli):
     device = lab.simulate()
     with star_stand_in(device.url, model="mk3") as brick:
