@@ -14,7 +14,10 @@ from stptester.spacewire.simulator import DEFECTS, DEVICES
 EXAMPLE = Path(__file__).parents[2] / "examples" / "hdl" / "spacewire"
 PINS_ALONE = 'protocol = "spacewire"\n[spacewire]\nmax_rate = 20\n'
 #: Where a defect shows only in another rule's scenario.
-SHOWN_BY = {"wrong-parity-after-eep": "transfer", "range-check": "spacewire/credit-fct/eighth"}
+SHOWN_BY = dict.fromkeys(
+    ["wrong-parity-after-eep", "esc-before-eep", "hesitates"], "spacewire/transfer/from-host"
+)
+SHOWN_BY["range-check"] = "spacewire/credit-fct/eighth"
 
 pytestmark = [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl")]
 

@@ -95,7 +95,7 @@ begin
         if timer >= WAIT_TIME then enter(ready); end if;
       elsif state = ready then
         if disabled or (breaks > 2 and has("gives-up")) then null;
-        elsif link_start = '1' and not has("only-auto-starts") then enter(started);
+        elsif (link_start = '1' or has("ignores-link-start")) and not has("only-auto-starts") then enter(started);
         elsif (auto_start = '1' or has("only-auto-starts")) and (got_null or has("auto-starts-unasked")) then enter(started);
         end if;
       elsif state = started then
@@ -110,6 +110,7 @@ begin
   end process;
 
   receiver : process (clk)
+    constant DISCONNECTS_ONLY_IN_RUN : boolean := has("disconnect-only-in-run");
     variable window : std_logic_vector(8 downto 0);
     variable bits : std_logic_vector(7 downto 0);
     variable count, quiet, last_quiet : natural;
@@ -121,7 +122,8 @@ begin
     begin
       if escaped then
         escaped := false; got_time <= not control; received <= '0' & bits;
-        rx_error <= control and code /= FCT and not (code = EEP and has("takes-esc-eep"));
+        rx_error <= control and code /= FCT and not (code = EEP and has("takes-esc-eep"))
+          and not (state /= run and has("escape-only-in-run"));
       elsif not control then got_word <= true; received <= '0' & bits;
       elsif code = ESC then escaped := true;
       elsif code = FCT then got_fct <= true;
@@ -165,7 +167,7 @@ begin
         window := "111111111"; count := 0; quiet := 0; last_quiet := 0; parity := '0';
         armed := false; escaped := false; holding := false; got_null <= false;
       elsif d = d_old and s = s_old then
-        if quiet = SILENCE - 1 then rx_error <= true; elsif armed then quiet := quiet + 1; end if;
+        if quiet = SILENCE - 1 then rx_error <= state = run or not DISCONNECTS_ONLY_IN_RUN; elsif armed then quiet := quiet + 1; end if;
       elsif d /= d_old and s /= s_old and has("locks-up") then
         locked <= true; rx_error <= true;
       else
@@ -206,7 +208,10 @@ begin
         if in_packet or received(8) = '0' or not has("drops-empty-packets") then store(received); end if;
       elsif got_time then
         if unsigned(received(5 downto 0)) = time_count + 1 or has("ticks-on-every-code") then tick_out <= '1'; end if;
-        time_count := unsigned(received(5 downto 0)); time_out <= received(7 downto 0);
+        if unsigned(received(5 downto 0)) = time_count + 1 or not has("keeps-time-count") then
+          time_count := unsigned(received(5 downto 0));
+        end if;
+        time_out <= received(7 downto 0);
         if in_packet and has("stores-time-code") then store(received); end if;
       end if;
       was_running := state = run;
@@ -224,7 +229,8 @@ begin
     variable due_time, escaped_time : std_logic_vector(7 downto 0);
     variable left, pause, credit, bit_time : natural := 0;
     variable parity : std_logic;
-    variable sending, in_null, in_time, time_is_due, in_packet, spilling, taking, has_run : boolean := false;
+    variable sending, in_null, in_time, time_is_due, in_packet, spilling, taking : boolean := false;
+    variable has_run, may_overdraw, hesitates, owes_eep : boolean := false;
 
     procedure load(flag : std_logic; value : std_logic_vector(7 downto 0)) is
     begin
@@ -237,13 +243,21 @@ begin
     procedure load_next is
     begin
       if in_null then load(FCT); in_null := false; sent_null <= true;
+      elsif owes_eep then load(EEP); owes_eep := false;
       elsif in_time then load('0', escaped_time); in_time := false;
       elsif time_is_due and (credit > 0 or not has("time-code-needs-credit")) then
         load(ESC); in_time := true; escaped_time := due_time; time_is_due := false;
       elsif has_room and (state >= connecting or (sent_null and has("fct-in-started"))) then load(FCT); sent_fct <= true;
-      elsif state = run and tx_valid = '1' and credit > 0 and not spilling and not taking then
-        credit := credit - 1; tx_ready <= '1'; taking := true; in_packet := tx_data(8) = '0';
-        if in_packet then load('0', tx_data(7 downto 0)); elsif tx_data(0) = '0' then load(EOP); else load(EEP); end if;
+      elsif state = run and tx_valid = '1' and (credit > 0 or may_overdraw) and not spilling and not taking then
+        may_overdraw := credit > 0 and has("overdraws");
+        if credit > 0 then credit := credit - 1; end if;
+        tx_ready <= '1'; taking := true; in_packet := tx_data(8) = '0';
+        if in_packet and has("inverts-data") then load('0', not tx_data(7 downto 0));
+        elsif in_packet then load('0', tx_data(7 downto 0));
+        elsif tx_data(0) = '0' then load(EOP);
+        elsif has("esc-before-eep") then load(ESC); owes_eep := true;
+        else load(EEP); hesitates := has("hesitates");
+        end if;
         if tx_data = "100000001" and has("wrong-parity-after-eep") then parity := not parity; end if;
       else load(ESC); in_null := true;
       end if;
@@ -263,13 +277,13 @@ begin
       if got_fct and state >= connecting then
         if credit > 48 then overflow <= not has("takes-eighth-fct"); else credit := credit + 8; end if;
       end if;
-      if tick_in = '1' and state = run then time_is_due := true; due_time := time_in; end if;
+      if tick_in = '1' and (state = run or (state = connecting and has("early-time-code"))) then time_is_due := true; due_time := time_in; end if;
       if state = run then
         has_run := true;
       elsif state = error_reset then
         if sending and (in_packet or (has_run and has("spills-whole-packet"))) and not has("no-spill") then spilling := true; end if;
         if credit mod 8 = 0 or not has("keeps-credit") then credit := 0; end if;
-        time_is_due := false; in_packet := false; sent_null <= false;
+        time_is_due := false; may_overdraw := false; in_packet := false; sent_null <= false;
       end if;
       if taking then
         taking := false;
@@ -290,6 +304,7 @@ begin
         bits := '0' & bits(9 downto 1); left := left - 1;
         if state = run then bit_time := RUN_BIT; end if;
         pause := bit_time - 1;
+        if hesitates then pause := 7 * START_BIT; hesitates := false; end if;
       else
         sending := false;
         if d_sent = '1' or s_sent = '1' then lower_a_pin; end if;

@@ -9,7 +9,8 @@ from stptester.spacewire.wire.symbols import END_MARKERS, Symbol, name_of
 TIME_VALUES = 64
 
 _WHY_BARRED = {
-    "premature": "it was sent before Run",
+    "premature from_error_wait": "it was sent before the design had started",
+    "premature from_connecting": "it was sent in Connecting",
     "unchecked": "its parity was wrong",
     "repeated": "that time-code repeats the last one",
 }

@@ -195,10 +195,14 @@ class LinkModel:
     def _tester_character(self, symbol: int, state: str, is_spoilt: bool) -> str:
         """Gives the atom of the error that it is, if any."""
         early = state != "run" and not (symbol == Symbol.FCT and state == "connecting")
-        barred = "premature" if early else "unchecked" if is_spoilt else ""
+        premature = "premature from_connecting" if state == "connecting" else "premature from_error_wait"
+        barred = premature if early else "unchecked" if is_spoilt else ""
         if symbol == Symbol.FCT:
             self.credit += 0 if early else CREDIT_PER_FCT
-            return " out_of_turn" if early else " credit_error" if self.credit > MOST_CREDIT else ""
+            if early or self.credit <= MOST_CREDIT:
+                return " out_of_turn" if early else ""
+            # An N-Char that is still on the wire may have made room.
+            return " credit_error" if self._last["rcv"] == Symbol.NULL else " possible_error"
         if is_time_code(symbol):
             if barred:
                 self.ticks.bar(symbol % TIME_VALUES, barred)
@@ -251,11 +255,13 @@ class LinkModel:
             self._is_automatic() and self.null_ns is not None
         )
         atoms += " enabled" if may_start and Controls.DISABLE not in self.controls else ""
+        is_too_soon = self.is_provoked and t - self.provoked_ns < limits.RESTART.low_ns
+        note = f"too soon for a reset on the error at {format_us(self.provoked_ns)}" if is_too_soon else ""
         self.is_provoked, self.is_calm = t - self.provoked_ns < _RACE_NS, False
         self.granted = self._last["rcv"] = 0
         self._decoder = Decoder()
         self.pins.start(t)
-        yield Fact("in", "first edge", atoms)
+        yield Fact("in", "first edge", atoms, note)
 
     def _waited(self, ns: int) -> Fact:
         fact = timed("waited", ns, limits.RESTART._replace(below_ns=self._finishing_ns()))
@@ -270,8 +276,7 @@ class LinkModel:
         if self._is_timing():
             timer = limits.STARTED if self.null_ns is None else limits.CONNECTING
             yield timed("timeout", self.pins.last_edge_ns - self._timer_began_ns(), timer)
-        note = "" if self.is_provoked or not self.is_running else "the tester gave it no reason"
-        yield Fact("in", f"silent since {format_us(self.pins.last_edge_ns)}", "rcv stops", note)
+        yield Fact("in", f"silent since {format_us(self.pins.last_edge_ns)}", "rcv stops")
         # It may first have to end a packet for its host, or to discard one.
         self.is_calm = self.controls == self._settings.usual_controls and not self._carried_nchars
         self._has_left_run |= self.is_running

@@ -13,6 +13,8 @@ from stptester.text import format_us
 REST_NS = 4000
 #: The rate is a mean over so many bits, since a fractional divider makes single bits uneven.
 _AVERAGED_BITS = 16
+#: Until its reset takes hold, a design may drive anything.
+_POWER_UP_NS = 1000
 _BOTH = DATA | STROBE
 
 
@@ -32,7 +34,7 @@ class Pins:
     def is_start(self, t: int, level: int) -> bool:
         """Until the first start, and just after a stop, a pin that falls is only being reset."""
         may_fall = self.is_falling or not self.starts
-        return not self.is_sending and t > 0 and bool(level & ~self.level or not may_fall)
+        return not self.is_sending and t > _POWER_UP_NS and bool(level & ~self.level or not may_fall)
 
     def start(self, t: int) -> None:
         self.is_sending, self.is_falling = True, False

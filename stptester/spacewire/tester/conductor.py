@@ -19,6 +19,7 @@ from stptester.spacewire.tester.timers import Timers
 from stptester.spacewire.wire.symbols import (
     CREDIT_PER_FCT,
     DATA,
+    MOST_CREDIT,
     SPOILT,
     STROBE,
     TIME_CODE,
@@ -189,7 +190,10 @@ class PinConductor(protocol.Conductor):
         encoder, plain = self._encoder, token.removeprefix("bad-")
         if token == "overrun" and self._link.granted > 0:
             raise Unsupported(f"the design still grants credit after up to {MOST_NCHARS_TO_FILL:,} N-Chars")
-        if token == "pause":
+        if token == "overflow":
+            for _ in range((MOST_CREDIT - self._link.credit) // CREDIT_PER_FCT + 1):
+                encoder.send(Symbol.FCT)
+        elif token == "pause":
             encoder.send(Symbol.NULL)  # Its parity bit vouches for what came before.
             encoder.note("pause", pause_ns)
             encoder.pause(pause_ns)

@@ -26,6 +26,7 @@ Token = Literal[
     "esc-eop",
     "esc-eep",
     "overrun",
+    "overflow",
     "pause",
     "lone-edge",
     "both-edges",
