@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spwlink.hdl.settings import MODELS
 from stptester.bench.bench_file import load_bench
+from stptester.bench.simulation import completed
 from stptester.errors import InputError
 from stptester.protocol import suite_named
 from stptester.station.connection import Connection
@@ -16,7 +17,7 @@ _SUFFIXES = {"vhdl": "vhd", "verilog": "v"}
 
 def write_template(path: Path, link_url: str | None, protocol: str | None, overwrite: bool) -> None:
     bench = load_bench(None, link_url, protocol)
-    Connection(bench, only_looking=True).close()  # Refuses a bad URL before anything is written.
+    Connection(completed(bench), only_looking=True).close()  # Refuses a bad URL before anything is written.
     _write({path: _template(bench.protocol, bench.link.url.strip())}, overwrite)
 
 

@@ -10,7 +10,8 @@ from stptester.bench.bench_file import load_bench
 FORMATS = Path(__file__).parent
 SAMPLES = FORMATS / "1"
 #: Each has a bench file, a scenario and a run, with the run's exit code. Format 1 has gained keys.
-RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1}
+RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1, "1-spacewire": 1}
+NEEDS = {"1-spacewire": [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl")]}
 
 
 def keys_in(value, prefix=""):
@@ -36,7 +37,7 @@ def test_a_stored_run_replays_to_its_report(cli, name, labelled_anew):
     assert keys_in(again) >= keys_in(stored)
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=NEEDS.get(name, ())) for name in RUNS])
 def test_a_stored_bench_file_and_scenario_run(cli, name):
     assert cli("run", FORMATS / name / "scenario.toml", "--bench", FORMATS / name / "bench.toml").code == 0
 

@@ -8,8 +8,10 @@ import pytest
 
 from stptester.bench.checks import common_checks
 from stptester.bench.clauses import read_standard
+from stptester.judge.labelling import label_anew
 from stptester.spacewire.rules import RULES
 from stptester.spacewire.simulator import DEFECTS, DEVICES
+from stptester.trace.reader.traces import read_trace
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "hdl" / "spacewire"
 PINS_ALONE = 'protocol = "spacewire"\n[spacewire]\nmax_rate = 20\n'
@@ -106,6 +108,17 @@ def test_only_the_issue_of_2008_forbids_a_tick_on_a_repeated_time_code(run, cli)
     assert cli("replay", done.folder, "--bench", "old.toml", "--out", "old").code == 1
     clauses = json.loads(Path("old/report.json").read_text())["clauses"]
     assert "8.12.2i" in [each["id"] for each in clauses if each["verdict"] == "fail"]
+
+
+def test_labelling_a_trace_anew_gives_the_same_states(run):
+    done = run("spacewire/restart/errors", "spacewire/error-reset", *on("ordinary", "device"))
+    for trace in map(read_trace, done.folder.glob("*.jsonl")):
+        assert list(label_anew(trace.start, trace.records())) == list(trace.records())
+
+
+def test_the_bench_file_that_init_writes_runs_on_the_example(run, cli):
+    assert cli("init", "--protocol", "spacewire").code == 0
+    assert run("escape", "--bench", "bench.toml").code == 0
 
 
 def fit(cli, ports):

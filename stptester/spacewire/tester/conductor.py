@@ -69,7 +69,7 @@ class PinConductor(protocol.Conductor):
     def open(self, greet: bool, revive: bool) -> bool:
         peer, pins = self._peer, self._link.pins
         if self._settings.connected:
-            peer.mark("controls", int(self._settings.usual_controls))
+            peer.mark("controls", self._settings.usual_controls)
         while not pins.starts and peer.now_ns() < peer.edges.start_within_ns:
             peer.call_out(lambda: pins.starts)
         if self._settings.connected and peer.driven is None:
@@ -278,7 +278,7 @@ class PinConductor(protocol.Conductor):
         if step.host == "offer":
             for _ in range(step.length):
                 peer.mark("offered", next(self._from_host))
-            peer.mark("offered", int(Symbol.EEP if step.eep else Symbol.EOP))
+            peer.mark("offered", Symbol.EEP if step.eep else Symbol.EOP)
             peer.run_for(1)
         elif step.host == "tick":
             self._host_time = (self._host_time + 1) % TIME_VALUES

@@ -42,13 +42,13 @@ class Peer(Traffic[PinObserver]):
 
     def mark(self, name: str, value: int = 0) -> None:
         """Records what the tester does now. An order for the host side goes out with the next step."""
-        self._marks.append((self.now_ns(), name, value))
+        self._marks.append((self.now_ns(), name, int(value)))
         if name in _ORDERS:
             self._orders += bytes([_ORDERS[name] + value // 256, value % 256])
 
     def set_controls(self, controls: Controls) -> None:
         if controls != self.link.controls:
-            self.mark("controls", int(controls))
+            self.mark("controls", controls)
             self.run_for(_STEP_NS)
 
     def run_for(self, ns: int, done: Callable[[], object] = bool) -> bool:
