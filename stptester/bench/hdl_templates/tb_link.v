@@ -11,10 +11,12 @@ module tb;
   // "data". A word passes at a rising edge with valid and ready high. EOP is 0x100, and EEP 0x101.
   // For FIFOs:  rx_valid = !empty;  read = rx_valid && rx_ready;  tx_ready = !full;  write = tx_valid && tx_ready;
   wire [8:0] rx_data, tx_data;
-  wire rx_valid, rx_ready, tx_valid, tx_ready;
+  tri1 rx_valid;  // The pull-up tells the tester if nothing drives it.
+  wire rx_ready, tx_valid, tx_ready;
 
   // "ticks". A tick is high for one cycle. The time is in bits 5 to 0; tick_in asks the codec to send time_in.
-  wire tick_in, tick_out;
+  wire tick_in;
+  tri1 tick_out;
   wire [7:0] time_in, time_out;
 
   // "link-start", "auto-start" and "disable". Unless they are named, link_start stays high and the others low.

@@ -1,7 +1,6 @@
 """Steps at the design's pins."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 from typing import Any
 
 from stptester import protocol
@@ -14,42 +13,20 @@ from stptester.spacewire.observer.host import TIME_VALUES
 from stptester.spacewire.observer.link import ERROR_WAIT_NS, OVERDUE_NS, READY_NS
 from stptester.spacewire.settings import PORT_OF_ATOM, Bench
 from stptester.spacewire.tester.peer import Peer
+from stptester.spacewire.tester.player import Player, payload
 from stptester.spacewire.tester.steps import Enter, Host, Measure, Play, Until
 from stptester.spacewire.tester.timers import Timers
 from stptester.spacewire.wire.symbols import (
-    CREDIT_PER_FCT,
-    DATA,
-    MOST_CREDIT,
-    SPOILT,
-    STROBE,
-    TIME_CODE,
     Controls,
     Symbol,
 )
 
-#: The largest receive FIFO that the tester fills.
-MOST_NCHARS_TO_FILL = 20_000
-
-_CONTROLS = {"null": Symbol.NULL, "fct": Symbol.FCT, "eop": Symbol.EOP, "eep": Symbol.EEP, "esc": Symbol.ESC}
-_TIME_STEPS = {"time-code": 1, "same-time-code": 0, "later-time-code": 6}
-#: An FCT, a data character, ESC ESC and wrong parity bits, but no NULL. Some receivers take bits in pairs.
-_JUNK = "010010010101010111011100001100"
-#: Each follows an FCT. More FCTs follow it, which are legal to a receiver that took it for a NULL.
-_FALSE_NULLS = {"false-null-1": "111101000", "false-null-2": "011111000", "false-null-3": "011101001"}
-_FCT_BITS = "0100"
-_SLOW_BIT_NS = 500
-_LONE_EDGE_NS = 2000
 #: A time-code that a design should not send has then shown.
 _TICK_NS = 3500
 _NO_START = (
     "The design's pins never moved. Check its clock and its reset, that LinkStart or AutoStart is set,"
     " and that d_in and s_in of the bus model are the design's outputs."
 )
-
-
-def payload() -> Iterator[int]:
-    """Each value once in 256, with all bits in use from the start."""
-    return (n * 37 % 256 for n in count(3))
 
 
 class PinConductor(protocol.Conductor):
@@ -59,10 +36,11 @@ class PinConductor(protocol.Conductor):
         self._checked = {atom for each in checks if not each.invariant for atom in parse(each.formula).atoms}
         self.traffic = self._peer = peer
         self._bench, self._settings = bench, bench.spacewire
-        self._link, self._encoder = peer.link, peer.encoder
+        self._link = peer.link
         self._timers = Timers(peer, self._settings.starts_by_itself)
-        self._to_design, self._from_host = payload(), payload()
-        self._time = self._host_time = 0
+        self._player = Player(peer, self._settings.max_rate)
+        self._from_host = payload()
+        self._host_time = 0
         #: Whether the link is not where the steps need it, so that they are left out until the next `enter`.
         self._astray = False
 
@@ -133,7 +111,8 @@ class PinConductor(protocol.Conductor):
     def _perform(self, step: protocol.Step) -> None:
         match step:
             case Play():
-                self._play(step)
+                if not self._player.play(step):
+                    self._starve()
             case Host():
                 self._act_as_host(step)
             case Until():
@@ -169,95 +148,6 @@ class PinConductor(protocol.Conductor):
     def _await_start(self) -> bool:
         return self._peer.run_for(2 * OVERDUE_NS + 1, lambda: self._link.pins.is_sending)
 
-    def _play(self, step: Play) -> None:
-        encoder = self._encoder
-        encoder.start()
-        if step.rate:
-            encoder.set_rate(self._settings.max_rate if isinstance(step.rate, str) else step.rate)
-        unplayed_nchars = 0
-        for token in step.play * step.times:
-            if token.removeprefix("bad-") in ("data", "eop", "eep") and self._link.is_running:
-                if unplayed_nchars >= self._link.granted:
-                    if not self._await_credit(self._host_ns()):
-                        self._starve()
-                        return
-                    unplayed_nchars = 0
-                unplayed_nchars += 1
-            self._queue(token, step.pause_ns)
-        self._peer.flush()
-
-    def _queue(self, token: str, pause_ns: int) -> None:
-        encoder, plain = self._encoder, token.removeprefix("bad-")
-        if token == "overrun" and self._link.granted > 0:
-            raise Unsupported(f"the design still grants credit after up to {MOST_NCHARS_TO_FILL:,} N-Chars")
-        if token == "overflow":
-            for _ in range((MOST_CREDIT - self._link.credit) // CREDIT_PER_FCT + 1):
-                encoder.send(Symbol.FCT)
-        elif token == "pause":
-            encoder.send(Symbol.NULL)  # Its parity bit vouches for what came before.
-            encoder.note("pause", pause_ns)
-            encoder.pause(pause_ns)
-            encoder.send(Symbol.NULL)
-        elif token == "bad-esc":
-            encoder.character(Symbol.ESC)
-            encoder.spoil_next_parity()
-            encoder.character(Symbol.FCT)
-        elif token.startswith("esc-"):
-            encoder.character(Symbol.ESC)
-            encoder.character(_CONTROLS[token.removeprefix("esc-")])
-            encoder.note("sent", Symbol.ESCAPE_ERROR)
-        elif plain in _TIME_STEPS:
-            self._time = (self._time + _TIME_STEPS[plain]) % TIME_VALUES
-            self._send(TIME_CODE + self._time, is_spoilt=token != plain)
-        elif plain in ("data", "overrun", *_CONTROLS):
-            self._send(_CONTROLS.get(plain) or next(self._to_design), is_spoilt=token != plain)
-        else:
-            self._queue_noise(token)
-
-    def _send(self, symbol: int, is_spoilt: bool) -> None:
-        self._encoder.send(symbol + SPOILT if is_spoilt else symbol)
-        if is_spoilt:
-            self._encoder.send(Symbol.NULL)
-
-    def _queue_noise(self, token: str) -> None:
-        encoder = self._encoder
-        if token == "junk":
-            self._queue_junk(_JUNK)
-        elif token == "lone-edge":
-            encoder.bits("0")
-            encoder.note("sent", Symbol.LONE_EDGE)
-            encoder.pause(self._peer.drop_ns if self._link.pins.is_sending else _LONE_EDGE_NS)
-            encoder.bits("0")
-        elif token == "both-edges":
-            encoder.flip(DATA | STROBE)
-            encoder.note("sent", Symbol.BOTH_EDGES)
-            encoder.send(Symbol.NULL)
-            encoder.break_off()
-        else:
-            bits, last_parity = _FALSE_NULLS[token][:-1], _FALSE_NULLS[token][-1]
-            self._queue_junk(_FCT_BITS)
-            encoder.bits(bits)
-            encoder.note("sent", Symbol.FALSE_NULL)
-            # Slowly, so that a receiver that took it for a NULL has time to answer.
-            for bit in last_parity + _FCT_BITS[1:]:
-                encoder.pause(_SLOW_BIT_NS)
-                encoder.bits(bit)
-            self._queue_junk(_FCT_BITS * 4)
-
-    def _queue_junk(self, bits: str) -> None:
-        """It is noted at its first bit too, since the design may stop before its last."""
-        for part in (bits[0], bits[1:]):
-            self._encoder.bits(part)
-            self._encoder.note("sent", Symbol.JUNK)
-
-    def _host_ns(self) -> int:
-        return self._bench.timing.host_within + self._peer.observer.delay_ns
-
-    def _await_credit(self, ns: int) -> bool:
-        self._peer.flush()
-        link = self._link
-        return self._peer.run_for(ns, lambda: link.granted > 0 or not link.is_running) and link.is_running
-
     def _starve(self) -> None:
         self._astray = True
         if self._link.is_running:
@@ -267,9 +157,9 @@ class PinConductor(protocol.Conductor):
 
     def _why_undriven(self, port: str) -> str:
         """A test bench may leave open what the bench file names."""
-        bit, names = (1, "rx_valid and tx_ready") if port == "data" else (2, "tick_out")
+        bit, name = (1, "rx_valid") if port == "data" else (2, "tick_out")
         is_undriven = port in self._settings.connected and not (self._peer.driven or 0) & bit
-        return f"needs {names} of spw_link, which the test bench does not drive" if is_undriven else ""
+        return f"needs {name} of spw_link, which the test bench does not drive" if is_undriven else ""
 
     def _act_as_host(self, step: Host) -> None:
         peer, usual = self._peer, self._settings.usual_controls
@@ -284,7 +174,7 @@ class PinConductor(protocol.Conductor):
             self._host_time = (self._host_time + 1) % TIME_VALUES
             peer.mark("tick", self._host_time)
             peer.run_for(_TICK_NS)
-            peer.run_for(self._host_ns(), lambda: self._link.tick_ns is None)
+            peer.run_for(self._peer.host_ns, lambda: self._link.tick_ns is None)
         else:
             controls = {
                 "stall": usual & ~Controls.READ,
@@ -303,18 +193,9 @@ class PinConductor(protocol.Conductor):
                 peer.drop_ns if link.is_provoked else OVERDUE_NS + 2000, lambda: not link.pins.is_sending
             )
         elif event == "full":
-            self._fill()
+            self._player.fill()
         elif link.is_running:
             self._drain()
-
-    def _fill(self) -> None:
-        """With whole packets, but the last is left open."""
-        for _ in range(MOST_NCHARS_TO_FILL // CREDIT_PER_FCT):
-            if not self._await_credit(2 * self._peer.drop_ns):
-                return
-            for left in range(min(self._link.granted, CREDIT_PER_FCT), 0, -1):
-                self._encoder.send(Symbol.EOP if left == 4 else next(self._to_design))
-        self._peer.flush()
 
     def _drain(self) -> None:
         """Waits for as long as the codec makes progress, and then a little for what it should not give."""
@@ -332,7 +213,7 @@ class PinConductor(protocol.Conductor):
             )
 
         before = None
-        while before != (before := owed()) and not self._peer.run_for(self._host_ns(), is_done):
+        while before != (before := owed()) and not self._peer.run_for(self._peer.host_ns, is_done):
             pass
         self._peer.run_for(self._peer.drop_ns)
         self._peer.mark("drained")

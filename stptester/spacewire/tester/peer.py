@@ -70,6 +70,10 @@ class Peer(Traffic[PinObserver]):
         """How long it takes to be sure whether the design drops the link."""
         return self._timing.drop_within + self.observer.delay_ns + limits.SILENCE_NS + 1
 
+    @property
+    def host_ns(self) -> int:
+        return self._timing.host_within + self.observer.delay_ns
+
     def await_reaction(self) -> None:
         """Nothing else must happen while the design may still react to an error."""
         link, pins = self.link, self.link.pins

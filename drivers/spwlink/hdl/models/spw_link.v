@@ -34,7 +34,7 @@ module spw_link #(
   reg [8:0] queue[0:QUEUE_SIZE-1];
   reg [3:0] controls = 4'b0011;  // disable, AutoStart, LinkStart, read
   reg [7:0] kind, value, tick_value = 0;
-  reg [1:0] known;
+  reg [1:0] known = 0;  // whether tick_out and rx_valid have been low, and so are driven
   reg ticking = 0;
   integer i, head = 0, tail = 0, ticks_due = 0, ticks_given = 0, rx_pause = 0, tx_pause = 0, driven = -1;
 
@@ -54,10 +54,10 @@ module spw_link #(
 
   always @(posedge clk) begin
     {link_disable, auto_start, link_start} <= controls[3:1];
-    known = {^tick_out !== 1'bx, ^{rx_valid, tx_ready} !== 1'bx};
+    known = known | {tick_out === 1'b0, rx_valid === 1'b0};
     if (known != driven) begin driven = known; tell("driven", known); end
 
-    if (rx_ready && rx_valid) rx_pause = READ_LATENCY + PAUSE;
+    if (rx_ready && rx_valid && known[0]) rx_pause = READ_LATENCY + PAUSE;
     if (rx_pause == PAUSE) tell("received", rx_data[8] ? {8'h80, rx_data[0]} : rx_data);
     rx_ready <= rx_pause == 0 && controls[0];
     if (rx_pause > 0) rx_pause = rx_pause - 1;
@@ -67,7 +67,7 @@ module spw_link #(
     if (head != tail) tx_data <= queue[head];
     if (tx_pause > 0) tx_pause = tx_pause - 1;
 
-    if (tick_out && !ticking) tell("ticked", time_out[5:0]);
+    if (tick_out && !ticking && known[1]) tell("ticked", time_out[5:0]);
     ticking = tick_out === 1'b1;
     tick_in <= ticks_given != ticks_due;
     time_in <= tick_value;

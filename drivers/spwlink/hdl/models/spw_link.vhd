@@ -74,7 +74,7 @@ begin
     end if;
     if rising_edge(clk) then
       link_start <= controls(1); auto_start <= controls(2); link_disable <= controls(3);
-      value := boolean'pos(not is_x(rx_valid) and not is_x(tx_ready)) + 2 * boolean'pos(not is_x(tick_out));
+      value := boolean'pos(not is_x(rx_valid)) + 2 * boolean'pos(not is_x(tick_out));
       if value /= driven then driven := value; tell("driven", value); end if;
 
       if taking and rx_valid = '1' then rx_pause := read_latency + PAUSE; end if;
