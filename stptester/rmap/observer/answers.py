@@ -40,7 +40,9 @@ def match(
     if decoded is None or Fault.PACKET_TYPE in decoded.faults:
         return Answer(alike[-1], None, ambiguous=len(alike) > 1) if alike else None
     # A target that answers a cut header has no id to repeat.
-    candidates = alike or [each for each in waiting if each.expectation.dropped]
+    dropped = [each for each in waiting if each.expectation.dropped]
+    # A refusal is likelier to be for that than for the good command which follows it.
+    candidates = (dropped or alike) if decoded.reply.status else (alike or dropped)
     if candidates:
         return Answer(candidates[-1], decoded, path, ambiguous=len(candidates) > 1)
     return None if path else Answer(None, decoded)
