@@ -24,6 +24,8 @@ pytestmark = [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl", "ive
 
 def copy_example(name="rmap"):
     shutil.copytree(EXAMPLES / name, "design", ignore=shutil.ignore_patterns("*.cf", "*.vvp"))
+    Path("spacewire").mkdir()
+    shutil.copy(EXAMPLES / "spacewire" / "codec.vhd", "spacewire")
 
 
 def edit(path, old, new):
@@ -96,7 +98,7 @@ def with_eight_credits():
     copy_example()
     empty = "stored + granted = 0"
     room = "granted + 8 <= MOST_GRANTED and stored + granted + 8 < FIFO_SIZE"
-    edit("design/codec.vhd", room, f"{empty} after 2 us * boolean'pos({empty})")
+    edit("spacewire/codec.vhd", room, f"{empty} after 2 us * boolean'pos({empty})")
     edit("design/pins.toml", "rate=25", "rate=10")
 
 

@@ -157,9 +157,11 @@ def test_a_test_bench_with_no_design_passes_nothing(run, cli, language):
 )
 def test_a_link_error_fails_its_rule_under_another_protocol(run, cli, variant, rule):
     rmap = EXAMPLE.parent / "rmap"
-    for name in ("pins.toml", "rmap_target.vhd", "tb_pins.vhd", "codec.vhd"):
-        text = (rmap / name).read_text().replace(':= "ordinary"', f':= "{variant}"')
-        Path(name).write_text(
+    for name in ("pins.toml", "rmap_target.vhd", "tb_pins.vhd", "../spacewire/codec.vhd"):
+        text = (
+            (rmap / name).read_text().replace(':= "ordinary"', f':= "{variant}"').replace("../spacewire/", "")
+        )
+        Path(Path(name).name).write_text(
             text.replace('tx_data = "100000001" and has("wrong-parity-after-eep")', 'has("wrong-parity")')
         )
     done = run("rmap/key/read", "--bench", "pins.toml")
@@ -170,9 +172,10 @@ def test_a_link_error_fails_its_rule_under_another_protocol(run, cli, variant, r
 
 def test_the_pins_of_a_whole_rmap_node_are_tested_in_its_own_test_bench(run):
     rmap = EXAMPLE.parent / "rmap"
-    for name in ("rmap_target.vhd", "tb_pins.vhd", "codec.vhd"):
-        Path(name).write_text((rmap / name).read_text())
+    for name in ("rmap_target.vhd", "tb_pins.vhd", "../spacewire/codec.vhd"):
+        Path(Path(name).name).write_text((rmap / name).read_text())
     link = (rmap / "pins.toml").read_text().partition("[device]")[0].replace('"rmap"', '"spacewire"')
+    link = link.replace("../spacewire/", "")
     done = run("parity", "spacewire/fct-return/end-markers", "eep", bench=link)
     assert [done.rules[rule] for rule in ("parity", "fct-return", "eep")] == ["pass", "pass", "skipped"]
     wrong = run("parity", bench=f'{link}[spacewire]\nconnected = ["data"]')

@@ -1,1 +1,0 @@
-../spacewire/codec.vhd
