@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
 from stptester.bench.bench_file import load_bench
 from stptester.bench.selection import select
 from stptester.judge.results import Verdict
@@ -16,7 +17,6 @@ from stptester.session.session import Session
 
 SCENARIOS = ("buffers/full-queued/general", "buffers/full-waiting/general")
 SMALL, LARGE = 400, 4000
-RUNS = 3
 TARGET_RATIO = 12
 
 
@@ -35,17 +35,16 @@ def _cpu_seconds(scenario_id: str, buffer_packets: int) -> float:
     return seconds
 
 
-def _pair(scenario_id: str) -> tuple[float, float]:
-    """A large run amid small ones that take as long together, so that other load falls on both alike."""
-    around = [SMALL] * (LARGE // SMALL // 2)
-    seconds = [_cpu_seconds(scenario_id, size) for size in (*around, LARGE, *around)]
-    return seconds.pop(len(around)), fmean(seconds)
+def _small_cpu_seconds(scenario_id: str) -> float:
+    """The mean of as many as take one large run's time, so that other load falls on both alike."""
+    return fmean(_cpu_seconds(scenario_id, SMALL) for _ in range(LARGE // SMALL))
 
 
 def rows() -> Iterator[Row]:
     for scenario_id in SCENARIOS:
-        pairs = sorted((_pair(scenario_id) for _ in range(RUNS)), key=lambda pair: pair[0] / pair[1])
-        large, small = pairs[RUNS // 2]
+        large, small = medians(
+            partial(_cpu_seconds, scenario_id, LARGE), partial(_small_cpu_seconds, scenario_id)
+        )
         yield Row(
             work=f"{scenario_id} at buffer_packets {LARGE:,}, processor time",
             ours=f"{large:.2f} s",

@@ -5,13 +5,14 @@ from timeit import timeit
 
 from construct import BitsInteger, BitStruct, Bytes, Checksum, Construct, Int16ub, RawCopy, Struct, this
 
-from benchmarks.row import Row, best_seconds
+from benchmarks.row import Row, medians
 from stptester.stpiss.wire.codec import codec_for
 from stptester.stpiss.wire.layout import Layout
 from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.stpiss.wire.shape import Shape
 
-CALLS = 2000
+CALLS = 1000
+RUNS = 15
 TARGET_RATIO = 3
 
 
@@ -22,8 +23,8 @@ def _interpreted(shape: Shape) -> Construct:
     return Struct("body" / RawCopy(body), "crc" / Checksum(Int16ub, shape.crc, this.body.data))
 
 
-def _microseconds(work: Callable[[], object]) -> float:
-    return best_seconds(lambda: timeit(work, number=CALLS), runs=7) / CALLS * 1e6
+def _microseconds(work: Callable[[], object]) -> Callable[[], float]:
+    return lambda: timeit(work, number=CALLS) / CALLS * 1e6
 
 
 def _row(label: str, payload_size: int) -> Row:
@@ -33,7 +34,9 @@ def _row(label: str, payload_size: int) -> Row:
     data = codec.encode(packet)
     if codec.decode(data).packet != packet or peer.parse(data).body.value.payload != packet.payload:
         raise AssertionError("the two parsers disagree")
-    ours, theirs = _microseconds(lambda: codec.decode(data)), _microseconds(lambda: peer.parse(data))
+    ours, theirs = medians(
+        _microseconds(lambda: codec.decode(data)), _microseconds(lambda: peer.parse(data)), runs=RUNS
+    )
     return Row(
         work=f"parse with CRC, {label}",
         ours=f"{ours:.1f} us",

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.replay import Cost, cost_of
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
 from stptester.rmap.wire.codec import encode_command, encode_reply
 from stptester.rmap.wire.packet import Command, Reply
 from stptester.stpiss.wire.codec import codec_for
@@ -19,7 +19,6 @@ EXCHANGES = 20_000
 TARGET_MEGABYTES = 300
 TARGET_RECURRING_RATIO = 1.3
 TARGET_GROWTH = 2.5
-RUNS = 2
 
 _CODEC = codec_for(Layout())
 _LARGEST_PAYLOAD = 2048
@@ -67,10 +66,9 @@ def _import(exchanges: int, ids: int, payload_bytes: int = 8, protocol: str = "s
 
 
 def rows() -> Iterator[Row]:
-    # In turns, so that other load on the machine falls on both alike.
-    pairs = [(_import(EXCHANGES, 4), _import(EXCHANGES, 256)) for _ in range(RUNS)]
-    few, many = map(min, zip(*pairs, strict=True))
-    longer = _import(2 * EXCHANGES, 4)
+    few, many, longer = medians(
+        lambda: _import(EXCHANGES, 4), lambda: _import(EXCHANGES, 256), lambda: _import(2 * EXCHANGES, 4)
+    )
     yield Row(
         work=f"import of {EXCHANGES:,} exchanges on 4 ids, whole process",
         ours=f"{few.seconds:.2f} s",
@@ -87,9 +85,10 @@ def rows() -> Iterator[Row]:
         target=f"at most {TARGET_GROWTH} times the time",
         met=longer.seconds / few.seconds <= TARGET_GROWTH,
     )
-    one_id, all_ids, longer = (
-        _import(exchanges, ids, protocol="rmap")
-        for exchanges, ids in ((EXCHANGES, 1), (EXCHANGES, 1 << 16), (2 * EXCHANGES, 1))
+    one_id, all_ids, longer = medians(
+        lambda: _import(EXCHANGES, 1, protocol="rmap"),
+        lambda: _import(EXCHANGES, 1 << 16, protocol="rmap"),
+        lambda: _import(2 * EXCHANGES, 1, protocol="rmap"),
     )
     ratio, growth = one_id.seconds / all_ids.seconds, longer.seconds / one_id.seconds
     yield Row(
@@ -101,6 +100,7 @@ def rows() -> Iterator[Row]:
         target=f"at most {TARGET_RECURRING_RATIO} and {TARGET_GROWTH} times the time",
         met=ratio <= TARGET_RECURRING_RATIO and growth <= TARGET_GROWTH,
     )
+    # Once, since its target is the memory, which does not vary.
     large = _import(MEGABYTES * 10**6 // _LARGEST_PAYLOAD, 1 << 16, _LARGEST_PAYLOAD)
     yield Row(
         work=f"import of {MEGABYTES:,} MB of payload in messages of {_LARGEST_PAYLOAD} bytes",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.row import Row, best_seconds
+from benchmarks.row import Row, medians, timed
 from stptester.logic.graphs.check import check_graph
 from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import parse
@@ -103,7 +103,7 @@ def _pymodelchecking(kripke: Kripke) -> Check:
 def _row(work: str, ours: Check, peer_name: str, peer: Check, target: int) -> Row:
     if ours() != peer():
         raise AssertionError(f"{peer_name} disagrees on {work}")
-    our_seconds, peer_seconds = best_seconds(ours), best_seconds(peer, runs=2)
+    our_seconds, peer_seconds = medians(timed(ours), timed(peer))
     ratio = peer_seconds / our_seconds
     return Row(
         work=f"{FORMULA}, {work}",

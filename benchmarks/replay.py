@@ -9,14 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
 
 FORMULA = "AG(p -> AF[<=20ms] q)"
 STATES = 1_000_000
 TARGET_RATIO = 1.5
 TARGET_GROWTH = 12
 TARGET_MEGABYTES = 1000
-RUNS = 3
 
 _BARE_LOOP = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 _KINDS = ("cc", "um", "gm")
@@ -59,11 +58,14 @@ def _replay(trace: Path) -> Cost:
 
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        trace = Path(folder, "trace.jsonl")
+        trace, long_trace = Path(folder, "trace.jsonl"), Path(folder, "long.jsonl")
         write_trace(trace, STATES)
-        # In turns, so that other load on the machine falls on both alike.
-        pairs = [(_replay(trace), cost_of(trace, "-c", _BARE_LOOP, trace.name)) for _ in range(RUNS)]
-        ours, peer = (min(costs).seconds for costs in zip(*pairs, strict=True))
+        write_trace(long_trace, 10 * STATES)
+        (ours, _), (peer, _), large = medians(
+            lambda: _replay(trace),
+            lambda: cost_of(trace, "-c", _BARE_LOOP, trace.name),
+            lambda: _replay(long_trace),
+        )
         yield Row(
             work=f"replay of 10^6 states ({trace.stat().st_size / 1e6:.0f} MB), whole process",
             ours=f"{ours:.2f} s",
@@ -72,8 +74,6 @@ def rows() -> Iterator[Row]:
             target=f"{TARGET_RATIO} times as fast",
             met=peer / ours >= TARGET_RATIO,
         )
-        write_trace(trace, 10 * STATES)
-        large = _replay(trace)
         yield Row(
             work="replay of 10^7 states",
             ours=f"{large.seconds:.1f} s, {large.megabytes:.0f} MB",

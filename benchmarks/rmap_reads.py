@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.peer import listening, next_packet, python_peer, tester_peer
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
 from spwlink.ssdtp.frames import encode
 from stptester.rmap.node.target import Target
 from stptester.rmap.settings import Bench, Characteristics, Region
@@ -14,7 +14,7 @@ from stptester.rmap.wire.codec import read_header
 READS = 10_000
 READ_BYTES = 2048
 TARGET_SHARE = 0.5
-RUNS = 3
+RUNS = 5
 
 _ADDRESS, _SCRATCH_BYTES = 0x1000, 4096
 _BENCH = f'protocol = "rmap"\nrmap.scratch = {{ start = {_ADDRESS}, bytes = {_SCRATCH_BYTES} }}'
@@ -60,7 +60,7 @@ def _theirs() -> float:
 
 
 def rows() -> Iterator[Row]:
-    ours, theirs = map(max, zip(*((_ours(), _theirs()) for _ in range(RUNS)), strict=True))
+    ours, theirs = medians(_ours, _theirs, runs=RUNS)
     yield Row(
         work="RMAP reads of 2 KiB, recorded, over loopback TCP",
         ours=f"{ours:,.0f} a second",

@@ -4,6 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from statistics import median_low
+from typing import TypeVar
+
+Figure = TypeVar("Figure")
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,21 @@ def rows_of(module: str) -> list[Row]:
     return list(import_module(f"benchmarks.{module}").rows())
 
 
-def best_seconds(work: Callable[[], object], runs: int = 3) -> float:
-    """The fastest of a few runs: other load on the machine can only add time."""
-    seconds = []
-    for _ in range(runs):
+def medians(*sides: Callable[[], Figure], runs: int = 3) -> list[Figure]:
+    """Measures the sides in turns, so that other load falls on all alike, and gives each one's median.
+
+    A side that gives a tuple is ranked by its first figure.
+    """
+    rounds = [[side() for side in sides] for _ in range(runs)]
+    return [median_low(figures) for figures in zip(*rounds, strict=True)]
+
+
+def timed(work: Callable[[], object]) -> Callable[[], float]:
+    """A side for `medians`, which gives the seconds that the work takes."""
+
+    def seconds() -> float:
         began = time.perf_counter()
         work()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
+        return time.perf_counter() - began
+
+    return seconds

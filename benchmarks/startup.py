@@ -2,23 +2,20 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from benchmarks.row import Row, best_seconds
+from benchmarks.row import Row, medians, timed
 
 RUNS = 15
 TARGET_RATIO = 2
 
 
-def _seconds(*arguments: str) -> float:
-    command = [sys.executable, *arguments]
-    return best_seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), runs=1)
+def _python(*arguments: str) -> Callable[[], float]:
+    return timed(lambda: subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, check=True))
 
 
 def rows() -> Iterator[Row]:
-    # In turns, so that other load on the machine falls on both alike.
-    pairs = [(_seconds("-m", "stptester", "--help"), _seconds("-c", "import typer")) for _ in range(RUNS)]
-    ours, peer = map(min, zip(*pairs, strict=True))
+    ours, peer = medians(_python("-m", "stptester", "--help"), _python("-c", "import typer"), runs=RUNS)
     yield Row(
         work="stptester --help",
         ours=f"{ours * 1000:.0f} ms",

@@ -1,18 +1,20 @@
-"""Guaranteed 2 KiB messages between a real `stptester run` and a bare socket, timed at the socket."""
+"""Guaranteed 2 KiB messages between a real `stptester run` and a bare socket, timed at the socket.
+
+The labelling counts, since the tester puts off no more than the first few hundred messages.
+"""
 
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from benchmarks.peer import TELEMETRY, ack_frame, answer_probe, telemetry, tester_peer
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
 from spwlink.ssdtp.frames import HEADER_BYTES
 
 MESSAGES = 12_000
 PAYLOAD_BYTES = 2048
 #: How many of the device's messages may await their acks.
 WINDOW = 16
-RUNS = 3
 # 200 Mbit/s, at ten bits for each byte of the packet.
 LINK_PACKETS_PER_S = 9600
 
@@ -55,10 +57,10 @@ def _to_device() -> float:
         return time.perf_counter() - began
 
 
-def _row(direction: str, seconds: Callable[[], float]) -> Row:
-    rate = MESSAGES / min(seconds() for _ in range(RUNS))
+def _row(direction: str, seconds: float) -> Row:
+    rate = MESSAGES / seconds
     return Row(
-        work=f"guaranteed 2 KiB messages {direction}, recorded, over loopback TCP",
+        work=f"guaranteed 2 KiB messages {direction}, recorded and labelled, over loopback TCP",
         ours=f"{rate:,.0f} a second",
         peer=f"a full 200 Mbit/s link: {LINK_PACKETS_PER_S:,}",
         result=f"{rate / LINK_PACKETS_PER_S:.2f} times the link",
@@ -68,5 +70,6 @@ def _row(direction: str, seconds: Callable[[], float]) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield _row("from the device", _from_device)
-    yield _row("to the device", _to_device)
+    receiving, sending = medians(_from_device, _to_device)
+    yield _row("from the device", receiving)
+    yield _row("to the device", sending)

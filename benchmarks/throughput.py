@@ -1,19 +1,21 @@
 """Guaranteed 2 KiB messages through the real tester: node, observer, and recorder on a real file.
 
 The link is a list in memory, so that only the tester's own work is timed. Each message is new, and each
-has its ack. As on a real link, the traffic goes to disk at once, and is labelled when the link is idle.
+has its ack. The time runs until the last one is labelled and in the trace.
 """
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from threading import Event
 
 import spwlink
-from benchmarks.row import Row
+from benchmarks.row import Row, medians
+from stptester.cli.collector import collect_briefly
 from stptester.records import FORMAT, ScenarioHeader, Start
 from stptester.station.station import Station
 from stptester.stpiss.settings import Bench, DeviceSettings
@@ -25,7 +27,8 @@ from stptester.stpiss.wire.packet import Kind, Packet
 from stptester.text import SECOND
 from stptester.trace.recorder import Recorder
 
-MESSAGES = 10_000
+# A trace keeps 32 MiB of the device's telemetry, and it is less work to leave the rest out.
+MESSAGES = 16_000
 PAYLOAD_BYTES = 2048
 RUNS = 5
 # 400 Mbit/s, at ten bits for each byte of the packet.
@@ -91,8 +94,7 @@ def _sending() -> Work:
     return work
 
 
-def _seconds(work: Work) -> tuple[float, float]:
-    """Until the last message is answered and recorded, and until it is labelled."""
+def _seconds(work: Work) -> float:
     start = Start(FORMAT, ScenarioHeader("throughput", probed=True), _BENCH, observable=("link",))
     link = _ReadyLink()
     station = Station(_BENCH, link)
@@ -100,22 +102,22 @@ def _seconds(work: Work) -> tuple[float, float]:
     with TemporaryDirectory() as folder:
         with Recorder(start, Path(folder, "trace.jsonl")) as recording:
             tester = LowerTester(station, carryover, recording, Event())
-            began = time.perf_counter()
+            began = time.process_time()
             with tester.keeping_up():
                 work(tester, link)
-                recorded = time.perf_counter()
-            seconds = recorded - began, time.perf_counter() - began
+            seconds = time.process_time() - began
         table = recording.trace().table
-    if sum("ack" in table.label_sets[label] for label in table.label_ids) != MESSAGES:
+    acks = sum("ack" in table.label_sets[label] for label in table.label_ids)
+    if acks != MESSAGES:
         raise AssertionError("the trace does not have an ack for each message")
     return seconds
 
 
-def _row(direction: str, work: Work) -> Row:
-    rate, labelled = (MESSAGES / each for each in min(_seconds(work) for _ in range(RUNS)))
+def _row(direction: str, seconds: float) -> Row:
+    rate = MESSAGES / seconds
     return Row(
-        work=f"guaranteed 2 KiB messages {direction}, recorded",
-        ours=f"{rate:,.0f} a second; {labelled:,.0f} with the labelling that follows",
+        work=f"guaranteed 2 KiB messages {direction}, recorded and labelled, processor time",
+        ours=f"{rate:,.0f} a second",
         peer=f"a full 400 Mbit/s link: {LINK_PACKETS_PER_S:,}",
         result=f"{rate / LINK_PACKETS_PER_S:.2f} times the link",
         target="keeps up, on one core",
@@ -124,5 +126,8 @@ def _row(direction: str, work: Work) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield _row("from the device", _receiving())
-    yield _row("to the device", _sending())
+    sides = partial(_seconds, _receiving()), partial(_seconds, _sending())
+    collect_briefly()  # As `stptester run` does.
+    receiving, sending = medians(*sides, runs=RUNS)
+    yield _row("from the device", receiving)
+    yield _row("to the device", sending)
