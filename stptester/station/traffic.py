@@ -29,7 +29,8 @@ _EMPTIED_EVERY_NS = 2 * MILLISECOND
 # After this much silence, the next packet is unlikely to be right behind the last.
 _IDLE_NS = 300_000
 _LABELLED_BETWEEN_LOOKS = 4
-_MOST_BETWEEN_LOOKS = 64
+# A backlog of so many records shows a stream that may never pause.
+_MOST_UNLABELLED = 1024
 _LOOKS_WHILE_SETTLING = 8
 
 
@@ -72,7 +73,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         self.limits = TrafficLimits(recording.write, self._is_unjudged)
         self._write, self._spool = self.limits.write, recording.spool
         self._stop = stop
-        self._labels_later = False
+        self._labels_later = self._catching_up = False
         self._unlabelled = 0
         #: On the station's clock, when the link will count as idle.
         self._idle_ns = 0
@@ -109,28 +110,33 @@ class Traffic(ABC, Generic[AnyObserver]):
         self.observe(Record(event, self.now_ns(), note=text))
 
     def observe(self, record: Record) -> None:
-        if self._labels_later:
-            self._spool.append(record)
-            self._unlabelled += 1
-            self._idle_ns = self._began_ns + record.t + _IDLE_NS
-        else:
+        if not self._labels_later:
             self._label(record)
+            return
+        self._spool.append(record)
+        self._unlabelled += 1
+        self._idle_ns = self._began_ns + record.t + _IDLE_NS
+        if self._catching_up or self._unlabelled >= _MOST_UNLABELLED:
+            # Two for each new one, so that the link is served meanwhile.
+            self._label_some(2)
+            self._labels_later = self._catching_up = self._unlabelled > 0
 
     @contextmanager
     def labelling_later(self) -> Iterator[None]:
-        """Labels only while the link is idle, to keep up with a full one. The observer lags until the end."""
+        """Labels while the link is idle, to answer sooner. The observer may lag until the end.
+
+        If the link is never idle, it catches up and then labels at once, which is less work in all.
+        """
         self._labels_later = True
         try:
             yield
-            # If a stream outruns the labelling, the rest is labelled with no look at the link: a stall.
-            most = 2 * self._unlabelled + _MOST_BETWEEN_LOOKS**2
-            while 0 < (before := self._unlabelled) <= most:
-                self.wait(0)
-                self._label_some(min(2 * max(self._unlabelled - before, 0), _MOST_BETWEEN_LOOKS))
-        finally:
-            self._labels_later = False
+            self._catching_up = True
             while self._unlabelled:
+                self.wait(0)
                 self._label_some()
+        finally:
+            self._labels_later = self._catching_up = False
+            self._label_some(self._unlabelled)
 
     def send_code(self, value: int, role: Role | None) -> None:
         t = self.now_ns()
@@ -224,8 +230,8 @@ class Traffic(ABC, Generic[AnyObserver]):
         for labelled in self.observer.observe(record) if record.dir else [record]:
             self._write(labelled)
 
-    def _label_some(self, further: int = 0) -> None:
-        for _ in range(min(self._unlabelled, _LABELLED_BETWEEN_LOOKS + further)):
+    def _label_some(self, most: int = _LABELLED_BETWEEN_LOOKS) -> None:
+        for _ in range(min(self._unlabelled, most)):
             self._unlabelled -= 1
             self._label(self._spool.popleft())
 

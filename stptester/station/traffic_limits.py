@@ -7,6 +7,9 @@ from stptester.records import Record
 
 MAX_ARRIVALS = 100_000
 MAX_ARRIVED_BYTES = 64 << 20
+#: Each packet that the tester begins raises the limits by so many arrivals of its own size:
+#: room for an answer, an echo, and a console line in hex.
+ANSWERS_TO_A_PACKET = 4
 #: Unjudged traffic is kept whole up to either of these.
 KEPT_RECORDS = 50_000
 KEPT_BYTES = 32 << 20
@@ -23,6 +26,7 @@ class TrafficLimits:
         self._write = write
         self._is_unjudged = is_unjudged
         self._arrivals = self._arrived_bytes = self._unjudged_bytes = self._context_bytes = 0
+        self._newest_packet = 0
         self._context: deque[Record] = deque()
         #: Whether the device has sent more judged traffic than a scenario may hold.
         self.exceeded = False
@@ -45,6 +49,11 @@ class TrafficLimits:
             self._arrivals += 1
             self._arrived_bytes += _size(record)
             self.exceeded = self._arrivals > MAX_ARRIVALS or self._arrived_bytes > MAX_ARRIVED_BYTES
+        if record.packet and record.packet > self._newest_packet:
+            self._newest_packet = record.packet
+            if record.dir == "out":
+                self._arrivals -= ANSWERS_TO_A_PACKET
+                self._arrived_bytes -= ANSWERS_TO_A_PACKET * _size(record)
         while self._context:
             self._write(self._oldest_context())
         self._write(record)

@@ -17,6 +17,8 @@ from stptester.trace.trace import Trace
 
 #: One write for each would delay the next ack. A killed run loses fewer than this many.
 _SPOOLED_AT_ONCE = 16
+#: Past this, a spool's file begins anew as soon as all of it has been read.
+_SPOOL_BYTES = 1 << 20
 
 _encoder = msgspec.json.Encoder(enc_hook=encode_custom)
 _decode = msgspec.json.Decoder(Record).decode
@@ -92,6 +94,8 @@ class FileSpool:
         if len(unwritten) < _SPOOLED_AT_ONCE - 1:
             unwritten.append(record)
             return
+        if self._opened and not self._unread and self._opened[1].tell() > _SPOOL_BYTES:
+            self.close()
         if self._opened is None:
             self._opened = Recorder(self._start, self._path), self._path.open("rb")
             self._opened[1].readline()  # The start record.
@@ -108,4 +112,5 @@ class FileSpool:
     def close(self) -> None:
         for opened in self._opened or ():
             opened.close()
+        self._opened = None
         self._path.unlink(missing_ok=True)

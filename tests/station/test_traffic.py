@@ -8,6 +8,7 @@ import pytest
 from stptester.errors import BenchLostError
 from stptester.judge.labelling import label_anew
 from stptester.records import FORMAT, Record, Start
+from stptester.station import traffic
 from stptester.trace.reader.traces import read_trace
 from stptester.trace.recorder import FileSpool, Recorder
 
@@ -36,6 +37,23 @@ def test_the_trace_is_as_if_each_record_had_been_labelled_at_once(run, spooled, 
     assert not list(done.folder.glob("*.unlabelled"))
 
 
+@pytest.mark.parametrize(("scenario", "protocol"), [(BURST, "stp-iss"), (POLL, "rmap")])
+def test_a_stream_with_no_pause_ends_the_backlog_and_changes_no_record(
+    run, spooled, monkeypatch, scenario, protocol
+):
+    def records():
+        done = run("mine.toml", "--protocol", protocol, "--seed", "1")
+        assert done.code == 0
+        return list(read_trace(done.folder / done.report["scenarios"][0]["trace"]).records())
+
+    Path("mine.toml").write_text(scenario)
+    usual = records()
+    spooled.clear()
+    monkeypatch.setattr(traffic, "_MOST_UNLABELLED", 4)
+    assert records() == usual
+    assert 0 < sum(each.dir == "out" for each in spooled) <= 2 * 4
+
+
 def test_what_came_before_the_link_was_lost_is_labelled(run, monkeypatch):
     seen, append = [], FileSpool.append
 
@@ -61,6 +79,19 @@ def test_a_killed_run_leaves_a_spool_that_reads_as_a_cut_trace(tmp_path):
         left = read_trace(tmp_path / "one.unlabelled")
         assert left.table.cut
         assert len(list(left.records())) >= 100 - 16
+
+
+def test_a_spool_that_is_emptied_now_and_then_stays_small_and_holds_what_waits(tmp_path):
+    path, sizes = tmp_path / "one.unlabelled", []
+    with closing(FileSpool(Start(FORMAT), path)) as spool:
+        for turn in range(30):
+            records = [Record("log", 64 * turn + t, dir="in", bytes="ab" * 2048) for t in range(64)]
+            for record in records:
+                spool.append(record)
+            sizes.append(path.stat().st_size)
+            assert list(read_trace(path).records())[-64:] == records
+            assert [spool.popleft() for _ in records] == records
+    assert max(sizes) < 2 << 20
 
 
 @pytest.mark.parametrize("step", [1, 7, 16, 40])

@@ -7,6 +7,7 @@ import pytest
 from spwlink import Packet
 from stptester.bench.bench_file import load_bench
 from stptester.bench.simulation import build_device
+from stptester.records import Record
 from stptester.station import traffic_limits
 from stptester.text import MILLISECOND
 from tests.bench.rigs import RIG, plug_in
@@ -61,3 +62,22 @@ def test_traffic_that_is_judged_still_has_its_limit(run, monkeypatch):
     done = run_beside_a_stream(run, monkeypatch, "stp-iss", "device.other_traffic = false")
     assert done.code != 0
     assert "more than one scenario can judge" in done.out
+
+
+def test_the_answers_to_the_testers_own_packets_reach_no_limit(run, monkeypatch):
+    monkeypatch.setattr(traffic_limits, "MAX_ARRIVALS", 10)
+    monkeypatch.setattr(traffic_limits, "MAX_ARRIVED_BYTES", 2000)
+    Path("many.toml").write_text(
+        'steps = [{ send = "general", count = 50, size = "largest" }]\ncheck = [{ like = "acked" }]'
+    )
+    assert run("many.toml", "--link", "sim://?observe=console").code == 0
+
+
+def test_the_testers_acks_do_not_raise_the_limit(monkeypatch):
+    monkeypatch.setattr(traffic_limits, "MAX_ARRIVALS", 10)
+    limits = traffic_limits.TrafficLimits(lambda _: None, lambda _: False)
+    for packet in range(1, 12):
+        assert not limits.exceeded
+        limits.write(Record("state", 0, packet, dir="in", bytes="00"))
+        limits.write(Record("state", 0, packet, dir="out", bytes="00"))
+    assert limits.exceeded

@@ -61,10 +61,13 @@ class _TcpStream:
             # A bridge that uses Nagle's algorithm holds its next bytes for our delayed ack, some 40 ms.
             self._socket.setsockopt(socket.IPPROTO_TCP, _QUICK_ACK, 1)
             self._owes_ack = False
-        # Not a socket timeout, which is rounded up to whole milliseconds.
-        if not select((self._socket,), (), (), timeout_s)[0]:
-            return b""
-        data = self._socket.recv(_READ_BYTES)
+        try:
+            data = self._socket.recv(_READ_BYTES)
+        except BlockingIOError:
+            # Not a socket timeout, which is rounded up to whole milliseconds.
+            if not (timeout_s and select((self._socket,), (), (), timeout_s)[0]):
+                return b""
+            data = self._socket.recv(_READ_BYTES)
         if not data:
             raise ConnectionError("the other end closed the connection")
         self._owes_ack = True

@@ -6,10 +6,12 @@ from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet
 DATA_KINDS = (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)
 KIND_ATOM = {Kind.COMMAND: "cc", Kind.URGENT: "um", Kind.GENERAL: "gm", Kind.ACK: "ack"}
 DELETED_ATOM = {Kind.COMMAND: "cb_del", Kind.URGENT: "ub_del", Kind.GENERAL: "gb_del"}
+# Looking up an enum's member is slow.
+_ACK = Kind.ACK
 
 
 def packet_atoms(kind: Kind, guaranteed: bool | None) -> tuple[str, ...]:
-    if kind is Kind.ACK or guaranteed is None:
+    if kind is _ACK or guaranteed is None:
         return (KIND_ATOM[kind],)
     return (KIND_ATOM[kind], "qos_g" if guaranteed else "qos_ng")
 
@@ -25,8 +27,8 @@ def fault_atoms(decoded: Decoded) -> tuple[str, ...]:
 def ack_for(codec: Codec, packet: Packet, own_address: int, peer_address: int) -> Packet:
     """`peer_address` serves in a layout that has no source field."""
     destination = peer_address if packet.source is None else packet.source
-    payload = bytes(codec.shape(Kind.ACK).smallest)
-    return Packet(Kind.ACK, destination, own_address, packet.application, packet.packet_id, False, payload)
+    payload = bytes(codec.shape(_ACK).smallest)
+    return Packet(_ACK, destination, own_address, packet.application, packet.packet_id, False, payload)
 
 
 def id_bits(codec: Codec, kinds: tuple[Kind, ...] = DATA_KINDS) -> int:

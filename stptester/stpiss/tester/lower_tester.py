@@ -31,7 +31,7 @@ from stptester.stpiss.observer.run.telemetry import ByTelemetry
 from stptester.stpiss.tester.carryover import Carryover
 from stptester.stpiss.tester.chooser import AckPlan, TelemetryChooser
 from stptester.stpiss.tester.stimuli import Wire
-from stptester.stpiss.wire.packet import Decoded, Fault, Kind, Packet, Status
+from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
 from stptester.text import format_ms
 
 _STALL_REPORT_IN_CONSOLE_DELAYS = 20
@@ -257,12 +257,8 @@ class LowerTester(Traffic[RunObserver]):
         self._record(record, wire.data, decoded)
 
     def _record(self, record: Record, data: bytes, decoded: Decoded | None = None) -> None:
-        # Another protocol's packets wait for no ack, so a stream of them is not put off to pile up.
-        other = record.dir == "in" and decoded is not None and Fault.PROTOCOL in decoded.faults
-        if self._labels_later and (self._unlabelled or not other):
+        if self._labels_later:
             self.observe(record)
-            if other:
-                self._label_some()
         else:
             self._label_packet(record, data, decoded)
 

@@ -25,8 +25,8 @@ FAULT_WORDS = {
     Fault.CRC: "wrong CRC",
 }
 
-# Looking up an enum's member costs as much as reading a field.
-_CORRECT, _ACK = Status.CORRECT, Kind.ACK
+# Looking up an enum's member, or a class's method, costs as much as reading a field.
+_CORRECT, _ACK, _from_bytes = Status.CORRECT, Kind.ACK, int.from_bytes
 #: Makes any header whole, with room for its CRC.
 _PADDING = bytes(MAX_HEADER_BYTES + MAX_SIZED_BYTES + 4)
 
@@ -82,7 +82,7 @@ class Codec:
         """None if the code is unknown, or the packet ends before it."""
         if len(data) < self._kind_end:
             return None
-        return self._kinds.get(int.from_bytes(data[: self._kind_end]) & self._kind_mask)
+        return self._kinds.get(_from_bytes(data[: self._kind_end]) & self._kind_mask)
 
     def encode(self, packet: Packet, overrides: Mapping[str, int] | None = None) -> bytes:
         """`overrides` are raw values for those fields, if the shape has them. Every other CRC is right."""

@@ -12,7 +12,7 @@ class Kind(StrEnum):
     ACK = "ack"
 
 
-class Packet(msgspec.Struct, frozen=True):
+class Packet(msgspec.Struct, frozen=True, gc=False):
     """A field that the layout lacks decodes as None, and None encodes as 0."""
 
     kind: Kind
@@ -47,7 +47,7 @@ class Fault(StrEnum):
     CRC = "crc"
 
 
-class Decoded(msgspec.Struct, frozen=True):
+class Decoded(msgspec.Struct, frozen=True, gc=False):
     """`faults` has all that apply, in the order of `Fault`. `packet` is None only for SHORT and KIND."""
 
     status: Status

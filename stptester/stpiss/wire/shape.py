@@ -19,8 +19,7 @@ def _header_parser(size: int, fields: Sequence[Field | None]) -> Callable[[bytes
         else "None"
         for field in fields
     ]
-    unpack = _function("bits", f"({', '.join(values)},)")
-    return lambda data: unpack(int.from_bytes(data[:size]))
+    return _function("data", f"bits = from_bytes(data[:{size}]); return {', '.join(values)},")
 
 
 def _header_builder(
@@ -32,15 +31,14 @@ def _header_builder(
         if field
         for at, low, mask in field.pieces(size)
     ]
-    return _function("values", f"({filler} | {' | '.join(terms)}).to_bytes({size})")
+    return _function("values", f"return ({filler} | {' | '.join(terms)}).to_bytes({size})")
 
 
-def _function(argument: str, expression: str) -> Callable[[Any], Any]:
+def _function(argument: str, body: str) -> Callable[[Any], Any]:
     """A loop over the fields would be slower. Of the layout, only numbers get into the code."""
-    function: Callable[[Any], Any] = eval(
-        f"lambda {argument}: {expression}".replace(" << 0", "").replace(" >> 0", "")
-    )
-    return function
+    names: dict[str, Callable[[Any], Any]] = {"from_bytes": int.from_bytes}
+    exec(f"def function({argument}): {body}".replace(" << 0", "").replace(" >> 0", ""), names)
+    return names["function"]
 
 
 class Shape:
