@@ -26,6 +26,8 @@ _LINK_ERROR = re.compile(
     r"|\berr(or)?[ _]?(disc|par|esc|cred|reset)|^p?err(or)?$"
 )
 _DENIAL = re.compile(r"\b(no|not) \w+|\b\w+( err(or)?s?)?( ?[=:] ?| )(0|false|no|none|ok|good)\b")
+_ONLY_HEX = re.compile(r"[0-9a-f][0-9a-f ]*")
+_LENGTH = re.compile(r"[0-9]{1,9}\b")
 _SET, _UNSET = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n")
 
 
@@ -76,7 +78,7 @@ def rows_of_cells(cells: list[str], columns: Columns) -> list[Row]:
     if end and not error and not _ENDING.match(end):
         raise ValueError(f"the end marker '{end[:20]}' is neither EOP nor EEP")
     end = "eep" if "eep" in notes else end
-    length = int(found[0]) if (found := re.match(r"[0-9]{1,9}\b", cell.get("length", ""))) else 0
+    length = int(found[0]) if (found := _LENGTH.match(cell.get("length", ""))) else 0
     packets = [(way, cell[way]) for way in ("out", "in") if cell.get(way)]
     rows = []
     for way, text in packets or [(direction, ",".join(cells[columns.data.start : columns.data.stop]))]:
@@ -87,9 +89,10 @@ def rows_of_cells(cells: list[str], columns: Columns) -> list[Row]:
 
 def _with_zeros(text: str) -> str:
     """Spreadsheets drop the leading zero of a byte that has a cell of its own."""
-    if re.search(r"\b\w\w?,,+\w\w?\b", text):
+    if ",," in text and re.search(r"\b\w\w?,,+\w\w?\b", text):
         raise ValueError("a cell between the packet's bytes is empty")
-    if re.search(r"[0-9a-fx]{3}", text) or len(text) < 2:
+    has_lone_digit = 1 in map(len, text.replace(",", " ").split(" "))
+    if not has_lone_digit or re.search(r"[0-9a-fx]{3}", text) or len(text) < 2:
         return text
     return re.sub(r"(?<![^, ])(?=[0-9a-f](?![^, ]))", "0", text)
 
@@ -132,6 +135,8 @@ def _aligned(cells: list[str], columns: Columns) -> list[str]:
 def packet_in(text: str) -> tuple[tuple[bytes, ...], str, str]:
     """Each column's bytes and what ended them, or the link error that stands in their place."""
     text = text.strip(" \t,;|")
+    if _ONLY_HEX.fullmatch(text):  # Most rows, and far faster than the search for words.
+        return (_hex(text),), "", ""
     if error := _link_error(text[-60:]):
         return (), "", error
     ending = _ENDING.search(text, max(0, len(text) - 6))
