@@ -6,13 +6,11 @@ import os
 import platform
 import re
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import spwlink
 import stptester
-from benchmarks.row import Row, rows_of
+from benchmarks.row import in_a_new_process, rows_of
 
 NAMES = (
     "labelling",
@@ -47,12 +45,6 @@ def _print_cells(*cells: str) -> None:
     print("|", " | ".join(cell.replace("|", r"\|") for cell in cells), "|", flush=True)
 
 
-def _in_a_new_process(name: str) -> list[Row]:
-    """A child's peak memory starts at its parent's, so one module's would count against the next."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(rows_of, name).result()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Measure each row beside its peer.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")
@@ -67,7 +59,8 @@ def main() -> int:
         compileall.compile_dir(package.__path__[0], quiet=1)
     all_met = True
     for name in names:
-        for row in _in_a_new_process(name):
+        # A child's peak memory starts at its parent's, so one module's would count against the next.
+        for row in in_a_new_process(rows_of, name):
             _print_cells(row.work, row.ours, row.peer, row.result, row.target, "yes" if row.met else "**no**")
             all_met &= row.met
     return 0 if all_met else 1

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
+from multiprocessing import get_context
 from statistics import median_low
 from typing import TypeVar
 
@@ -22,6 +24,11 @@ class Row:
 
 def rows_of(module: str) -> list[Row]:
     return list(import_module(f"benchmarks.{module}").rows())
+
+
+def in_a_new_process(measure: Callable[[str], Figure], name: str) -> Figure:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measure, name).result()
 
 
 def medians(*sides: Callable[[], Figure], runs: int = 3) -> list[Figure]:
