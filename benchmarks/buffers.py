@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.row import Row, medians
 from stptester.bench.bench_file import load_bench
 from stptester.bench.selection import select
+from stptester.cli.collector import collect_rarely
 from stptester.judge.results import Verdict
 from stptester.report.sentences import sentence
 from stptester.session.retries import run_scenario
@@ -41,6 +42,7 @@ def _small_cpu_seconds(scenario_id: str) -> float:
 
 
 def rows() -> Iterator[Row]:
+    collect_rarely()  # As `stptester run` does on the simulator.
     for scenario_id in SCENARIOS:
         large, small = medians(
             partial(_cpu_seconds, scenario_id, LARGE), partial(_small_cpu_seconds, scenario_id)
