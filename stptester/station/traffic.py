@@ -74,7 +74,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._write, self._spool = self.limits.write, recording.spool
         self._stop = stop
         self._labels_later = self._catching_up = False
-        self._unlabelled = 0
+        self._unlabelled = self._most_unlabelled = 0
         #: On the station's clock, when the link will count as idle.
         self._idle_ns = 0
         self._restarting = False
@@ -116,18 +116,19 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._spool.append(record)
         self._unlabelled += 1
         self._idle_ns = self._began_ns + record.t + _IDLE_NS
-        if self._catching_up or self._unlabelled >= _MOST_UNLABELLED:
+        if self._catching_up or self._unlabelled >= self._most_unlabelled:
             # Two for each new one, so that the link is served meanwhile.
             self._label_some(2)
             self._labels_later = self._catching_up = self._unlabelled > 0
 
     @contextmanager
-    def labelling_later(self) -> Iterator[None]:
+    def labelling_later(self, expected_records: int = 0) -> Iterator[None]:
         """Labels while the link is idle, to answer sooner. The observer may lag until the end.
 
         If the link is never idle, it catches up and then labels at once, which is less work in all.
+        The `expected_records` may all wait.
         """
-        self._labels_later = True
+        self._labels_later, self._most_unlabelled = True, expected_records + _MOST_UNLABELLED
         try:
             yield
             self._catching_up = True

@@ -73,7 +73,8 @@ class Initiator(Traffic[Observer]):
         first = self.transact(command, "register", expected)
         patience_ns = _PATIENCE * (first.deadline_ns - first.sent_ns) + 1
         sent: Command | None = None
-        with self.labelling_later():
+        # Labelling a read takes longer than the read itself.
+        with self.labelling_later(expected_records=2 * count):
             for _ in range(count - 1):
                 # Made while the target is still busy with the one before.
                 command = replace(command, transaction=next(self.ids))
