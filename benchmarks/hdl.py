@@ -59,12 +59,13 @@ def _row(work: str, run: Run, result: str, target: str, met: bool) -> Row:
 
 def rows() -> Iterator[Row]:
     # A new process for each run, so that each pays for the tester's start.
-    benches = "rmap/pins.toml", "rmap/bench.toml", "spacewire/bench.toml"
-    pins, stream, link = medians(*(partial(in_a_new_process, _run, bench) for bench in benches))
+    benches = "rmap/pins.toml", "spacewire/bench.toml"
+    pins, link = medians(*(partial(in_a_new_process, _run, bench) for bench in benches))
     rmap = "the RMAP suite on the VHDL example"
     share, target = f"{pins.share:.0%} of the whole", f"under {SHARE_TARGET:.0%}"
     yield _row(f"{rmap} at the pins", pins, share, target, pins.share < SHARE_TARGET)
-    # This share only shows how small the example is.
+    # No target, and one run: this share only shows how small the example is.
+    stream = in_a_new_process(_run, "rmap/bench.toml")
     yield _row(f"{rmap} at a stream, with no codec", stream, f"{stream.share:.0%} of the whole", "none", True)
     seconds, target = link.tester_s + link.simulator_s, f"under {LINK_SUITE_TARGET_S} s"
     work = "the link suite on the VHDL example codec"

@@ -16,6 +16,8 @@ from stptester.stpiss.wire.packet import Kind, Packet
 
 MEGABYTES = int(os.environ.get("IMPORT_MEGABYTES", "200"))
 EXCHANGES = 20_000
+# A read takes twice as long to import.
+READS = 10_000
 TARGET_MEGABYTES = 300
 TARGET_RECURRING_RATIO = 1.3
 TARGET_GROWTH = 2.5
@@ -86,13 +88,13 @@ def rows() -> Iterator[Row]:
         met=longer.seconds / few.seconds <= TARGET_GROWTH,
     )
     one_id, all_ids, longer = medians(
-        lambda: _import(EXCHANGES, 1, protocol="rmap"),
-        lambda: _import(EXCHANGES, 1 << 16, protocol="rmap"),
-        lambda: _import(2 * EXCHANGES, 1, protocol="rmap"),
+        lambda: _import(READS, 1, protocol="rmap"),
+        lambda: _import(READS, 1 << 16, protocol="rmap"),
+        lambda: _import(2 * READS, 1, protocol="rmap"),
     )
     ratio, growth = one_id.seconds / all_ids.seconds, longer.seconds / one_id.seconds
     yield Row(
-        work=f"import of {EXCHANGES:,} RMAP reads on one id, and of twice as many",
+        work=f"import of {READS:,} RMAP reads on one id, and of twice as many",
         ours=f"{one_id.seconds:.2f} s, {one_id.megabytes:.0f} MB;"
         f" {longer.seconds:.2f} s, {longer.megabytes:.0f} MB",
         peer=f"each on its own id: {all_ids.seconds:.2f} s",

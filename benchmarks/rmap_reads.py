@@ -14,7 +14,6 @@ from stptester.rmap.wire.codec import read_header
 READS = 10_000
 READ_BYTES = 2048
 TARGET_SHARE = 0.5
-RUNS = 5
 
 _ADDRESS, _SCRATCH_BYTES = 0x1000, 4096
 _BENCH = f'protocol = "rmap"\nrmap.scratch = {{ start = {_ADDRESS}, bytes = {_SCRATCH_BYTES} }}'
@@ -60,7 +59,7 @@ def _theirs() -> float:
 
 
 def rows() -> Iterator[Row]:
-    ours, theirs = medians(_ours, _theirs, runs=RUNS)
+    ours, theirs = medians(_ours, _theirs)
     yield Row(
         work="RMAP reads of 2 KiB, recorded, over loopback TCP",
         ours=f"{ours:,.0f} a second",
