@@ -131,7 +131,7 @@ class Waiver(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         force_setattr(self, "scenario", self.scenario.strip().lower().replace("\\", "/"))
         force_setattr(self, "faults", tuple(fault.strip().lower() for fault in self.faults))
         if not (self.rule or self.scenario or self.faults):
-            raise ValueError("a waiver names a rule, a scenario or faults")
+            raise ValueError("a waiver must name a rule, a scenario or faults")
 
     def __str__(self) -> str:
         faults = f"with {' or '.join(self.faults)}" if self.faults else ""
@@ -225,7 +225,10 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
     def disagreements(self) -> Iterator[tuple[Place, str]]:
         """Where the tables contradict each other, and how."""
         if self.tester.address == self.device.address:
-            yield ("device", "address"), "the tester has the same address"
+            yield (
+                ("device", "address"),
+                "the tester has the same address; give the device and the tester different addresses",
+            )
 
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
         """Why these settings leave a check with this rule and these atoms unjudged; else empty."""
@@ -242,7 +245,7 @@ def decode_custom(wanted: type, value: Any) -> Any:
         return Duration(parse_duration(str(value)))
     if wanted is Hex:
         if not isinstance(value, str):
-            raise ValueError('hex goes in quotes: "beef"')
+            raise ValueError('write hex in quotes, as in "beef"')
         return Hex(parse_hex(value))
     raise NotImplementedError(wanted)
 

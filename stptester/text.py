@@ -73,6 +73,11 @@ def count_bytes(count: int) -> str:
     return "1 byte" if count == 1 else f"{count} bytes"
 
 
+def capitalised(text: str) -> str:
+    """To start a sentence. A key such as `max_read` keeps its spelling."""
+    return text if "_" in text.partition(" ")[0] else text[:1].upper() + text[1:]
+
+
 def first_bytes(data: bytes, most: int) -> str:
     return f"{data[:most].hex(' ')} ..." if len(data) > most else data.hex(" ")
 

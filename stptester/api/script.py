@@ -30,7 +30,7 @@ UNFINISHED = Check(
     OWN_RULE,
     "The Python code makes its checks.",
     "false",
-    doubt="The test has no stp.check(), or the code stopped before its end.",
+    doubt="The test never called stp.check(), or its code stopped before the end.",
 )
 
 

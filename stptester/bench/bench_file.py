@@ -42,7 +42,11 @@ def load_bench(path: Path | None, link_url: str | None = None, protocol: str | N
         file = TomlFile.read(path)
         named = file.protocol() or DEFAULT_PROTOCOL
         if protocol and named != wanted:
-            raise InputError(f"is for {named}, not {wanted}; a bench file names its own protocol", path)
+            raise InputError(
+                f"this bench file is for {named}, not {wanted}; change `protocol` in the file, or leave out"
+                " the protocol option",
+                path,
+            )
         bench = replace(file.convert(file.table, suite_named(named).settings), protocol=named)
         for place, cause in bench.disagreements():
             raise file.error(cause, place)

@@ -45,7 +45,9 @@ def read_standard(protocol: str, file_name: str = "clauses.toml") -> Standard:
     for name, row in content.clauses.items():
         try:
             if bool(row.checks) == (row.untested in content.untested):
-                raise InputError("a row has either checks, or a key of the table untested")
+                raise InputError(
+                    "each row needs either `checks` or a key of the table `untested`, but not both"
+                )
             checks = tuple(_checks(row, protocol))
         except InputError as error:
             raise file.error(error.cause, ("clauses", name)) from error

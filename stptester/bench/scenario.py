@@ -62,7 +62,9 @@ def load_scenarios(file: TomlFile, name: str) -> list[Scenario]:
     """One scenario for each combination in `for_each`, whose values follow `name` in its id."""
     matrix = file.convert(file.table, _ScenarioTable).for_each
     if not 0 < prod(map(len, matrix.values())) <= MAX_EXPANSION:
-        raise file.error(f"must expand to at least 1 and at most {MAX_EXPANSION} scenarios", ("for_each",))
+        raise file.error(
+            f"the lists in for_each must give between 1 and {MAX_EXPANSION} scenarios", ("for_each",)
+        )
     digest = sha256(file.path.read_bytes()).hexdigest()
     return [
         _expand(file, dict(zip(map(str.lower, matrix), values, strict=True)), name, digest)
@@ -83,7 +85,7 @@ def _expand(file: TomlFile, choice: dict[str, Any], name: str, digest: str) -> S
     if not 0 < len(table.steps) <= MAX_STEPS:
         raise file.error(f"a scenario has at least 1 and at most {MAX_STEPS} steps", ("steps",))
     if not table.check:
-        raise file.error("a scenario needs a check", ("check",))
+        raise file.error("a scenario needs at least one [[check]]", ("check",))
     steps = tuple(read_step(file, step, ("steps", at), protocol) for at, step in enumerate(table.steps))
     checks = tuple(parse_check(file, check, ("check", at), protocol) for at, check in enumerate(table.check))
     suffix = "-".join(_word(key, value) for key, value in choice.items())

@@ -58,7 +58,8 @@ def load_file(path: Path, folder: Path | None = None, protocol: str = DEFAULT_PR
             return []
         cause = f"a scenario for {its_own}, but the bench is for {protocol}"
         raise InputError(
-            f"{cause}; each file names its own with `protocol`, and --protocol the bench's", path
+            f"{cause}; set `protocol` in the scenario file, or choose the bench's protocol with --protocol",
+            path,
         )
     path_in_full = path.resolve()
     if path_in_full.is_relative_to(shipped_folder()):

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 Address = Annotated[str, typer.Argument(metavar="ADDRESS", help="Such as 0xA0000000.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
-Increment = Annotated[bool, typer.Option(help="Whether the address goes up with each word; not for a FIFO.")]
+Increment = Annotated[
+    bool, typer.Option(help=("Increment the address after each word. Turn this off for a FIFO."))
+]
 
 _BYTES_IN_A_ROW = 16
 

@@ -6,7 +6,7 @@ import typer
 
 def command(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A run's folder, or its report.json.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="The same, of the later run.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later run's folder, or its report.json.")],
 ) -> None:
     """Show what was fixed, what broke, what is no longer judged, and which settings and timings changed.
 

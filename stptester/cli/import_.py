@@ -38,14 +38,19 @@ def command(
     ] = None,
     protocol: ProtocolName = None,
     swap_directions: Annotated[
-        bool, typer.Option("--swap-directions", help="The recording calls what the device sent 'out'.")
+        bool,
+        typer.Option(
+            "--swap-directions", help=("Use this if the recording marks packets from the device as 'out'.")
+        ),
     ] = False,
     time: Annotated[str | None, _column("times")] = None,
     direction: Annotated[str | None, _column("directions or ports")] = None,
     data: Annotated[str | None, _column("hex")] = None,
     time_unit: Annotated[
         str | None,
-        typer.Option(metavar="UNIT", help="Of times with no unit: s, ms, us, or a tick such as 10ns."),
+        typer.Option(
+            metavar="UNIT", help=("The unit of times that have none: s, ms, us, or a tick such as 10ns.")
+        ),
     ] = None,
     to_device: Annotated[
         str | None, typer.Option(metavar="VALUE", help="The direction or port of packets towards the device.")
@@ -130,7 +135,10 @@ def _convert(
             resolution_ns=traffic.resolution_ns,
         )
     if traffic.only_answers:
-        capture.warnings.append("it holds only the device's answers, so the trace has no checks; use show")
+        capture.warnings.append(
+            "the capture holds only the device's answers, so nothing can be judged; use `stptester show` to"
+            " read it"
+        )
     elif gap := coverage.gap():
         capture.warnings.append(sentence(gap.reason))
     return traffic

@@ -7,9 +7,12 @@ from stptester.cli.options import ProtocolName
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path("bench.toml"),
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write the bench file.")] = Path(
+        "bench.toml"
+    ),
     link: Annotated[
-        str | None, typer.Option(metavar="URL", help="The link to name in it. Default: sim://.")
+        str | None,
+        typer.Option(metavar="URL", help=("The link URL to put in the bench file. Default: sim://.")),
     ] = None,
     protocol: ProtocolName = None,
     hdl: Annotated[

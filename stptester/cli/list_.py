@@ -25,6 +25,9 @@ def command(
     unplayable = sum(bool(plan.unplayable) for plan in plans)
     print(f"\n{len(plans) - skipped - unplayable} would run, {skipped} would be skipped.")
     if session.traits.assumed:
-        print("The link was not opened. A run also skips what needs something that this link lacks.")
+        print(
+            "The link was not opened, so a run may also skip scenarios that need a feature which this"
+            " adapter lacks."
+        )
     if unplayable:
         print(f"{unplayable} cannot run, which would make the run inconclusive.")

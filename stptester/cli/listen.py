@@ -19,10 +19,10 @@ MAX_PRINTED_BYTES = 4096
 
 _INDENT = " " * 12
 _SILENT_SIMULATION = (
-    "The simulated device speaks only when spoken to. For traffic, set background_applications in the"
-    " bench file and use --link 'sim://?device=telemetry'."
+    "The simulated device sends nothing by itself. For traffic, set background_applications in the bench"
+    " file and use --link 'sim://?device=telemetry'."
 )
-_SILENT_LINK = "A device with no telemetry speaks only when spoken to: `stptester doctor` sends it a message."
+_SILENT_LINK = "A device with no telemetry sends nothing by itself: `stptester doctor` sends it a message."
 
 
 def command(

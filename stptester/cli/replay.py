@@ -6,18 +6,28 @@ import typer
 
 def command(
     traces: Annotated[
-        list[Path], typer.Argument(metavar="TRACE_OR_RUN...", help=".jsonl, .jsonl.gz or folders.")
+        list[Path],
+        typer.Argument(
+            metavar="TRACE_OR_RUN...", help=("Traces (.jsonl or .jsonl.gz), or folders of traces.")
+        ),
     ],
     formula: Annotated[
-        list[str] | None, typer.Option(metavar="F", help="Ask this in place of the traces' own checks.")
+        list[str] | None,
+        typer.Option(metavar="F", help=("Check this formula instead of the traces' own checks.")),
     ] = None,
     over: Annotated[
         Literal["packets", "timeline"],
-        typer.Option(case_sensitive=False, help="For --formula: one branch for each packet, or one for all."),
+        typer.Option(
+            case_sensitive=False,
+            help=("For --formula: check each packet's history separately, or all events on one timeline."),
+        ),
     ] = "packets",
     bench: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Label the traffic anew with this layout and these timings."),
+        typer.Option(
+            metavar="FILE",
+            help=("Decode and judge the traffic again with this bench file's layout and timings."),
+        ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here.")] = None,
 ) -> None:

@@ -27,4 +27,4 @@ def command(
     with Session(BenchSource(bench, link, protocol)) as session, stop_on_signal(session.stop):
         session.say = say
         session.tester.put_back(session.connection.open, saved_in=run)
-    say("Scratch is back: it reads as it did before that run.")
+    say("Scratch is restored: it holds the same data as before that run.")

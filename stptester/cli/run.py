@@ -25,17 +25,21 @@ def command(
     seed: Annotated[
         int | None,
         typer.Option(
-            min=0, max=2**63 - 1, help="Seeds the random scenario. Default: 1 on sim://, else a new one."
+            min=0,
+            max=2**63 - 1,
+            help=("The seed for random steps. Default: 1 on sim://, otherwise a new one."),
         ),
     ] = None,
     repeat: Annotated[
-        int | None, typer.Option(min=1, max=10**6, help="Run the selection so many times.")
+        int | None, typer.Option(min=1, max=10**6, help="Run the selected scenarios this many times.")
     ] = None,
     duration: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Repeat the selection for this long by the wall clock: 8h."),
+        typer.Option(
+            metavar="TIME", help=("Repeat the selected scenarios for this long in real time, such as 8h.")
+        ),
     ] = None,
-    jobs: Annotated[int, typer.Option(min=1, max=60, help="On hdl://, run so many scenarios at once.")] = 1,
+    jobs: Annotated[int, typer.Option(min=1, max=60, help="On hdl://, run this many scenarios at once.")] = 1,
     wave: Annotated[
         bool, typer.Option("--wave", help="On hdl://, write a waveform beside each trace.")
     ] = False,
@@ -43,11 +47,17 @@ def command(
         bool, typer.Option("--fail-fast", help="Stop at the first failure or error.")
     ] = False,
     require: Annotated[
-        list[str] | None, typer.Option(metavar="RULE,...", help="Rules that must be judged, or 'all'.")
+        list[str] | None,
+        typer.Option(
+            metavar="RULE,...", help=("Make the run inconclusive unless these rules, or 'all', were judged.")
+        ),
     ] = None,
     failed: Annotated[
         Path | None,
-        typer.Option(metavar="RUN", help="Run only what did not pass in that run, less the skipped."),
+        typer.Option(
+            metavar="RUN",
+            help=("Run only the scenarios that failed, had an error or were inconclusive in that run."),
+        ),
     ] = None,
     resume: Annotated[
         Path | None,
@@ -82,7 +92,7 @@ def command(
     unfinished = None
     if resume:
         if failed or (out and out.resolve() != resume.resolve()):
-            raise InputError("--resume goes on in the run's own folder; leave out --failed and --out")
+            raise InputError("--resume continues in the run's own folder; leave out --failed and --out")
         unfinished = _to_resume(resume)
         request, ids = unfinished.request.with_bench_of(request), unfinished.scenarios
     elif failed:
@@ -190,7 +200,7 @@ def _to_run_again(run: Path, bench_named: bool) -> "RunResult":
 
     earlier = read_report(run)
     if earlier.reason:
-        print(printable(f"Of that run: {sentence(earlier.reason)}"))
+        print(printable(f"Note from that run: {sentence(earlier.reason)}"))
     if not to_run_again(earlier)[0]:
         print(f"Nothing to run again: each scenario of that run passed or was skipped ({earlier.verdict}).")
         raise typer.Exit(earlier.exit_code)

@@ -20,7 +20,12 @@ def command(
     protocol: ProtocolName = None,
     list_only: Annotated[bool, typer.Option("--list", help="Describe the defects and devices.")] = False,
     seeds: Annotated[
-        int, typer.Option(min=1, max=100_000, help="Also run each conforming device under seeds 2 to this.")
+        int,
+        typer.Option(
+            min=1,
+            max=100_000,
+            help=("Also run each conforming device with the seeds from 2 up to this number."),
+        ),
     ] = 1,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=61, help="Processes. Default: one for each core.")

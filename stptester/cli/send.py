@@ -15,7 +15,7 @@ def command(
     bench: BenchFile = None,
     link: LinkUrl = None,
     fault: Annotated[
-        str, typer.Option(metavar="NAME", help="Spoil the packet, as a scenario does: crc-last, eep, ...")
+        str, typer.Option(metavar="NAME", help="Inject this fault into the packet: crc-last, eep, ...")
     ] = "none",
     guaranteed: Annotated[bool, typer.Option(help="Whether the packet asks for an ack.")] = True,
     application: Annotated[int | None, typer.Option(min=0, help="Default: the bench file's.")] = None,

@@ -7,7 +7,7 @@ import typer
 def command(
     trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A .jsonl or .jsonl.gz trace.")],
     packet: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Only this packet's life. May be repeated.")
+        list[int] | None, typer.Option(metavar="N", help="Only the events of this packet. May be repeated.")
     ] = None,
     earliest: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="Nothing before this time, such as 20ms.")
@@ -19,8 +19,11 @@ def command(
         list[str] | None, typer.Option(metavar="A", help="Only states with this atom. May be repeated.")
     ] = None,
     with_hex: Annotated[bool, typer.Option("--hex", help="Print each packet's bytes too.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Also print each state's atoms, the names that formulas use.")
+    ] = False,
 ) -> None:
-    """Print a trace as a decoded timeline, with each state's packet number and atoms.
+    """Print a trace as a decoded timeline, with each line's packet number.
 
     A repeated option widens the selection, and different options narrow it. Damaged lines and a missing
     end record are reported on standard error.
@@ -34,7 +37,7 @@ def command(
     selection = Selection.from_options(packet or [], atom or [], earliest, latest)
     recorded = read_trace(trace)
     selection.check_against(recorded)
-    for line in timeline_lines(recorded, selection, with_hex):
+    for line in timeline_lines(recorded, selection, with_hex, verbose):
         if not write_output(f"{line}\n", flush=False):
             break
     write_output("")

@@ -15,9 +15,14 @@ def command(
     ] = None,
     protocol: ProtocolName = None,
     defect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One that `selftest --list` names.")
+        str | None, typer.Option(metavar="NAME", help="A defect to simulate; `selftest --list` names them.")
     ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="A conforming but odd device.")] = "ordinary",
+    device: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help=("A conforming device with unusual behaviour; `selftest --list` names them.")
+        ),
+    ] = "ordinary",
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="For SSDTP2; 0 picks a free one.")] = 10030,
     console_port: Annotated[

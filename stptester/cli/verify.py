@@ -143,6 +143,6 @@ def _export(
         raise InputError(str(error.strerror), path) from error
     typer.echo(printable(f"wrote {path}"), err=True)
     for formula in export.left_out:
-        warn(f"left out of {path}, having no twin in LTL: {formula}")
+        warn(f"left out of {path}, because LTL cannot express it: {formula}")
     if with_fairness:
         warn(f"--fair is not exported: the claims in {path} are about every path")

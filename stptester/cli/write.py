@@ -16,7 +16,10 @@ def command(
     ] = False,
     increment: by_hand.Increment = True,
     force: Annotated[
-        bool, typer.Option("--force", help="Write outside scratch and writable of the bench file.")
+        bool,
+        typer.Option(
+            "--force", help=("Allow a write outside the bench file's `scratch` and `writable` memory.")
+        ),
     ] = False,
     as_json: by_hand.AsJson = False,
 ) -> None:

@@ -20,7 +20,7 @@ _PRIOR_SHARE = 0.2
 _Failure = tuple[ScenarioResult, CheckResult]
 
 MOST_TRAITS = 2
-#: One packet has all its traits by chance.
+#: A single failing packet cannot show which of its traits matter.
 _FEWEST_FAILURES = 2
 
 
@@ -46,7 +46,7 @@ def _fatal_causes(scenarios: Sequence[ScenarioResult]) -> Iterator[Cause]:
             first, ids = failures[0][1], _ids(failures)
             common = ReasonCode.COMMON_HANG if code is ReasonCode.HUNG else ReasonCode.COMMON_CRASH
             summary = Reason(common, scenarios=len(ids), first=first.reason)
-            yield Cause(first.rule, summary, ids, reason_code=code)
+            yield Cause(first.rule, summary, ids, reason_code=code, runs=_runs(failures))
 
 
 def _other_causes(scenarios: Sequence[ScenarioResult], words: Vocabulary) -> Iterator[Cause]:
@@ -82,7 +82,12 @@ def _cause(failures: Sequence[_Failure], run: Sequence[ScenarioResult], words: V
     only = tuple(Reason(ReasonCode.ONLY, trait=trait) for trait in traits)
     expected = example.says or example.formula
     summary = Reason(ReasonCode.COMMON_FAILURE, scenarios=len(ids), traits=only, expected=expected)
-    return Cause(example.rule, summary, ids, traits, tuple(rule for rule in rules if rule != example.rule))
+    others = tuple(rule for rule in rules if rule != example.rule)
+    return Cause(example.rule, summary, ids, traits, others, runs=_runs(failures))
+
+
+def _runs(failures: Sequence[_Failure]) -> int:
+    return len({id(scenario) for scenario, _ in failures})
 
 
 def _ids(failures: Sequence[_Failure]) -> tuple[str, ...]:

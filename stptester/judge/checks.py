@@ -31,7 +31,7 @@ def checks_of(scenario: ScenarioHeader) -> tuple[Check, ...]:
     """The scenario's own checks, and the one that every scenario makes."""
     if not scenario.rule:
         return scenario.checks
-    says = "The device sends and reports nothing that the tester did not cause."
+    says = "The device sends no packet and prints no report that the tester did not cause."
     return (*scenario.checks, CatchAll(scenario.rule, says, "AG !unexpected"))
 
 

@@ -1,7 +1,7 @@
 """One check on one trace."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stptester.errors import InputError
 from stptester.judge.checks import durations_for, result_of, why_skipped
 from stptester.judge.clock import Stalls, too_coarse
-from stptester.judge.explanation import Explanation, explain, in_words
+from stptester.judge.explanation import Explanation, explain
 from stptester.judge.labelling import label_anew
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import CheckResult, Verdict
@@ -54,8 +54,7 @@ class CheckEvaluator:
             return result_of(check, Verdict.SKIPPED, reason)
         outcome, explanation = self._evaluate(check, formula)
         if outcome.vacuous:
-            spelt = partial(in_words, words=self._vocabulary) if check.rule else str
-            reason = Reason(ReasonCode.NO_TRIGGER, triggers=tuple(map(spelt, triggers_of(formula))))
+            reason = _never_triggered(check, formula)
             return result_of(check, Verdict.SKIPPED if check.optional else Verdict.INCONCLUSIVE, reason)
         if explanation is None:
             code = ReasonCode.HELD_WHEN_TRIGGERED if outcome.triggers else ReasonCode.HELD
@@ -109,7 +108,7 @@ class CheckEvaluator:
         )
 
     def _certain_failure(self, check: Check, formula: Formula) -> Explanation | None:
-        """In a capture, a packet that nobody can place must not hide a failure elsewhere."""
+        """In a capture, a packet that matches no exchange must not hide a failure elsewhere."""
         if not self.trace.start.is_capture:
             return None
 
@@ -132,7 +131,7 @@ class CheckEvaluator:
         return outcome, explain(self.trace, states, outcome.evidence, settled=outcome.holds is False)
 
     def _without(self, atoms: frozenset[str]) -> tuple[StateTable, Rows | None]:
-        """The table less the states that have one of these atoms, and the rows that are left."""
+        """The table without the states that have one of these atoms, and the rows that remain."""
         if atoms not in self._tables:
             table = self.trace.table
             kept = np.array([atoms.isdisjoint(labels) for labels in table.label_sets], bool)
@@ -155,6 +154,14 @@ class CheckEvaluator:
             records = list(label_anew(trace.start, trace.records(), slack_ns))
             trace = Trace.from_records(trace.start, records, trace.path)
         return CheckEvaluator(trace, slack_ns, self._leave_out)
+
+
+def _never_triggered(check: Check, formula: Formula) -> Reason:
+    """Quotes the check's own wording. A check that has none is shown by its formula."""
+    if check.says:
+        return Reason(ReasonCode.NO_TRIGGER, what=Reason(ReasonCode.CHECK_WORDING, says=check.says))
+    triggers = tuple(f"`{each}`" for each in triggers_of(formula))
+    return Reason(ReasonCode.NO_TRIGGER, what=Reason(ReasonCode.TRIGGER_FORMULA, triggers=triggers))
 
 
 def _packets_with(atom: str, table: StateTable) -> list[int]:

@@ -1,4 +1,4 @@
-"""A counterexample, told in packets and times."""
+"""Explains a counterexample in terms of packets and times."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,15 +6,12 @@ from typing import NamedTuple
 from stptester.judge.reasons import NO_REASON, Reason, ReasonCode
 from stptester.judge.results import TimelineEntry
 from stptester.judge.timeline import describer_of, entry_of
-from stptester.logic.formula import Formula, Op, conjunctions
+from stptester.logic.formula import conjunctions
 from stptester.logic.parser import parse
 from stptester.logic.traces.evidence import Evidence
 from stptester.protocol import Vocabulary
 from stptester.records import Record
 from stptester.trace.trace import Trace
-
-#: These only say whose step a state is, and so add nothing to a sentence.
-_ACTORS = ("tester", "iut")
 
 
 class Explanation(NamedTuple):
@@ -32,7 +29,9 @@ def explain(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool)
     entries = [entry_of(record, describer, marked=row in decisive) for row, record in records.items()]
     if evidence.reached_end:
         entries.append(
-            TimelineEntry(trace.table.end_ns, "the trace is cut" if trace.table.cut else "end of observation")
+            TimelineEntry(
+                trace.table.end_ns, "the trace breaks off" if trace.table.cut else "end of observation"
+            )
         )
     trigger = records.get(evidence.trigger) if evidence.trigger is not None else None
     culprit = records.get(evidence.culprit) if evidence.culprit is not None else None
@@ -51,28 +50,6 @@ def explain(trace: Trace, rows: list[int], evidence: Evidence, *, settled: bool)
     return Explanation(reason, subject.packet if subject else None, tuple(entries), ambiguous)
 
 
-def in_words(formula: Formula, words: Vocabulary) -> str:
-    """What a state must show, by its atoms' meanings. What is temporal or unknown stays a formula."""
-    if formula.name in words.atoms:
-        return words.atoms[formula.name].meaning
-    if formula.temporal or formula.op not in (Op.AND, Op.OR, Op.NOT):
-        return str(formula)
-    telling = [each for each in formula.operands if each.name not in _ACTORS] or formula.operands
-    if formula.op is Op.NOT:
-        return _trait(formula, words) or f"not ({in_words(telling[0], words)})"
-    if formula.op is Op.OR:
-        return "either " + ", or ".join(in_words(each, words) for each in telling)
-    traits = ", ".join(filter(None, (_trait(each, words) for each in telling)))
-    clauses = ", and ".join(in_words(each, words) for each in telling if not _trait(each, words))
-    return f"{clauses} ({traits})" if clauses and traits else clauses or f"a packet ({traits})"
-
-
-def _trait(formula: Formula, words: Vocabulary) -> str:
-    if formula.op is Op.NOT and formula.operands[0].name and (trait := _trait(formula.operands[0], words)):
-        return f"not {trait}"
-    return words.atoms[formula.name].trait if formula.name in words.atoms else ""
-
-
 def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> Reason:
     cut, end_ns = trace.table.cut, trace.table.end_ns
     if trigger is None:
@@ -84,8 +61,10 @@ def _unsettled(trace: Trace, trigger: Record | None, words: Vocabulary) -> Reaso
 def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> Reason:
     code = ReasonCode.WRONG_STEP if culprit.packet is None else ReasonCode.WRONG_PACKET
     note = culprit.note or _last(atom.failure_text for atom in words.rows(culprit.atoms))
-    step = f"{entry.text} ({note})" if note else entry.text
-    return Reason(code, packet=culprit.packet, at_ns=culprit.t, step=step)
+    step: Reason | str = entry.text
+    if entry.direction == "in" and (entry.size or entry.on_console):
+        step = Reason(ReasonCode.CONSOLE_PRINTED if entry.on_console else ReasonCode.DEVICE_SENT, text=step)
+    return Reason(code, packet=culprit.packet, at_ns=culprit.t, step=step, note=note)
 
 
 def _missing(
@@ -94,11 +73,9 @@ def _missing(
     by_ns = evidence.window[1] if evidence.window else trace.table.end_ns
     if evidence.missing is None:
         return Reason(ReasonCode.FALSE_AT_START)
-    what = state = f"state with {evidence.missing}"
+    what = state = f"state with `{evidence.missing}`"
     if ours:
-        missing = parse(evidence.missing)
-        wanted = {atom for plain, _ in conjunctions(missing) for atom in plain}
-        state = f"such step ({in_words(missing, words)})"
+        wanted = {atom for plain, _ in conjunctions(parse(evidence.missing)) for atom in plain}
         what = _last(atom.noun for atom in words.rows(wanted)) or state
     if trigger is None:
         return Reason(ReasonCode.NEVER_CAME, what=what, by_ns=by_ns)
@@ -110,7 +87,7 @@ def _missing(
 def _occasion(trigger: Record, words: Vocabulary) -> Reason:
     verb = _last(atom.verb for atom in words.rows(trigger.atoms))
     if trigger.packet is not None:
-        verb = verb or "met the trigger"
+        verb = verb or "triggered the check"
         return Reason(ReasonCode.PACKET_TRIGGERED, packet=trigger.packet, verb=verb, at_ns=trigger.t)
     if trigger.labels and trigger.bytes is None:
         return Reason(

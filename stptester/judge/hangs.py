@@ -33,6 +33,16 @@ def last_closing_answer(trace: Trace) -> int | None:
     return int(packets[-1]) if len(packets) else None
 
 
+def _last_heard(trace: Trace, answer: Record | None, first_unanswered: int) -> Reason:
+    if answer is None:
+        earlier = trace.start.run.last_answered if trace.start.run else ""
+        return Reason(ReasonCode.EARLIER_ANSWER, packet=earlier) if earlier else NO_REASON
+    # Part of a device, such as its console, may go on working after its receiver has stopped.
+    is_later = answer.packet is not None and answer.packet >= first_unanswered
+    code = ReasonCode.LATER_OUTPUT if is_later else ReasonCode.LAST_ANSWER
+    return Reason(code, packet=answer.packet, at_ns=answer.t)
+
+
 def explain_hang(
     result: CheckResult, trace: Trace, answer: Record | None, unanswered: Iterable[int | None]
 ) -> CheckResult:
@@ -48,10 +58,9 @@ def explain_hang(
         and (record.packet == first or (record.t >= since_ns and record.packet < first))
     ]
     missed = next((record for record in sent if record.packet == first), None)
-    earlier = trace.start.run.last_answered if trace.start.run else ""
     reason = Reason(
         ReasonCode.HUNG,
-        last=Reason(ReasonCode.LAST_ANSWER, packet=answer.packet, at_ns=answer.t) if answer else earlier,
+        last=_last_heard(trace, answer, first),
         first=first,
         sent=Reason(ReasonCode.SENT_AT, at_ns=missed.t) if missed else NO_REASON,
         end_ns=trace.table.end_ns,

@@ -47,7 +47,7 @@ def record_capture(
     scenario = replace(
         header,
         id=name,
-        title="Traffic that was overheard",
+        title="Recorded traffic",
         tester_does="Nothing: the traffic was only recorded.",
         checks=header.checks if both_ways else (),
     )

@@ -278,6 +278,8 @@ class Cause(Struct, frozen=True):
     also_failed: tuple[str, ...] = ()
     #: Given only for a hang or a crash.
     reason_code: ReasonCode = ReasonCode.NONE
+    #: How many listed runs of those scenarios failed. A soak runs each scenario many times.
+    runs: int = 0
 
 
 class SelectorResult(Struct, frozen=True):

@@ -102,7 +102,7 @@ def _link_errors(trace: Trace) -> Iterator[CheckResult]:
         each for each in reversed(trace.events) if each.event == "link_error" and each.fault in LINK_RULES
     )
     for rule, error in {LINK_RULES[each.fault]: each for each in errors}.items():
-        reason = Reason(ReasonCode.WRONG_STEP, at_ns=error.t, step=error.note, fault=NO_REASON)
+        reason = Reason(ReasonCode.WRONG_STEP, at_ns=error.t, step=error.note, note="", fault=NO_REASON)
         entry = entry_of(replace(error, fault=""), None, marked=True)
         yield CheckResult(rule.name, Verdict.FAIL, "true", reason, rule.shall, counterexample=(entry,))
 

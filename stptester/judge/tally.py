@@ -64,7 +64,7 @@ class Tally:
     def add(self, start: Start, result: ScenarioResult) -> None:
         if self._starts and start.protocol != self._starts[0].protocol:
             both = f"{self._starts[0].protocol} and {start.protocol}"
-            raise InputError(f"one report cannot hold both {both}; replay each by itself", result.trace)
+            raise InputError(f"one report cannot hold both {both}; replay them separately", result.trace)
         if not any(_same_bench(start, known) for known in self._starts):
             self._starts.append(start)
         self._counts[result.verdict] += 1

@@ -11,15 +11,15 @@ HEAD_BYTES = 32
 SHOWN_CHARACTERS = 100
 
 _ROLE_WORDS: dict[Role, str] = {
-    "opening": "opening sign of life",
-    "closing": "closing sign of life",
-    "stale": "left over from earlier",
+    "opening": "probe before the scenario",
+    "closing": "probe after the scenario",
+    "stale": "left over from an earlier scenario",
 }
 _LINK_WORDS = {"restart": "link restarted", "down": "link down", "up": "link up"}
 _EVENT_WORDS = {
     "end": "end of observation",
     "disturbance": "the link was disturbed",
-    "omitted": "left out",
+    "omitted": "",
     "skip": "scenario skipped",
     "unplayable": "scenario not run",
     "error": "bench error",
@@ -61,6 +61,8 @@ def entry_of(record: Record, describer: Describer | None, marked: bool = False) 
 
 def _role_words(record: Record, describer: Describer | None) -> str:
     roles = {**describer.roles, **_ROLE_WORDS} if describer and record.role else _ROLE_WORDS
+    if describer and record.dir == "inside":
+        return ", ".join(filter(None, (describer.roles.get(f"{atom} inside") for atom in record.atoms)))
     return roles.get(f"{record.role} {record.dir}") or roles.get(record.role or "", "")
 
 
@@ -77,10 +79,10 @@ def _words(record: Record, describer: Describer | None) -> str:
         )
         return named or " ".join(record.atoms) or "no atoms"
     if record.event == "stall":
-        return f"the tester's host stood still for {format_ms(record.ns)}"
+        return f"the tester's computer stalled for {format_ms(record.ns)}"
     if record.event == "delay":
         console = f" and {format_ms(record.console_ns)} on the console" if record.console_ns else ""
-        return f"bytes may take {format_ms(record.ns)} on the link{console}"
+        return f"allowing {format_ms(record.ns)} for transmission on the link{console}"
     if record.event in _EVENT_WORDS:
         return ": ".join(filter(None, (_EVENT_WORDS[record.event], record.note)))
     return _traffic_words(record) or _shortened(record.event)
@@ -97,7 +99,7 @@ def _traffic_words(record: Record) -> str:
     if record.code is not None:
         return f"control code 0x{record.code:02x}"
     if record.ns:
-        return f"flow control held the tester's bytes back for {format_ms(record.ns)}"
+        return f"flow control delayed the tester's packet by {format_ms(record.ns)}"
     return " ".join(record.labels)
 
 

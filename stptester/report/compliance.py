@@ -52,7 +52,7 @@ def claim_text(subset: SubsetResult) -> str:
 
 
 def obstacles_of(subset: SubsetResult) -> Iterator[tuple[str, Sequence[str]]]:
-    for words, ids in (("Failed", subset.failed), ("Not shown to hold", subset.unproven)):
+    for words, ids in (("Failed", subset.failed), ("Requirements not yet verified", subset.unproven)):
         if ids:
             yield words, ids
 

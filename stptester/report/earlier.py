@@ -122,7 +122,11 @@ def read_report(run: Path) -> RunResult:
     except (ValueError, RecursionError) as error:
         raise InputError(f"not a report.json: {error}", path) from error
     if report.format != FORMAT:
-        raise InputError(f"has the format {report.format}, and this version reads {FORMAT}", path)
+        raise InputError(
+            f"this report has format {report.format}, but this version of stptester reads only format"
+            f" {FORMAT}",
+            path,
+        )
     return report
 
 

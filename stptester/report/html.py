@@ -22,9 +22,11 @@ MOST_SCENARIOS_OPEN = 5
 
 _VIEWS = {
     "link": "the link",
-    "console": "the application, through its console",
-    "inside": "the device's insides",
+    "console": "the application, through the device's console",
+    "inside": "the steps inside the simulated device",
 }
+#: The endings of the settings that engineers write in hex.
+_HEX_SETTINGS = "address", "protocol", "protocol_id", "key", "poly", "init", "xor_out"
 
 
 class Entry(NamedTuple):
@@ -56,7 +58,7 @@ def report_html(run: RunResult) -> str:
 
 
 def _troubled_entries(run: RunResult, examples: list[ScenarioResult]) -> list[Entry]:
-    """Each cause's example comes first, and stands for the other failures."""
+    """Each cause's example comes first, and the other failures are closed."""
     rest = [each for each in wording.troubled(run) if not any(each is example for example in examples)]
     entries, opened = [], 0
     for place, scenario in enumerate([*examples, *rest]):
@@ -81,7 +83,7 @@ def _other_entries(run: RunResult, before: int) -> list[Entry]:
 
 
 def _held_checks(entries: Sequence[Entry]) -> dict[tuple[str, str, str, str], int]:
-    """Many scenarios pass the same check, so it is spelt out once, under this number."""
+    """Many scenarios pass the same check, so it is written out once, under this number."""
     checks = (check for entry in entries for check in entry.scenario.checks if check.verdict is Verdict.PASS)
     distinct = dict.fromkeys((check.rule, check.says, check.formula, check.over) for check in checks)
     return {check: number for number, check in enumerate(distinct, start=1)}
@@ -114,6 +116,10 @@ def _marked_nodes(scenario: ScenarioResult) -> set[int]:
     marked = {frozenset(moment.atoms) for moment in moments if moment.atoms}
     labels = scenario.structure.labels if scenario.structure else ()
     return {node for node, atoms in enumerate(labels) if frozenset(atoms) in marked}
+
+
+def _setting_text(key: str, value: str) -> str:
+    return f"0x{int(value):02X}" if key.endswith(_HEX_SETTINGS) and value.isdecimal() else value
 
 
 def _spelt_out(value: object) -> object:
@@ -152,5 +158,6 @@ def _environment() -> Environment:
         "distinct_packets": _distinct_packets,
         "field_names": _field_names,
         "marked_nodes": _marked_nodes,
+        "setting_text": _setting_text,
     }
     return environment

@@ -14,7 +14,6 @@ LINE_HEIGHT = 14
 _PADDING = 6
 _ARROW_HEIGHT = 6
 _TEXT_COLUMNS = 64
-_ATOM_COLUMNS = 42
 _MOST_LINES = 4
 
 
@@ -22,12 +21,11 @@ class Row(NamedTuple):
     moment: TimelineEntry
     top: int
     height: int
-    #: The baseline of the time, the atoms and the first line of text.
+    #: The baseline of the time and of the first line of text.
     baseline: int
     arrow_y: int
     text: list[str]
     note: list[str]
-    atoms: list[str]
 
 
 class Strip(NamedTuple):
@@ -50,15 +48,14 @@ def _strip(moments: Sequence[TimelineEntry]) -> Strip:
 
 def _row(moment: TimelineEntry, top: int) -> Row:
     text, note = _lines(moment.text, _TEXT_COLUMNS), _lines(moment.note, _TEXT_COLUMNS)
-    atoms = _lines(" ".join(moment.atoms), _ATOM_COLUMNS)
     words_height = LINE_HEIGHT * max(len(text) + len(note), 1)
     arrow_height = _ARROW_HEIGHT if moment.direction in ("out", "in") else 0
-    height = max(words_height + arrow_height, LINE_HEIGHT * len(atoms)) + _PADDING
-    return Row(moment, top, height, top + LINE_HEIGHT, top + words_height + _PADDING, text, note, atoms)
+    height = words_height + arrow_height + _PADDING
+    return Row(moment, top, height, top + LINE_HEIGHT, top + words_height + _PADDING, text, note)
 
 
 def _lines(text: str, columns: int) -> list[str]:
     text = printable(text)
     if len(text) <= columns:
         return [text] if text else []
-    return wrap(text, columns, max_lines=_MOST_LINES, placeholder="…")
+    return wrap(text, columns, max_lines=_MOST_LINES, placeholder="…", break_on_hyphens=False)

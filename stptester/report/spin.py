@@ -99,7 +99,7 @@ def _counterexample_lines(example: Counterexample) -> Iterator[str]:
         yield "-- from here on, repeated forever --"
         yield from _both_ends(lines[stem_length:])
     elif start is not None:
-        yield "-- nothing moves any more: this state lasts forever --"
+        yield "-- no process can move any more, so this state lasts forever --"
 
 
 def _both_ends(lines: list[str]) -> list[str]:

@@ -41,22 +41,28 @@ def _belongs(check: CheckResult, cause: Cause) -> bool:
     return check.reason.code is cause.reason_code if is_fatal else check.rule == cause.rule
 
 
-def cause_title(cause: Cause) -> str:
+def cause_title(cause: Cause, run: RunResult) -> str:
     fatal = _FATAL_TITLES.get(cause.reason_code)
     what = f"{fatal} (rule {cause.rule})" if fatal else f"rule {cause.rule}"
-    return f"{what}, in {counted(len(cause.scenarios), 'scenario')}"
+    scenarios = counted(len(cause.scenarios), "scenario")
+    if cause.runs <= len(cause.scenarios):
+        return f"{what}, in {scenarios}"
+    # A long soak counts all its failures, but lists only the first ones.
+    listed = sum(each.verdict is Verdict.FAIL for each in run.scenarios)
+    at_least = "at least " if listed < run.counts.get(Verdict.FAIL, 0) else ""
+    return f"{what}, in {at_least}{cause.runs:,} runs of {scenarios}"
 
 
 def _has_note(check: CheckResult) -> bool:
-    """A note says how what came differs from what was due, which tells more than its absence."""
+    """An example with a note is clearer: the note says what came and what was expected."""
     return any(entry.marked and entry.note for entry in check.counterexample)
 
 
 def cause_facts(cause: Cause) -> Iterator[str]:
     if cause.only:
-        yield f"The packets that fail: {', '.join(f'only {trait}' for trait in cause.only)}."
+        yield f"Only packets of this kind failed: {', '.join(cause.only)}."
     if cause.also_failed:
-        yield f"Other rules that fail with it: {', '.join(cause.also_failed)}."
+        yield f"Other rules that failed in the same scenarios: {', '.join(cause.also_failed)}."
 
 
 def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
@@ -64,7 +70,7 @@ def cause_text(number: int, cause: Cause, run: RunResult, folder: Path) -> str:
     others = cause.scenarios[1:]
     more = f" and {len(others) - _SCENARIOS_NAMED:,} more" if len(others) > _SCENARIOS_NAMED else ""
     lines = [
-        f"CAUSE {number} of {len(run.causes)}: {cause_title(cause)}",
+        f"CAUSE {number} of {len(run.causes)}: {cause_title(cause, run)}",
         *indented(cause_facts(cause)),
         headline(Verdict.FAIL, scenario.id, rules_named(checks, run.protocol)),
         *finding_lines(scenario, checks, folder),
@@ -82,8 +88,8 @@ def effect_of(waiver: WaiverResult) -> str:
     if waiver.failures:
         effects.append(f"excused {counted(waiver.failures, 'check')} that did not pass")
     if waiver.unjudged:
-        effects.append(f"kept {counted(waiver.unjudged, 'check')} from being made")
-    return f"It {' and '.join(effects) or 'excused nothing'}."
+        effects.append(f"kept {counted(waiver.unjudged, 'check')} from running")
+    return f"This waiver {' and '.join(effects) or 'excused nothing'}."
 
 
 def detail_of(excused: Excused) -> str:

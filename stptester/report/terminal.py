@@ -112,7 +112,7 @@ def _measurement_lines(run: RunResult) -> Iterator[str]:
         )
         for measured in run.measurements
     ]
-    yield from _table(("Measured", "Times", *wording.TIME_HEADS, "Limits"), rows, align="<>>>>><")
+    yield from _table(("Measured", "Count", *wording.TIME_HEADS, "Limits"), rows, align="<>>>>><")
     yield from wording.uncertainty_lines(run.measurements)
 
 

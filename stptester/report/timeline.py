@@ -59,7 +59,7 @@ def _time(option: str, text: str | None, default: int) -> int:
         raise InputError(f"{option}: {error}") from error
 
 
-def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterator[str]:
+def timeline_lines(trace: Trace, selection: Selection, with_hex: bool, with_atoms: bool) -> Iterator[str]:
     yield from _heading(trace.start)
     describer = describer_of(trace.start)
     matched, is_fine = False, trace.suite.vocabulary.in_microseconds
@@ -68,7 +68,7 @@ def timeline_lines(trace: Trace, selection: Selection, with_hex: bool) -> Iterat
         moment = entry_of(record, describer)
         moment = in_microseconds(moment) if is_fine else moment
         line, atoms = format_entry(moment), " ".join(record.atoms)
-        if record.event == "state" and not moment.text.startswith(atoms):
+        if with_atoms and record.event == "state" and not moment.text.startswith(atoms):
             line = f"{line:<{_ATOMS_COLUMN}}  {printable(atoms)}"
         life = f"#{record.packet}" if record.event == "state" and record.packet is not None else ""
         yield f"{life:>5} {line}"

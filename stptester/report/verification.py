@@ -48,7 +48,7 @@ def _warnings(kripke: Kripke, outcome: GraphOutcome) -> Iterator[str]:
         states = _set_text(kripke, outcome.unfair_initial)
         yield f"no fair path starts in {states}: every A formula is true there, and every E formula false"
     for trigger in outcome.unreachable_triggers:
-        yield f"vacuous: no path reaches the trigger {trigger}"
+        yield f"nothing was checked (vacuous): no path reaches the condition {trigger}"
 
 
 def _record(kripke: Kripke, text: str, outcome: GraphOutcome, explain: bool) -> dict[str, object]:

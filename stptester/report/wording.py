@@ -20,14 +20,14 @@ from stptester.judge.results import (
 from stptester.protocol import Rule, suite_named
 from stptester.report import waveform
 from stptester.report.sentences import sentence
-from stptester.text import command_line, counted, format_ms, plural, printable
+from stptester.text import capitalised, command_line, counted, format_ms, plural, printable
 
 INDENT = " " * 6
 LABELS = {verdict: verdict.upper() for verdict in Verdict} | {Verdict.SKIPPED: "SKIP"}
-#: The verdicts that need a reader's attention, the most telling first.
+#: The verdicts that need a reader's attention, the most important first.
 TROUBLE = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE)
 
-TIME_HEADS = "Least", "Median", "99th percentile", "Most"
+TIME_HEADS = "Minimum", "Median", "99th percentile", "Maximum"
 
 _ROUTES = {"out": "tester -> device  ", "in": "device -> tester  ", "inside": "inside device     ", None: ""}
 
@@ -44,7 +44,7 @@ def marks(simulated: bool, unconfirmed_layout: str, simulator: str = "") -> dict
 
 
 def marks_of(run: RunResult) -> dict[str, str]:
-    unconfirmed = run.unconfirmed_layout or "no example confirms the packet layout"
+    unconfirmed = run.unconfirmed_layout or "the packet layout has not been checked against a real packet"
     return marks(run.simulated, unconfirmed if run.provisional_layout else "", run.simulator)
 
 
@@ -71,7 +71,7 @@ def run_reason(run: RunResult) -> str:
     sentences = (
         failed and f"Rules that failed: {failed}.",
         sentence(run.reason),
-        f"Not judged: {unjudged} of the {len(run.rules)} rules." if unjudged else "",
+        f"This run did not judge {unjudged} of the {len(run.rules)} rules." if unjudged else "",
     )
     return " ".join(filter(None, sentences))
 
@@ -87,15 +87,17 @@ def format_times(measured: Measurement) -> list[str]:
     return [*map(format_ms, (measured.least_ns, measured.median_ns, measured.p99_ns, measured.most_ns))]
 
 
-def uncertainty_lines(measurements: Iterable[Measurement]) -> Iterator[str]:
-    for each in measurements:
-        if each.uncertain:
-            excused = (each.margin_ns or 0) < 0 and not each.outside
-            yield (
-                f"Of the {each.count:,} times for {each.what}, {each.uncertain:,} may be off by up to"
-                f" {format_ms(each.uncertainty_ns)}, by stalls of the tester's host or a coarse clock."
-                + (" That can explain each time that lies outside the limits." if excused else "")
-            )
+def uncertainty_lines(measurements: Sequence[Measurement]) -> Iterator[str]:
+    uncertain = [each for each in measurements if each.uncertain]
+    if uncertain:
+        count, total = sum(each.uncertain for each in uncertain), sum(each.count for each in measurements)
+        yield (
+            f"{count:,} of these {total:,} times may be off by up to"
+            f" {format_ms(max(each.uncertainty_ns for each in uncertain))}, because the tester's computer"
+            " stalled or the clock is coarse."
+        )
+    if excused := [each.what for each in uncertain if (each.margin_ns or 0) < 0 and not each.outside]:
+        yield f"That can explain the times outside the limits for: {'; '.join(excused)}."
 
 
 def omissions(run: RunResult) -> list[str]:
@@ -104,7 +106,7 @@ def omissions(run: RunResult) -> list[str]:
     for scenario in run.scenarios:
         for note in scenario.omissions:
             ids.setdefault(note, set()).add(scenario.id)
-    return [f"{counted(len(each), 'scenario')} {note}." for note, each in ids.items()]
+    return [f"{capitalised(note)} ({counted(len(each), 'scenario')})." for note, each in ids.items()]
 
 
 def format_entry(moment: TimelineEntry) -> str:
@@ -114,13 +116,18 @@ def format_entry(moment: TimelineEntry) -> str:
     return printable(f"{whole:>4}.{rest:<6}  {_ROUTES[moment.direction]}{channel}{moment.text}{note}")
 
 
-def counterexample_lines(check: CheckResult) -> Iterator[str]:
+def counterexample_of(check: CheckResult) -> list[TimelineEntry]:
+    """Its entries, with each run of equal ones merged into one."""
+    merged = []
     for _, alike in groupby(check.counterexample, key=lambda moment: replace(moment, t=0)):
         moment, *repeats = alike
-        # Only its atoms tell what a step inside the device did with the packet.
-        atoms = f"  ({' '.join(moment.atoms)})" if moment.direction == "inside" and moment.size else ""
         again = f"  ({len(repeats) + 1:,} times, until {format_ms(repeats[-1].t)})" if repeats else ""
-        yield format_entry(moment) + atoms + again
+        merged.append(replace(moment, text=moment.text + again))
+    return merged
+
+
+def counterexample_lines(check: CheckResult) -> Iterator[str]:
+    return map(format_entry, counterexample_of(check))
 
 
 def headline(verdict: Verdict, subject: str, detail: str = "") -> str:
@@ -140,7 +147,7 @@ def findings(result: ScenarioResult) -> list[list[CheckResult]]:
     """The checks that explain the scenario's verdict, grouped so that the same evidence is told once."""
     groups: dict[object, list[CheckResult]] = {}
     for check in result.checks:
-        # A bench error befalls every check alike, and says nothing about its rule.
+        # A bench error affects every check, and says nothing about its rule.
         if check.verdict is Verdict.FAIL or check.verdict is result.verdict is Verdict.INCONCLUSIVE:
             groups.setdefault((check.verdict, check.counterexample or check.reason), []).append(check)
     return list(groups.values())
@@ -181,9 +188,7 @@ def _failure_lines(result: ScenarioResult, folder: Path) -> Iterator[str]:
 def finding_lines(result: ScenarioResult, checks: Sequence[CheckResult], folder: Path) -> Iterator[str]:
     yield from indented([*claims(checks), *reasons(checks), *counterexample_lines(checks[0])])
     if wire := list(waveform.entries(checks[0].waveforms)):
-        yield from indented(
-            ["On the wire, by the time at which each character began:", *map(format_entry, wire)]
-        )
+        yield from indented(["Characters on the wire, each with its start time:", *map(format_entry, wire)])
     yield from indented([_hint(result, folder, checks[0].packet), result.repeat])
 
 
@@ -196,12 +201,11 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
 
 
 def claims(checks: Sequence[CheckResult]) -> list[str]:
-    """Of the checks of one rule that fail for one reason, the first."""
+    """What was expected. Where several checks of one rule fail for one reason, only the first is given."""
     firsts: dict[tuple[str, Reason], str] = {}
     for check in checks:
-        firsts.setdefault(
-            (check.rule or check.formula, check.reason.without("by_ns")), check.says or check.formula
-        )
+        claim = f"Expected: {check.says or check.formula}"
+        firsts.setdefault((check.rule or check.formula, check.reason.without("by_ns")), claim)
     return list(dict.fromkeys(firsts.values()))
 
 

@@ -33,7 +33,11 @@ def _without(option: Feature, clause: Clause) -> Clause:
     kept = tuple(check for check in clause.checks if not _is_about(option, check))
     if not clause.checks or any(check.needed for check in kept):
         return replace(clause, checks=kept)
-    return replace(clause, checks=(), untested=f'It does not apply: commands under [rmap] lacks "{option}".')
+    return replace(
+        clause,
+        checks=(),
+        untested=(f'This requirement does not apply: `commands` under [rmap] does not list "{option}".'),
+    )
 
 
 def _is_about(option: Feature, check: ClauseCheck) -> bool:

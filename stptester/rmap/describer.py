@@ -12,7 +12,7 @@ from stptester.rmap.wire.codec import Fault, decode_reply, names_rmap, read_head
 from stptester.rmap.wire.wording import Reading, read_packet
 
 _DATA_BYTES_PER_LINE = 16
-_DRAFT_CRC = "A device built to draft E of the standard uses another CRC, which this tool does not speak."
+_DRAFT_CRC = "A device built to draft E of the standard uses another CRC, which this tool does not support."
 
 
 class _Dissection:
@@ -101,11 +101,11 @@ class Describer:
     roles: Mapping[str, str] = MappingProxyType(
         {
             "set-up": "saves the scratch memory",
-            "register": "the scenario's own address",
-            "swallowed": "its reply may be inside that one",
-            "read_back": "its memory is read back",
+            "register": "address given by the scenario",
+            "swallowed": "the reply to this command may be merged into an earlier, damaged reply",
+            "read_back": "memory check",
             "not_kept": "the data that was read back differs",
-            "spoiled": "a disturbance spoils the exchange",
+            "spoiled": "a link or recording error affects this exchange",
         }
     )
     #: A target only answers, and an answer cannot be judged without its command.

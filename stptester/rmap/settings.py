@@ -136,34 +136,53 @@ class Bench(settings.Bench, frozen=True):
         """The initiator may have the target's address: both default to 0xFE on many benches."""
         rmap = self.rmap
         if rmap.wrong_key == rmap.key:
-            yield ("rmap", "wrong_key"), "this is the right key"
+            yield ("rmap", "wrong_key"), "this is the same as `key`; give a key that the target must refuse"
         if rmap.wrong_address in self.own_addresses:
-            yield ("rmap", "wrong_address"), "this is the target's own address"
+            yield (
+                ("rmap", "wrong_address"),
+                "this is the target's own address; give an address that the target must refuse",
+            )
         if rmap.failing is not None and rmap.failing == rmap.forbidden:
             yield ("rmap", "failing"), "this is the forbidden address, which the target must refuse"
         if self.device.foreign_protocol == PROTOCOL_ID:
             yield ("device", "foreign_protocol"), "this is RMAP's own protocol id; choose another"
         if self.link.direct and self.link.path:
-            yield ("link", "path"), "a direct link has no router to take a path off"
+            yield (
+                ("link", "path"),
+                (
+                    "`direct = true` means that there is no router, so there can be no path;"
+                    " remove one of the two"
+                ),
+            )
         if "read" not in rmap.commands:
-            yield ("rmap", "commands"), 'without "read" nothing can be judged, nor scratch saved'
+            yield (
+                ("rmap", "commands"),
+                'the list must include "read": the tester needs reads to save scratch and to check results',
+            )
         if not set(rmap.rmw_lengths or ()) <= set(RMW_LENGTHS):
-            yield ("rmap", "rmw_lengths"), "an RMW's length counts data and mask: 0, 2, 4, 6 or 8"
+            yield (
+                ("rmap", "rmw_lengths"),
+                "an RMW's length counts both data and mask, so it must be 0, 2, 4, 6 or 8",
+            )
         for key in ("max_read", "max_write", "max_verified_write", "verify_buffer"):
             if (getattr(rmap, key) or rmap.alignment) < rmap.alignment:
-                yield ("rmap", key), f"less than one word of {rmap.alignment} bytes"
+                yield ("rmap", key), f"must be at least one word of {rmap.alignment} bytes"
         if rmap.scratch is not None:
             yield from _scratch_disagreements(rmap, rmap.scratch)
 
 
 def _scratch_disagreements(rmap: Characteristics, scratch: Region) -> Iterator[tuple[Place, str]]:
     if scratch.bytes < MIN_SCRATCH_BYTES:
-        yield ("rmap", "scratch"), f"the cases and their guards need at least {MIN_SCRATCH_BYTES} bytes"
+        yield ("rmap", "scratch"), f"must be at least {MIN_SCRATCH_BYTES} bytes"
     if scratch.start * rmap.address_unit % rmap.word:
-        yield ("rmap", "scratch"), f"its start is no multiple of word, {rmap.word}"
+        yield ("rmap", "scratch"), f"`start` must be a multiple of `word`, which is {rmap.word}"
     if scratch.start + scratch.bytes // rmap.address_unit > 1 << ADDRESS_BITS:
-        yield ("rmap", "scratch"), f"it ends past the {ADDRESS_BITS} bits of an address"
+        yield ("rmap", "scratch"), f"the region ends beyond the largest {ADDRESS_BITS}-bit address"
     regions = scratch, *rmap.readable, *rmap.writable
     for key, address in (("forbidden", rmap.forbidden), ("failing", rmap.failing)):
         if address is not None and any(each.holds(address, 1, rmap.address_unit) for each in regions):
-            yield ("rmap", key), "it lies in memory that the bench file also allows"
+            yield (
+                ("rmap", key),
+                "this address is inside memory that the bench file allows; choose one outside scratch,"
+                " readable and writable",
+            )

@@ -69,7 +69,7 @@ def in_parallel(
     except BrokenExecutor as error:
         # A signal to the whole process group ends the jobs, and only asks this process to stop.
         if not session.stop.is_set():
-            raise BenchError("a job's process was ended from outside") from error
+            raise BenchError("a worker process was killed by another program") from error
 
 
 def _run(job: _Job) -> tuple[ScenarioResult, bool]:

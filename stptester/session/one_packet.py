@@ -64,7 +64,8 @@ def exchange(bench: Bench, table: Mapping[str, Any], consented: Bench | None = N
     sent = next((record for record in trace.records() if record.dir == "out" and record.bytes), None)
     if sent is None:
         raise InputError(
-            "nothing was sent: with that fault, this payload gives no faulty packet that may go out"
+            "nothing was sent: that fault cannot be applied to this payload, or the bench file does not"
+            " allow the resulting packet"
         )
     answers = [record for record in trace.records() if _answers(record, sent)]
     entries = [

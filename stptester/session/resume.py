@@ -60,7 +60,7 @@ class Request(Struct, frozen=True, forbid_unknown_fields=True):
         for name in ("selectors", "protocol", "seed", "repeat", "duration", "require"):
             if getattr(given, name) not in (None, (), getattr(self, name)):
                 what = "the selectors" if name == "selectors" else f"--{name}"
-                raise InputError(f"--resume goes on with the run as it began; leave out {what}")
+                raise InputError(f"--resume continues the run with its original options; leave out {what}")
         return replace(self, bench=given.bench or self.bench, link=given.link or self.link)
 
 
@@ -115,7 +115,9 @@ def take_over(
     """Enters what the folder's traces show into the session, which then goes on in that folder."""
     if session.traits.simulated != unfinished.simulated:
         kind = "a simulation" if unfinished.simulated else "a real link"
-        raise InputError(f"began on {kind}, and one report cannot speak for both", folder)
+        raise InputError(
+            f"this run began on {kind}, and one report cannot mix simulated and real results", folder
+        )
     session.traces.folder, session.journals = folder, Journals(folder)
     session.traces.run = replace(unfinished.run, bench_sha256=session.traces.run.bench_sha256)
     session.tester.resume(folder)

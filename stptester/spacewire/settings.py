@@ -43,7 +43,11 @@ class SpaceWireSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def why_unconnected(self, *ports: Port) -> str:
         missing = " and ".join(f'"{port}"' for port in ports if port not in self.connected)
-        return missing and f"needs the codec's host side: {missing} in connected under [spacewire]"
+        return (
+            missing
+            and f"needs the codec's host interface: wire it to spw_link, and add {missing} to `connected`"
+            " under [spacewire]"
+        )
 
 
 class Timing(Struct, frozen=True, forbid_unknown_fields=True):
@@ -81,12 +85,18 @@ class Bench(core.Bench, frozen=True):
 
     def disagreements(self) -> Iterator[tuple[Place, str]]:
         if not 1000 <= self.timing.drop_within <= 6000:
-            yield ("timing", "drop_within"), "must be 1us to 6us, or a time-out could pass for a reaction"
+            yield (
+                ("timing", "drop_within"),
+                "must be 1us to 6us; otherwise a timeout could be mistaken for a reaction to an error",
+            )
 
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:
         spacewire = self.spacewire
         if "auto_start" in atoms and str(spacewire.issue) == "2008":
-            return "the issue of 2008 only recommends AutoStart"
+            return (
+                "the 2008 issue of the standard only recommends AutoStart, and the bench file selects that"
+                " issue"
+            )
         if self.is_at_the_pins:
             return spacewire.why_unconnected(*(port for atom, port in PORT_OF_ATOM.items() if atom in atoms))
         if "compared" in atoms and not spacewire.echo:

@@ -27,7 +27,7 @@ _NON_PROGRESS = Mode(("-DNOCLAIM", "-DNP", WITHOUT_ASSERTIONS), ("-l",))
 
 _PROPERTIES: dict[Kind, str] = {
     "assertions": "no assertion fails",
-    "deadlock": "the processes never all stand still with one outside an end state",
+    "deadlock": "the processes never deadlock outside an end state",
     "acceptance": "no run passes an accept label forever",
     "non-progress": "every endless run keeps passing a progress label",
     "never": "no run matches the never claim",
@@ -120,8 +120,8 @@ def _violation(kind: Kind, error: str) -> str | None:
     if kind == "deadlock":
         return "no process can move, and not all are at a valid end" if error == _DEADLOCK else None
     if error in ("acceptance cycle", "accept stutter", "non-progress cycle"):
-        return "an endless run breaks it"
+        return "an endless run violates the claim"
     claim_matched = error.startswith(("assertion violated", "end state in claim reached"))
     if kind in ("ltl", "never") and claim_matched and "invalid array index" not in error:
-        return "a run breaks it"
+        return "a run violates the claim"
     return None

@@ -17,10 +17,18 @@ class Permissions:
         self._capabilities = traits.capabilities
 
     def why_not(self, permission: str) -> str:
-        return "" if permission in self._allowed else f'needs "{permission}" in the bench file\'s allow list'
+        return (
+            ""
+            if permission in self._allowed
+            else f'needs permission: add "{permission}" to `allow` under [device] if that is safe'
+        )
 
     def why_unable(self, capability: Capability) -> str:
-        return "" if capability in self._capabilities else LinkLacks(f"this link cannot do {capability}")
+        return (
+            ""
+            if capability in self._capabilities
+            else LinkLacks(f"needs a link adapter that supports {capability}; this one does not")
+        )
 
     def why_no_restart(self) -> str:
         return self.why_unable(Capability.RESTART) or self.why_not("link-restart")

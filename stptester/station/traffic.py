@@ -150,7 +150,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._restarting = True
         self.station.restart_link()
         if not self.wait(_LINK_START_NS, lambda: not self._restarting):
-            raise BenchLostError("the link did not run again after a restart")
+            raise BenchLostError("the link did not come up again after a restart")
 
     def wait(self, timeout_ns: int, done: Callable[[], object] = bool) -> bool:
         """Serves the link until `done` or for the timeout, in which the host's stalls do not count."""
@@ -177,9 +177,15 @@ class Traffic(ABC, Generic[AnyObserver]):
         self._note_open_packet()
         if self.limits.left_out:
             # The summary lists the first note once for all scenarios, so the counts stand apart.
-            self.note("omitted", "left out of the trace some of the traffic that is not judged")
+            self.note(
+                "omitted", "some traffic that is not judged was left out of the trace, to keep it small"
+            )
             unjudged, left_out = self.limits.unjudged, self.limits.left_out
-            self.note("remark", f"of {unjudged:,} unjudged packets and lines, {left_out:,} were not kept")
+            self.note(
+                "remark",
+                f"{left_out:,} of the {unjudged:,} packets and console lines that are not judged were left"
+                " out of the trace",
+            )
         self.note("end")
 
     def settle(self) -> None:
@@ -225,7 +231,9 @@ class Traffic(ABC, Generic[AnyObserver]):
         """An answer that seems to be missing may have begun, and never ended. It is shown, but not judged."""
         if packet := self.station.link.cut_open_packet():
             size, shown = count_bytes(len(packet.data)), packet.data[:_SHOWN_BYTES].hex(" ")
-            self.note("remark", f"a packet from the device still had no end after {size}; it began {shown}")
+            self.note(
+                "remark", f"a packet from the device had no EOP or EEP after {size}; it began with {shown}"
+            )
 
     def _label(self, record: Record) -> None:
         for labelled in self.observer.observe(record) if record.dir else [record]:
@@ -280,7 +288,7 @@ class Traffic(ABC, Generic[AnyObserver]):
         while (stalls_ns := link.far_end_stalls(_STOP_NOTICED_WITHIN_NS)) is None:
             self._require_running()
             if self.now_ns() - began_ns > _THAW_NS:
-                raise BenchLostError(f"`stptester simulate` has stood still for {_THAW_NS // SECOND} s")
+                raise BenchLostError(f"`stptester simulate` has not responded for {_THAW_NS // SECOND} s")
         t = self.now_ns()
         if not stalls_ns and t - began_ns > _STOP_NOTICED_WITHIN_NS:
             stalls_ns = [t - began_ns]  # It has stood still since before the link was opened.
@@ -323,7 +331,7 @@ class Traffic(ABC, Generic[AnyObserver]):
             raise Interrupted
         if self.limits.exceeded:
             limits = f"{MAX_ARRIVALS:,} packets and lines, or {MAX_ARRIVED_BYTES >> 20} MiB"
-            raise BenchLostError(f"the device sent more than one scenario can judge; the limit is {limits}")
+            raise BenchLostError(f"the device sent too much in one scenario; the limit is {limits}")
 
     def _is_unjudged(self, record: Record) -> bool:
         if record.event == "log":

@@ -52,13 +52,13 @@ class _Dissection:
 
 class Describer:
     roles: Mapping[str, str] = {
-        "lost": "treated as lost",
+        "lost": "the tester ignores it on purpose",
         "lost out": "a wrong ack, on purpose",
         "flushed": "the packet is dropped from its buffer",
-        "outlived": "the packet's lifetime may have ended during the hold",
-        "wait": "the packet is asked for",
-        "excused": "the packet's ack is no longer owed",
-        "crowded_out": "background traffic explains the refusal",
+        "outlived": "the packet's lifetime may have ended while the transmitter was held",
+        "wait": "the device is asked to send the packet",
+        "excused": "the device no longer has to acknowledge the packet",
+        "crowded_out": "the device's own traffic explains why its buffer was full",
         "mistakable": "the device may mix up this packet's ack with another's",
         "stopped_early": "the packet's resends stopped early",
         "not_resent": "the packet's resend is missing",
@@ -69,7 +69,15 @@ class Describer:
         "reused-id": "id used again on purpose",
         "priming": "prepares the device",
         "burst": "part of a burst",
-        "spoiled": "a disturbance spoils the exchange",
+        "msg_req inside": "taken from the application",
+        "snd inside": "sent",
+        "snd_ack inside": "sent",
+        "rt inside": "the resend timer ran out",
+        "lt inside": "the lifetime ended",
+        "mb inside": "removed from the transmit buffer",
+        "msg_ind inside": "delivered to the application",
+        "disc inside": "discarded",
+        "spoiled": "a link or recording error affects this exchange",
     }
     one_way_rules: tuple[str, ...] = ("send", "send-once", "resend", "lifetime")
     has_layout = True

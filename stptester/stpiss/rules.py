@@ -2,8 +2,8 @@
 
 from stptester.protocol import KnockOn, Rule
 
-_TIMER_START = "the timer's start is assumed"
-_SPLIT = "the split between flush and reset is assumed"
+_TIMER_START = "we assume when the timer starts"
+_SPLIT = "we assume how a flush differs from a reset"
 
 RULES = {
     rule.name: rule
@@ -12,26 +12,32 @@ RULES = {
             "ack",
             "answer a correct guaranteed packet with one ack, in time",
             "published",
-            "the deadline is the bench's",
+            "the bench file sets the deadline",
         ),
         Rule(
             "ack-format",
-            "address an ack to the packet's source, with its application and packet id and a right CRC",
+            "address an ack to the packet's source, with its application and packet id and a correct CRC",
             "assumed",
         ),
-        Rule("deliver", "hand a correct packet to its application once, unchanged and unmarked", "published"),
+        Rule(
+            "deliver",
+            "deliver a correct packet to its application once, unchanged and not marked faulty",
+            "published",
+        ),
         Rule("no-ack", "never acknowledge a non-guaranteed packet, or an ack", "published"),
         Rule("discard", "neither acknowledge nor deliver a faulty guaranteed packet", "published"),
         Rule("discard-command", "not deliver a faulty non-guaranteed command", "published"),
         Rule(
             "deliver-faulty",
-            "deliver a faulty non-guaranteed message, marked faulty (it may drop a wrong size or header CRC)",
+            "deliver a faulty non-guaranteed message, marked faulty (it may drop one with a wrong size or"
+            " header CRC)",
             "published",
-            "which faults count is assumed",
+            "we assume which faults count",
         ),
         Rule(
             "foreign",
-            "ignore a runt, and a packet for another address, of another protocol or of an unknown kind",
+            "ignore a packet with an incomplete header, for another address, of another protocol or of an"
+            " unknown kind",
             "published",
             "only the protocol id is published",
         ),
@@ -39,7 +45,8 @@ RULES = {
         Rule("repeat", "acknowledge a repeated guaranteed packet again", "assumed"),
         Rule(
             "recover",
-            "serve the next correct packet after a faulty or foreign one, a burst or a link restart",
+            "handle the next correct packet normally after a faulty or foreign one, a burst or a link"
+            " restart",
             "assumed",
         ),
         Rule(
@@ -50,7 +57,8 @@ RULES = {
         Rule("send-once", "send a non-guaranteed packet once", "published"),
         Rule(
             "resend",
-            "resend an unacknowledged guaranteed packet, byte for byte, one period after each sending",
+            "resend an unacknowledged guaranteed packet, byte for byte, one resend period after each"
+            " transmission",
             "published",
             _TIMER_START,
         ),

@@ -56,12 +56,19 @@ class DeviceSettings(settings.DeviceSettings, frozen=True):
         for tested in (self.application, *self.other_applications):
             if tested in self.background_applications:
                 which = "the" if tested == self.application else "an"
-                raise ValueError(f"background_applications holds {tested}, {which} application under test")
+                raise ValueError(
+                    f"background_applications lists {tested}, which is {which} application under test;"
+                    " remove it from one of the two settings"
+                )
         if self.foreign_address in (self.address, *(self.other_addresses or ())):
-            raise ValueError("foreign_address is the device's own address")
+            raise ValueError(
+                "foreign_address is the device's own address; choose an address that no node has"
+            )
         for name in USUAL_PRIORITY:
-            if (count := self.priority.count(name)) != 1:
-                raise ValueError(f"priority names each of the seven once, but has '{name}' {count} times")
+            if name not in self.priority:
+                raise ValueError(f"priority is missing '{name}'")
+            if self.priority.count(name) > 1:
+                raise ValueError(f"priority has '{name}' more than once")
         force_setattr(self, "resend_may_change", tuple(map(tidy_name, self.resend_may_change)))
 
     @property
@@ -96,18 +103,27 @@ class Bench(settings.Bench, frozen=True):
         if self.device.driven_by in ("echo", "operator", "telemetry") and any(
             atom.startswith("status_") for atom in atoms
         ):
-            return "only a request made on the console has a status"
+            return 'needs driven_by = "console", because only the console reports a packet\'s status'
         if self.device.max_sendings == 1 and "resent" in atoms and "qos_ng" not in atoms:
-            return "with max_sendings = 1 nothing is resent"
+            return "needs a device that resends packets, but the bench file says max_sendings = 1"
         return self._why_not_by_telemetry(rule, set(atoms)) if self.device.driven_by == "telemetry" else ""
 
     def _why_not_by_telemetry(self, rule: str, atoms: set[str]) -> str:
         if rule in ("send-once", "stop", "lifetime") and not self.device.distinct_payloads:
-            return "needs distinct_payloads = true, since a constant heartbeat looks like a resend"
+            return (
+                "needs distinct_payloads = true under [device], because a repeated payload looks like a"
+                " resend"
+            )
         if "wait" in atoms and "overdue" not in atoms:
-            return "the request for a telemetry packet is not seen"
+            return (
+                "the tester cannot see when the application asks for a telemetry packet; this needs the"
+                " console"
+            )
         if rule == "lifetime" and "last_chance" in atoms:
-            return "the request for a telemetry packet is not seen, so only its lifetime's upper bound counts"
+            return (
+                "the tester cannot see when a telemetry packet's lifetime starts, so it checks only that"
+                " the packet is not sent too late"
+            )
         return ""
 
     def usual_size(self, kind: Kind) -> int:
@@ -143,7 +159,10 @@ class Bench(settings.Bench, frozen=True):
         filler = filler_names(self.layout) if device.resend_may_change else []
         for name in device.resend_may_change:
             if name not in filler:
-                cause = f"{name!r} is no filler of the layout; only filler may change{suggest(name, filler)}"
+                cause = (
+                    f"{name!r} is not a spare field of the layout; only spare fields may change in a"
+                    f" resend{suggest(name, filler)}"
+                )
                 yield ("device", "resend_may_change"), cause
         command, message = codec.shape(Kind.COMMAND), codec.shape(Kind.GENERAL)
         for payload in device.safe_commands:

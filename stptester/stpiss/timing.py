@@ -40,10 +40,19 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
         """Each with the key to look at."""
         lifetimes = {name: getattr(self, name) for name in LIFETIME_OF.values()}
         if self.resend >= max(lifetimes.values()):
-            yield "resend", "every lifetime ends before the first resend; state the device's lifetimes too"
+            yield (
+                "resend",
+                "every lifetime ends before the first resend; set the device's lifetimes under [timing] too",
+            )
         for name, lifetime_ns in lifetimes.items():
             if self.tolerance >= lifetime_ns:
-                yield name, "no longer than tolerance, so a packet could be dropped at once; lower tolerance"
+                yield (
+                    name,
+                    (
+                        "must be longer than `tolerance`, or a packet could be dropped at once; lower"
+                        " `tolerance`"
+                    ),
+                )
 
     def timers(self) -> dict[TimerName, int]:
         return {name: int(getattr(self, name)) for name in TIMERS}

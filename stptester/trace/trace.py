@@ -76,7 +76,9 @@ class Trace:
         if len(self.damage) > _LISTED_DAMAGE:
             flaws.append(f"{self.path}: {len(self.damage):,} lines are damaged in all")
         if self.table.cut:
-            flaws.append(f"{self.path}: cut, with no end record, at {format_ms(self.table.end_ns)}")
+            flaws.append(
+                f"{self.path}: the trace breaks off at {format_ms(self.table.end_ns)}, with no end record"
+            )
         return flaws
 
 

@@ -50,7 +50,7 @@ def test_a_bad_bench_file_is_refused_with_its_line(cli, text, line, cause):
         (
             f"for_each = {{ a = {list(range(99))}, b = {list(range(99))} }}\n" + STEP + CHECK,
             1,
-            "at most 1000",
+            "between 1 and 1000",
         ),
     ],
 )

@@ -83,7 +83,7 @@ def test_a_report_saved_by_an_editor_is_the_same(cli):
         ("[]", "not a report.json"),
         ("[" * 100_000, "not a report.json"),
         ({"verdict": "fine"}, "not a report.json"),
-        ({"format": 2}, "has the format 2"),
+        ({"format": 2}, "has format 2"),
         ({"protocol": "rmap"}, "a run of rmap"),
     ],
     ids=range(6),

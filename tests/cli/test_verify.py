@@ -77,7 +77,7 @@ def test_names_cannot_steer_the_terminal(verify):
         ({"initial": []}, "no initial state"),
         ({"format": 2, "states": 7}, "format 2 is not known"),
         ({"formulas": ["AG !typo"]}, "unknown atom 'typo'"),
-        ({"formulas": ["AF[<=1ms] snd"]}, "a window needs a trace"),
+        ({"formulas": ["AF[<=1ms] snd"]}, "can be checked only on a trace"),
         ({}, "nothing to check"),
         ({"text": '{\n"states": }'}, "model.JSON:2: not JSON"),
         ({"text": '{"states": {"a": [], "a": []}}'}, "'a' is defined twice"),
@@ -107,7 +107,7 @@ def test_promela_export(verify):
     assert verify("--promela", "model.JSON").code == 2
     assert verify("--promela", "m.pml").code == 0
     done = verify("--promela", "m.pml", "--formula", "AF snd", "--formula", "AG EF snd")
-    assert "having no twin in LTL: AG EF snd" in done.err
+    assert "because LTL cannot express it: AG EF snd" in done.err
     assert "ltl f1" in Path("m.pml").read_text()
 
 

@@ -91,7 +91,7 @@ def test_a_file_that_is_left_out_of_the_build_is_named_as_the_cause(run):
     shutil.copytree(Path(__file__).with_name("hdl_cases") / "ghdl-file-left-out-of-build", "design")
     done = run(THREE[0], *BENCH)
     assert (done.code, '"remote_memory" is not bound' in done.err) == (3, True)
-    assert "no first value" not in done.err
+    assert "no initial value" not in done.err
 
 
 def with_eight_credits():
@@ -106,7 +106,7 @@ def test_a_codec_that_grants_eight_credits_passes_long_writes_also_on_replay(run
     with_eight_credits()
     done = run("rmap/write/lengths", "--bench", "design/pins.toml")
     assert done.code == 0
-    assert "flow control held" in cli("show", next(done.folder.glob("*.jsonl"))).out
+    assert "flow control delayed" in cli("show", next(done.folder.glob("*.jsonl"))).out
     assert cli("replay", done.folder, "--bench", "design/pins.toml").code == 0
 
 
@@ -154,7 +154,9 @@ def test_a_reply_that_never_ends_is_shown(run):
     on_a_wrong_key('put(x"67"); put(x"01"); wait;')
     (scenario,) = run(THREE[0], *BENCH).report["scenarios"]
     assert scenario["verdict"] == "fail"
-    assert "a packet from the device still had no end after 2 bytes; it began 67 01" in scenario["notes"]
+    assert (
+        "a packet from the device had no EOP or EEP after 2 bytes; it began with 67 01" in scenario["notes"]
+    )
 
 
 def test_unknown_levels_cost_only_the_scenarios_that_meet_them(run):

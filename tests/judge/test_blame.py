@@ -48,7 +48,7 @@ def test_a_rule_that_a_broken_one_drags_down_names_it_in_a_run_and_in_its_replay
     assert (done.code, "Rules that failed: resend." in done.out) == (1, True)
     assert [done.rules[rule] for rule in ("resend", "flush", "reset")] == ["fail", *["inconclusive"] * 2]
     flush = next(rule for rule in done.report["rules"] if rule["rule"] == "flush")
-    assert "breaks the rule resend" in flush["reason"]
+    assert "already fails the rule resend" in flush["reason"]
     assert [each["verdict"] for each in done.report["requirements"]] == ["fail", "inconclusive"]
     for scenario in done.report["scenarios"]:
         failed = {check["rule"] for check in scenario["checks"] if check["verdict"] == "fail"}

@@ -79,13 +79,14 @@ def test_a_cause_says_what_the_failing_packets_share(run, defect, selectors, rul
     assert page.index(f"Cause 1: rule {rule}") < page.index("<h2>Rules")
     assert f"CAUSE 1 of 1: rule {rule}" in done.out
     assert done.out.count("stptester show") == 1
-    for text in cause["summary"], done.out, page:
-        assert all(f"only {trait}" in text for trait in only)
+    for trait in only:
+        assert f"only {trait}" in cause["summary"]
+        assert all(f"Only packets of this kind failed: {trait}." in text for text in (done.out, page))
 
 
 def test_a_replay_finds_the_same_causes(run, cli):
     done = run("receive/ack", "--link", "sim://?defect=late-ack")
-    assert "only urgent" in cli("replay", done.folder).out
+    assert "this kind failed: urgent." in cli("replay", done.folder).out
 
 
 def test_a_passing_run_has_no_causes(run):

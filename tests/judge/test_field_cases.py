@@ -249,7 +249,7 @@ def test_with_no_scratch_a_difference_is_pointed_at_and_does_not_pass(cli):
 def test_a_difference_outside_scratch_passes_with_a_warning(cli):
     rows = [write(0, 1, address=8), written(1, 1), read(100, 2, address=8), data(101, 2, b"else")]
     done = cli("replay", judged(cli, text(rows), SCRATCH).trace)
-    assert (done.code, "A read differs from what was written" in done.out) == (0, True)
+    assert (done.code, "A read returned other data than was written" in done.out) == (0, True)
 
 
 def test_the_hint_for_commands_names_path_and_address(cli):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -57,14 +58,35 @@ def test_a_hang_names_the_last_packet_answered_and_the_first_that_was_not(run, m
     (scenario,) = done.report["scenarios"]
     assert (done.code, failed_rules(done), scenario["reason_code"]) == (1, {"recover"}, "hung")
     assert "The last packet that it answered was packet 3," in scenario["reason"]
-    assert "The first that it did not answer was packet 4," in scenario["reason"]
+    assert "The first packet that got no answer was packet 4," in scenario["reason"]
+
+
+class Deaf(Hanging):
+    """Its receiver hangs, but its console and its transmitter go on working."""
+
+    def receive(self, item, now_ns):
+        (Hanging if isinstance(item, Packet) else Tapped).receive(self, item, now_ns)
+
+
+def test_output_after_the_first_unanswered_packet_is_not_called_the_last_answer(run, monkeypatch):
+    plug_in(monkeypatch, Deaf(1))
+    Path("own.toml").write_text(
+        'title = "t"\nsteps = [{ send = "urgent" }, { request = "urgent", guaranteed = false }]\n'
+        '[[check]]\nlike = "acked"\n'
+    )
+    done = run("own.toml", "--link", "sim://")
+    reason = done.report["scenarios"][0]["reason"]
+    assert "The first packet that got no answer was packet 2," in reason
+    assert "Part of the device went on working after that" in reason
+    assert "The last packet that it answered" not in reason
 
 
 def test_a_hang_between_two_scenarios_is_the_devices_failure(run, cli, monkeypatch):
     plug_in(monkeypatch, Hanging(packets_in(run, monkeypatch, "receive/ack/urgent")))
     done = run("receive/ack/urgent", "receive/ack/general", bench=BENCH)
     assert (done.code, [each["verdict"] for each in done.report["scenarios"]]) == (1, ["pass", "fail"])
-    assert " of receive/ack/urgent. The first that it did not answer was packet 1," in done.out
+    assert "The first packet that got no answer was packet 1," in done.out
+    assert " of receive/ack/urgent.\n" in done.out
     assert cli("replay", done.folder).code == 1
 
 

@@ -37,7 +37,7 @@ def test_a_requirement_has_the_worst_verdict_and_passes_only_on_all_its_evidence
     assert {row["requirement"]: row["verdict"] for row in rows} == verdicts(done)
     assert (rows[0]["fail"], rows[1]["pass"]) == ("receive/ack/command", "receive/ack/urgent")
     assert (rows[4]["reason"], rows[4]["marks"]) == (
-        "No evidence for flush.",
+        "This run judged nothing for flush.",
         "SIMULATED, PROVISIONAL LAYOUT",
     )
     page = (done.folder / "report.html").read_text(encoding="utf-8")

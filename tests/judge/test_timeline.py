@@ -31,8 +31,8 @@ def test_without_a_codec_a_state_is_its_atoms():
         (Record("log", 0, dir="out", code=0x81), "control code 0x81"),
         (Record("log", 0, dir="in", line="x" * 500), "x" * 100 + "... (500 characters)"),
         (Record("state", 0, dir="out", link="restart"), "link restarted"),
-        (Record("stall", 0, ns=3_000_000), "the tester's host stood still for 3.00 ms"),
-        (Record("delay", 0, ns=1_000_000), "bytes may take 1.00 ms on the link"),
+        (Record("stall", 0, ns=3_000_000), "the tester's computer stalled for 3.00 ms"),
+        (Record("delay", 0, ns=1_000_000), "allowing 1.00 ms for transmission on the link"),
         (Record("error", 0, note="unplugged"), "bench error: unplugged"),
         (Record("end", 0), "end of observation"),
         (Record("tick", 0), "tick"),
@@ -45,4 +45,4 @@ def test_other_records_in_words(record, text):
 def test_every_role_has_words_of_its_own():
     texts = {entry_of(Record("state", 0, role=role), DESCRIBER).text for role in ROLES}
     assert len(texts) == len(ROLES)
-    assert "no atoms (opening sign of life)" in texts
+    assert "no atoms (probe before the scenario)" in texts

@@ -25,4 +25,4 @@ def test_an_imported_trace_of_a_fast_bench_tells_a_time_from_its_limits(cli):
     result = judged(cli, log(*OPENING, *sent(100.001, 100.397), *CLOSING), f"{DISTINCT}\n{timing}")
     assert result.failed == {"resend"}
     assert "0.396 ms after" in result.reason
-    assert "where 0.397 ms to 0.403 ms is allowed" in result.reason
+    assert "expected 0.397 ms to 0.403 ms" in result.reason

@@ -50,7 +50,11 @@ def test_only_the_longest_stalls_are_drawn():
 def test_a_time_is_outside_only_by_more_than_its_uncertainty():
     doubtful = measured(sample(40), sample(55, uncertainty_ns=5))
     assert (doubtful.outside, doubtful.margin_ns) == (0, -5)
-    assert "can explain each time that lies outside" in next(uncertainty_lines([doubtful]))
+    assert list(uncertainty_lines([doubtful, doubtful])) == [
+        "2 of these 4 times may be off by up to 0.000005 ms, because the tester's computer stalled or the"
+        " clock is coarse.",
+        "That can explain the times outside the limits for: period; period.",
+    ]
     assert measured(sample(56, uncertainty_ns=5), sample(24, uncertainty_ns=5)).outside == 2
 
 

@@ -1,4 +1,5 @@
 import json
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -99,8 +100,10 @@ def test_every_report_gives_each_waiver_with_its_reason_and_what_it_excused(run)
     assert (repeat["unjudged"], repeat["excused"][0]["scenario"]) == (2, "receive/repeat/urgent")
     assert (queue["failures"], queue["excused"]) == (0, [])
     page = (done.folder / "report.html").read_text(encoding="utf-8")
-    for text in (done.out, page):
-        assert all(each in text for each in ("RFW-012", eep["excused"][0]["failure"], "It excused nothing"))
+    for text in (done.out, unescape(page)):
+        assert all(
+            each in text for each in ("RFW-012", eep["excused"][0]["failure"], "waiver excused nothing")
+        )
     assert "single &lt;b&gt;queue" in page
 
 
@@ -126,7 +129,7 @@ def test_rmap_has_waivers_too(run, faults, code):
 @pytest.mark.parametrize(
     ("waiver", "cause"),
     [
-        ('{ reason = "x" }', "names a rule, a scenario or faults"),
+        ('{ reason = "x" }', "must name a rule, a scenario or faults"),
         ('{ rule = "dliver" }', "did you mean 'deliver'"),
         ('{ faults = "eep-cutt" }', "did you mean 'eep-cut'"),
         ('{ scenarios = "x" }', "did you mean 'scenario'"),

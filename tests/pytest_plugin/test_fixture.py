@@ -53,9 +53,9 @@ def test_a_false_formula_fails_at_its_line(pytester):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["stp.check(ACKED)"], "*trigger never occurred*"),  # a probe is no trigger
-        ([SEND], "*The test has no stp.check()*"),
-        (["try: stp.check(ACKED)", "except BaseException: pass"], "*trigger never occurred*"),
+        (["stp.check(ACKED)"], "*Nothing to check*"),  # a probe is no trigger
+        ([SEND], "*The test never called stp.check()*"),
+        (["try: stp.check(ACKED)", "except BaseException: pass"], "*Nothing to check*"),
     ],
     ids=["vacuous", "no-check", "swallowed"],
 )
@@ -116,7 +116,7 @@ def test_anything_unexpected_fails(pytester):
     write_test(pytester, SEND, "stp.wait('3s')", "stp.check(ACKED)")
     result = run(pytester)
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["*nothing that the tester did not cause*"])
+    result.stdout.fnmatch_lines(["*no report that the tester did not cause*"])
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,10 @@ def test_anything_unexpected_fails(pytester):
     [
         (["stp.console('hold')", "assert False"], "driven by its console"),
         ([SEND, "stp.request('urgent')", "assert False"], "a way to make the device send"),
-        ([SEND, "stp.check(like='delivered')", "stp.check(ACKED)"], "needs the device's console"),
+        (
+            [SEND, "stp.check(like='delivered')", "stp.check(ACKED)"],
+            "needs the device's test console; set `console` under",
+        ),
         ([SEND, "pytest.skip('not today')"], "not today"),
         (["pass"], "does not use it"),
     ],

@@ -113,7 +113,7 @@ def test_a_vacuous_check_is_inconclusive(pytester, scenario):
     result = run(pytester, SIM)
     result.assert_outcomes(errors=2)
     assert result.ret == pytest.ExitCode.TESTS_FAILED
-    result.stdout.fnmatch_lines(["*trigger never occurred*", "INCONCLUSIVE mine/link/ack.toml::ack/urgent*"])
+    result.stdout.fnmatch_lines(["*Nothing to check*", "INCONCLUSIVE mine/link/ack.toml::ack/urgent*"])
 
 
 def test_an_unplugged_link_is_a_bench_error(pytester):
@@ -128,7 +128,9 @@ def test_skips_give_their_reason_and_alone_are_no_success(pytester, scenario):
     scenario.write_text(SCENARIO.replace("acked", "delivered"))
     result = run(pytester, "--stp-link=sim://?observe=link")
     result.assert_outcomes(skipped=2)
-    result.stdout.fnmatch_lines(["SKIPPED [[]2[]] mine?link?ack.toml:1: needs the device's console"])
+    result.stdout.fnmatch_lines(
+        ["SKIPPED [[]2[]] mine?link?ack.toml:1: needs the device's test console; set `console` under *"]
+    )
     assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
 
 

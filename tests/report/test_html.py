@@ -13,7 +13,7 @@ from tests.report.runs import END, SENT, hostile_run, run_of, scenario
 
 INSPECTOR = """<script id="inspector">
 const all = selector => [...document.querySelectorAll(selector)];
-const seen = {text: document.body.innerText, open: all("details").map(each => each.open)};
+const seen = {text: document.body.innerText, open: all("details:not(.inner)").map(each => each.open)};
 all("details").forEach(each => each.open = true);
 const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1
   && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
@@ -113,7 +113,7 @@ def test_a_soak_draws_a_repeated_pass_once_and_says_what_it_leaves_out():
     counts = {Verdict.PASS: 5050, Verdict.FAIL: 1}
     page = report_html(run_of(*[scenario(Verdict.PASS)] * 50, failed, counts=counts))
     assert page.count('<figure class="sequence">') == 2
-    for words in "12,000 earlier", "7 more", "not listed: 5,049":
+    for words in "12,000 earlier", "7 later events", "not listed: 5,049":
         assert words in page
 
 
@@ -129,7 +129,9 @@ def test_a_real_failure_is_drawn_and_the_page_names_no_folder(cli, tmp_path):
     assert done.code == 1
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
     figures = re.findall("<figure.*?</figure>", page, re.DOTALL)
-    assert ['class="marked"' in figure for figure in figures] == [True, True]
+    assert ['class="marked"' in figure for figure in figures] == [True, True, True]
+    assert page.index("Cause 1") < page.index(figures[0]) < page.index("<h2>Rules")
+    assert "<li>device.address <code>0x40</code>" in page
     assert "Rules that failed: ack." in page
     assert tmp_path.name not in page
 

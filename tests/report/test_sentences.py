@@ -10,7 +10,7 @@ def test_values_are_spelt_out_and_stay_text():
     failure = Reason(ReasonCode.NEVER_CAME, what="{ack}", by_ns=1_500_000, fault=Reason(ReasonCode.NONE))
     doubted = Reason(ReasonCode.DOUBTED, failure=failure, doubt="Maybe.").found_in("a/b")
     assert sentence(doubted) == "a/b: No {ack} had come by 1.50 ms. Maybe."
-    assert "the rules ack and ids, and" in sentence(Reason(ReasonCode.KNOCK_ON, rules=("ack", "ids")))
+    assert "the rules ack and ids, which" in sentence(Reason(ReasonCode.KNOCK_ON, rules=("ack", "ids")))
     assert sentence(Reason(ReasonCode.HELD_WHEN_TRIGGERED, triggers=1)) == "Held for 1 trigger."
 
 

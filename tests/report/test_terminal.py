@@ -34,7 +34,7 @@ def summary(capsys, run, **options):
 def test_a_failure_names_rule_packet_times_and_the_next_command():
     assert failure_text(scenario(), FOLDER).split("\n") == [
         "FAIL  receive/ack/urgent    rule ack (published)",
-        "      A correct guaranteed packet is acknowledged within 20 ms.",
+        "      Expected: A correct guaranteed packet is acknowledged within 20 ms.",
         "      Packet 3 was sent at 12.40 ms; no ack had come by 62.40 ms.",
         "        12.40 ms   tester -> device  urgent, guaranteed, id 3, 2048 bytes",
         "        62.40 ms   end of observation",
@@ -65,10 +65,10 @@ def test_the_hint_can_be_pasted_into_a_shell(folder):
     assert options == ["--packet", "3"]
 
 
-def test_a_step_inside_the_device_is_told_with_its_atoms():
+def test_a_step_inside_the_device_is_told_without_its_atoms():
     step = TimelineEntry(0, "urgent, id 3", "inside", atoms=("iut", "disc"), size=20)
     text = failure_text(scenario(checks=(check(counterexample=(step,)),)), FOLDER)
-    assert "inside device     urgent, id 3  (iut disc)\n" in text
+    assert "inside device     urgent, id 3\n" in text
 
 
 def test_a_console_line_is_told_from_a_packet():
@@ -133,7 +133,10 @@ def test_the_summary_has_every_rule_the_marks_and_the_verdict(capsys):
     ]
     assert "\nSIMULATED: " in text
     assert "\nPROVISIONAL LAYOUT: " in text
-    assert "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack. Not judged: 22 of" in text
+    assert (
+        "2 scenarios: 1 pass, 1 fail\nFAIL  Rules that failed: ack. No ack. This run did not judge 22 of"
+        in text
+    )
     assert f"\nReports: logs{os.sep}" in text
 
 
@@ -204,9 +207,10 @@ print(sorted({"jinja2", "rich"} & set(sys.modules)), file=sys.stderr)
 
 
 def test_what_the_bench_left_out_is_noted_once(capsys):
-    notes = ("left out varying the address: needs direct = true",)
+    notes = ("not tested with another address: needs direct = true",)
     text = summary(capsys, run_of(*(scenario(Verdict.PASS, id=name, omissions=notes) for name in "aab")))
-    assert text.count("left out") == text.count(f"NOTE  2 scenarios {notes[0]}.\n") == 1
+    assert text.count("another address") == 1
+    assert "NOTE  Not tested with another address: needs direct = true (2 scenarios).\n" in text
 
 
 def test_a_step_that_repeats_is_told_once():

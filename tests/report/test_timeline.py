@@ -19,7 +19,8 @@ def test_the_timeline_is_decoded(show):
     heading, first, *_, last = (" ".join(line.split()) for line in done.out.splitlines())
     assert (done.code, done.err) == (0, "")
     assert heading == "receive/ack SIMULATED PROVISIONAL LAYOUT"
-    assert first == "#1 1.00 ms tester -> device urgent, guaranteed, id 3, 40 bytes tester snd um"
+    assert first == "#1 1.00 ms tester -> device urgent, guaranteed, id 3, 40 bytes"
+    assert " ".join(show("--verbose").out.splitlines()[1].split()) == f"{first} tester snd um"
     assert last == "90.00 ms end of observation"
     assert "boot \\x1b[2J" in done.out
 
@@ -67,7 +68,7 @@ def test_a_foreign_trace_shows_its_atoms_its_damage_and_its_cut(cli):
     Path("t.jsonl").write_text('{"event": "start", "format": 1}\n' + "?\n" * 12 + state)
     done = cli("show", "t.jsonl", "--atom", "mine", "--hex")
     assert " ".join(done.out.split()) == "0.00 ms mine 'zz' is not hex"
-    assert all(words in done.err for words in ("t.jsonl:2: not JSON", "12 lines are damaged", "cut"))
+    assert all(words in done.err for words in ("t.jsonl:2: not JSON", "12 lines are damaged", "breaks off"))
 
 
 def test_a_closed_pipe_is_quiet(tmp_path):

@@ -150,8 +150,11 @@ def test_init_writes_every_key_and_the_manual_explains_it(cli):
     ("text", "cause"),
     [
         ('protocol = "rmpa"', "bench.toml:1: protocol: unknown protocol 'rmpa'; did you mean 'rmap'?"),
-        (bench_text("wrong_key = 0"), "bench.toml:9: rmap.wrong_key: this is the right key"),
-        (bench_text("forbidden = 0x4000_1010"), "lies in memory that the bench file also allows"),
+        (
+            bench_text("wrong_key = 0"),
+            "bench.toml:9: rmap.wrong_key: this is the same as `key`; give a key that the target must refuse",
+        ),
+        (bench_text("forbidden = 0x4000_1010"), "is inside memory that the bench file allows"),
         (bench_text(size=16), "at least 256 bytes"),
         (bench_text("word = 3"), "rmap.word"),
         (bench_text(device="console = 'COM3'"), "unknown key 'console'"),

@@ -45,7 +45,7 @@ def test_other_commands_read_its_trace(cli):
 def test_a_silent_simulation_ends_and_says_why(cli, limit):
     finished = cli("listen", *limit)
     assert finished.code == 0
-    assert "speaks only when spoken to" in finished.out
+    assert "sends nothing by itself" in finished.out
     assert events(*Path("logs").glob("*/listen.jsonl")) == ["start", "end"]
 
 

@@ -95,7 +95,7 @@ def test_a_waived_rule_is_listed_and_not_judged(run):
 
 def test_a_required_rule_that_was_not_judged_is_inconclusive(run):
     done = run("receive/ack", "--require", "ack,priority")
-    assert (done.code, done.report["reason"]) == (4, "Required, but not judged: priority.")
+    assert (done.code, done.report["reason"]) == (4, "These rules were required, but not judged: priority.")
 
 
 def test_a_run_in_which_all_is_skipped_is_inconclusive(run):
@@ -108,7 +108,7 @@ def test_a_trigger_that_never_occurs_is_inconclusive(run):
     )
     done = run("idle.toml")
     assert done.code == 4
-    assert "never occurred" in done.report["scenarios"][0]["reason"]
+    assert 'did not occur. The check is: "A correct guaranteed' in done.report["scenarios"][0]["reason"]
 
 
 def test_undeclared_telemetry_is_unexpected_and_declared_telemetry_is_acknowledged(run, cli):
@@ -157,8 +157,11 @@ def test_selectors(cli, selector, count):
 
 def test_list_says_why_a_scenario_would_be_skipped_without_opening_the_link(cli):
     listed = cli("list", "receive/ack", "receive/deliver/urgent", "--link", "ssdtp://127.0.0.1:1").out
-    assert re.search(r'receive/ack/command .*skipped: needs "commands"', listed)
-    assert re.search(r"receive/deliver/urgent .*skipped: needs the device's console", listed)
+    assert re.search(r'receive/ack/command .*skipped: needs permission: add "commands"', listed)
+    assert re.search(
+        r"receive/deliver/urgent .*skipped: needs the device's test console; set `console` under",
+        listed,
+    )
 
 
 @pytest.mark.parametrize(

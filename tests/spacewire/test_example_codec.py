@@ -67,7 +67,7 @@ def test_a_design_with_no_host_side_that_waits_for_a_null_passes_what_its_pins_s
     done = run(*on("only-auto-starts", "device"))
     assert done.code == 0
     assert list(done.rules.values()).count("pass") == 26
-    assert '"data" in connected' in done.out
+    assert 'add "data" to `connected`' in done.out
     assert "waits for a NULL" in done.out
 
 

@@ -97,7 +97,7 @@ def test_no_deadlock_does_not_claim_that_no_process_waits(tmp_path):
         active proctype timer() { do :: tick = 1 - tick od }
         active proctype sender() { credit > 0 -> credit-- }"""
     found = check(tmp_path, model)["deadlock"]
-    assert (found.verdict, "never all stand still" in found.formula) == ("pass", True)
+    assert (found.verdict, "never deadlock" in found.formula) == ("pass", True)
 
 
 def test_a_claim_on_an_exclusive_channel_is_judged(tmp_path):

@@ -89,7 +89,7 @@ def test_a_serial_frame_that_breaks_off_is_lost_framing(connect, monkeypatch):
     monkeypatch.setattr(uart._SerialStream, "longest_gap_ns", 10 * MS)
     link, peer = connect(over_pty)
     peer.write(encode(Packet(b"one byte short"))[:-1])
-    with pytest.raises(LinkLostError, match="broke off"):
+    with pytest.raises(LinkLostError, match="the rest of a frame did not arrive"):
         take(link)
 
 

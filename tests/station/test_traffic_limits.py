@@ -61,7 +61,7 @@ def test_traffic_that_is_judged_still_has_its_limit(run, monkeypatch):
     monkeypatch.setattr(traffic_limits, "MAX_ARRIVALS", 50)
     done = run_beside_a_stream(run, monkeypatch, "stp-iss", "device.other_traffic = false")
     assert done.code != 0
-    assert "more than one scenario can judge" in done.out
+    assert "too much in one scenario" in done.out
 
 
 def test_the_answers_to_the_testers_own_packets_reach_no_limit(run, monkeypatch):

@@ -61,7 +61,10 @@ def test_a_timer_under_a_millisecond_is_restored_exactly(run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("line", "reason"),
-    [('resend = "1s"', "before the first resend"), ('lifetime_urgent = "2ms"', "no longer than tolerance")],
+    [
+        ('resend = "1s"', "before the first resend"),
+        ('lifetime_urgent = "2ms"', "must be longer than `tolerance`"),
+    ],
 )
 def test_timings_that_contradict_each_other_are_refused(run, line, reason):
     done = run(bench=f"[timing]\n{line}")

@@ -55,12 +55,12 @@ def test_a_packet_must_still_take_its_ack_after_its_last_sending():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('priority = ["ack", "command"]', "has 'resent-command' 0 times"),
+        ('priority = ["ack", "command"]', "priority is missing 'resent-command'"),
         ('priority = ["ack", "comand"]', "did you mean 'command'"),
         ("buffer_packets = { comand = 2 }", "did you mean 'command'"),
         ("buffer_packets = { command = 0 }", ">= 1"),
         ("max_sendings = 0", ">= 1"),
-        ('resend_may_change = ["packet_id"]', "only filler may change"),
+        ('resend_may_change = ["packet_id"]', "only spare fields may change"),
         ('resend_may_change = ["reservd"]', "did you mean 'reserved'"),
     ],
 )

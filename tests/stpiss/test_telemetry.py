@@ -79,7 +79,7 @@ def test_one_packet_that_stops_early_may_have_been_queued(bench):
 
     (result,) = on_the_link(bench, "send/resend/general", habit=QueuedAtFirst)
     assert result.verdict == "inconclusive"
-    assert "may have expired rightly" in sentence(result.reason)
+    assert "its lifetime may really have ended" in sentence(result.reason)
 
 
 def test_a_constant_heartbeat_on_a_reused_id_passes_and_leaves_three_rules_unjudged():
@@ -156,7 +156,7 @@ def test_no_ack_is_withheld_on_a_real_link_unless_that_is_allowed(run, monkeypat
     done = run("send/", "--link", RIG, bench=BENCH + 'device.allow = ["withhold-acks"]' * allowed)
     assert (done.code, State.RESEND_DUE in states) == (0, allowed)
     assert done.rules["resend"] == ("pass" if allowed else "skipped")
-    assert ('needs "withhold-acks"' in done.out) != allowed
+    assert ('needs permission: add "withhold-acks"' in done.out) != allowed
 
 
 def test_a_replay_that_labels_anew_gives_the_same_verdicts(run, cli):

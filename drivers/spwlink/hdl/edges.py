@@ -26,10 +26,13 @@ class EdgeLink(HdlLink):
         if self._model.attachment != "pins":
             raise LinkLostError("the link is tested at its pins, but this test bench has spw_stream")
         if self._model.version < 2:
-            raise LinkLostError("the test bench has an older spw_pins, which cannot play edges; copy it anew")
+            raise LinkLostError(
+                "the test bench has an older spw_pins, which cannot drive single edges; get the new one"
+                " with `stptester init --hdl`"
+            )
 
     def send(self, item: Outgoing) -> None:
-        raise UnsupportedError("this link only plays edges")
+        raise UnsupportedError("this link drives only pin edges, and cannot send packets")
 
     def receive(self, deadline_ns: int) -> Item | None:
         """Nothing arrives here, and time passes only in `play`."""

@@ -54,7 +54,8 @@ class HdlLink(Link):
             *lines, self._open_line = (self._open_line + item.data).split(b"\n")
             if (longest := max(map(len, lines), default=0)) > self._model.console_chars:
                 raise UnsupportedError(
-                    f"a console line of {longest} characters is past the model's console_chars"
+                    f"a console line of {longest} characters is longer than the bus model's console_chars;"
+                    " raise that value"
                 )
             self._lines += lines
 
@@ -119,7 +120,7 @@ class HdlLink(Link):
         elif symbol == Symbol.UNKNOWN_LEVEL:
             # On a board it would be a 0 or a 1, and either might be right.
             came = f", after the bytes {self._open_packet[-16:].hex(' ')}" if self._open_packet else ""
-            advice = "look for a register or a memory with no first value"
+            advice = "look for a register or a memory with no initial value"
             if self.simulator_messages():
                 advice = "the simulator's messages may tell why"
             raise LinkLostError(
@@ -141,7 +142,10 @@ class StreamLink(HdlLink):
         model.tell("P", round(settings.pressure * 100), settings.seed)
         while not model.pace_ps:
             if model.now_ns >= settings.start_within_ns:
-                raise LinkLostError(f"the stream had no clock with rst low by {format_us(model.now_ns)}")
+                raise LinkLostError(
+                    f"the stream's clock had not run with rst low by {format_us(model.now_ns)}; check clk"
+                    " and rst of spw_stream"
+                )
             self._step(model.now_ns + _START_STEP_NS)
         slowest_ns = ceil(model.pace_ps * _SLOWEST_WORD_CYCLES / 1000)
         self.byte_ns = max(byte_time_ns(settings.rate_mbit_s), slowest_ns)

@@ -138,7 +138,9 @@ class BusModel:
                     self._keep(line)
         except TimeoutError:
             self._process.kill()
-            still = f"the simulation stood still for {self._timeout_s:g} s after {format_us(self.now_ns)}"
+            still = (
+                f"the simulation made no progress for {self._timeout_s:g} s after {format_us(self.now_ns)}"
+            )
             raise LinkLostError(still + _quoted(self._last_lines)) from None
         except BaseException:
             # In mid-step it would not notice the end of its input.
@@ -168,22 +170,26 @@ class BusModel:
             while (line := self._process.read_line(deadline_s)) is not None:
                 if found := _GREETING.search(line):
                     if not 1 <= int(found[1]) <= VERSION:
-                        raise OpenError("the test bench has the bus model of another release; copy it anew")
+                        raise OpenError(
+                            "the test bench has the bus model of another release; get this release's with"
+                            " `stptester init --hdl`"
+                        )
                     return int(found[1]), found[2].decode(), int(found[3])
                 self._keep(line)
         except TimeoutError:
             silent = (
-                f"no bus model spoke within {self._timeout_s:g} s; the simulator may hold its output back"
+                f"no bus model answered within {self._timeout_s:g} s; the simulator may be buffering its"
+                " output"
             )
             raise OpenError(silent + _quoted(self._last_lines)) from None
-        raise OpenError(f"the simulator ended before a bus model spoke{_quoted(self._last_lines)}")
+        raise OpenError(f"the simulator ended before a bus model answered{_quoted(self._last_lines)}")
 
     def _check_time(self, reached_ns: int, asked_ns: int) -> None:
         """A model that overruns would make the design look late."""
         if not self.now_ns <= reached_ns <= asked_ns + _LONGEST_OVERRUN_NS:
             raise LinkLostError(
-                f"the bus model was due at {format_us(asked_ns)}, and ran until {format_us(reached_ns)};"
-                " the simulator must keep to the model's own timescale of 1 ps"
+                f"the bus model should have stopped at {format_us(asked_ns)}, but ran until"
+                f" {format_us(reached_ns)}; the simulator must use the model's own timescale of 1 ps"
             )
 
     def _keep(self, line: bytes) -> None:

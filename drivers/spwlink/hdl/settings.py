@@ -45,8 +45,8 @@ class Commands:
             return cls(Path(run[0]).name, (), run, Path())
         if simulator is None:
             raise url.error(
-                "name the simulator's command, under [link.simulator] or as in 'hdl://vvp -N tb.vvp';"
-                " one in a run folder's copy of the bench file does not count"
+                "name the simulator's command, under [link.simulator] or as in 'hdl://vvp -N tb.vvp'; for"
+                " safety, a command in a run folder's copy of the bench file is not run"
             )
         build = [_completed(command) for command in simulator.build]
         return cls(

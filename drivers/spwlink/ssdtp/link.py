@@ -100,7 +100,9 @@ class SsdtpLink(Link):
                 if item := decoder.pop():
                     return item
             elif decoder.has_unread and now_ns - self._heard_ns > self._stream.longest_gap_ns:
-                raise FramingError(f"a frame broke off for {self._stream.longest_gap_ns / 1e9:g} s")
+                raise FramingError(
+                    f"the rest of a frame did not arrive within {self._stream.longest_gap_ns / 1e9:g} s"
+                )
             if late and (not data or decoder.frames > last_frame):
                 return None
 

@@ -14,7 +14,9 @@ MAX_UNREAD_ITEMS = 10_000
 START_WAIT_S = 0.1
 
 _STOPPED_S = 0.001
-_OVERFLOW = Disturbance(f"more than {MAX_UNREAD_ITEMS:,} items were left unread")
+_OVERFLOW = Disturbance(
+    f"more than {MAX_UNREAD_ITEMS:,} packets and events arrived that the program did not read"
+)
 
 
 class Port:

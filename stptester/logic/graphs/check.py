@@ -81,6 +81,6 @@ def check_graph(formula: Formula, kripke: Kripke, fair: Sequence[Formula] = ()) 
 def require_checkable(formula: Formula, kripke: Kripke) -> None:
     for part in formula.subformulas:
         if part.window:
-            cause = "a window needs a trace; a Kripke structure has no times"
+            cause = "a time window can be checked only on a trace, because a Kripke structure has no times"
             raise error_at(cause, formula.text, formula.text.find(str(part.window)))
     require_known(formula, kripke.labels, ())

@@ -9,9 +9,7 @@ _STEPS = {
     "end": Atom("the end of the observation"),
     "tester": Atom("a step of the initiator"),
     "snd": Atom("a packet was sent to the target", verb="was sent"),
-    "rcv": Atom(
-        "a packet came from the target", verb="was answered", failure_text="the target had to be silent"
-    ),
+    "rcv": Atom("a packet came from the target", verb="was answered", failure_text="expected no reply"),
     "answer": Atom("it is meant as a reply to this command, however damaged", noun="reply"),
     "reply": Atom("it is a reply whose header can be read", noun="reply"),
     "junk": Atom("it is no RMAP reply, and came while the target owed silence"),
@@ -43,15 +41,17 @@ _OF_A_COMMAND = {
     "zero_reply_address": Atom("the reply address is all zeros", trait="with a reply address of zeros"),
     "unknown_formula": Atom(
         "an RMW, and the bench file names no `rmw_formula`",
-        warning="Which value an RMW stores was not judged: the bench file names no rmw_formula.",
+        warning="The value that an RMW stores was not judged. To judge it, set `rmw_formula` under [rmap].",
     ),
     "behind": Atom(
         "sent while an earlier command may still have been under way", trait="behind another command"
     ),
     "overlapping": Atom(
         "sent while `depth` commands may still have been under way",
-        warning="More commands were under way at once than depth under [rmap] allows for, so no"
-        " reply to the further ones was demanded.",
+        warning=(
+            "More commands were outstanding at once than `depth` under [rmap] allows, so the extra commands"
+            " did not need a reply."
+        ),
     ),
     "recovering": Atom(
         "one of the first two correct commands after a faulty one or a link restart",
@@ -101,17 +101,22 @@ _OF_AN_ANSWER = {
     ),
     "unspecific": Atom(
         "status 1 stands in for the status of an error",
-        warning="The target answered an error with status 1, general error, not the error's own.",
+        warning=(
+            "The target answered a faulty command with status 1 (general error), not with the status for"
+            " that error."
+        ),
     ),
     "unstated_limit": Atom(
         "a long command was refused, and the bench file states no limit",
-        warning="The target refused a long command, which was not held against it. State its"
-        " limit under [rmap]: verify_buffer, max_read or max_write.",
+        warning=(
+            "The target refused a long command. That was not counted as a failure, because the bench file"
+            " states no limit. Set the limit under [rmap]: verify_buffer, max_read or max_write."
+        ),
     ),
     "leaks": Atom("a refusal carries data other than zeros"),
     "refusal_length": Atom(
         "a refusal's length field is not 0",
-        warning="The target refused a command with a length field that is not 0.",
+        warning="The target refused a command, and the length field of its reply was not 0.",
     ),
     "of_scratch": Atom("a well-formed reply with status 0 returns data of scratch"),
     "short_data": Atom("a well-formed reply with status 0 has less data than was asked for, or ends in EEP"),
@@ -133,14 +138,19 @@ _OF_AN_ANSWER = {
     "background": Atom("an empty packet, or other traffic", ignored=True),
     "other_traffic": Atom(
         "a packet of another protocol, or for another node",
-        warning="The device sent packets that are no RMAP replies to this initiator. They were"
-        " not judged, since other_traffic is true.",
+        warning=(
+            "The device sent packets that are not RMAP replies to the tester. They were not judged, because"
+            " `other_traffic` is true."
+        ),
     ),
     "stale": Atom("left over from before the recording", ignored=True),
     "spoiled": Atom("in a capture, a disturbance touched this exchange, so no check judges it"),
     "not_kept": Atom(
         "in a capture, a read outside `scratch` differs from what was written there",
-        warning="A read differs from what was written there. Data is judged only in scratch.",
+        warning=(
+            "A read returned other data than was written to that address. This was not judged, because the"
+            " address is outside `scratch`."
+        ),
     ),
     "no_scratch": Atom("the bench file has no `scratch` that would tell memory from registers"),
 }

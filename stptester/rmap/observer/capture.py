@@ -25,8 +25,11 @@ CAPTURE_CHECKS = tuple(
         rule,
         "A read returns what was written.",
         f"AG(not_kept & no_scratch & {atom} -> false)",
-        doubt="A register may do that. If this is plain memory, name it under [rmap] as scratch, and the"
-        " difference is a failure. A scratch elsewhere leaves this address unjudged.",
+        doubt=(
+            "That is normal for a register. If this address is plain memory, include it in `scratch` under"
+            " [rmap], and the difference becomes a failure. If it is a register, set `scratch` to other"
+            " memory, and this address is not judged."
+        ),
         optional=True,
         invariant=True,
     )

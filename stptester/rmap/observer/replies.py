@@ -65,12 +65,15 @@ def _header_flaw(data: bytes, command: Command | None) -> tuple[str, str]:
     if command:
         is_write, size = command.instruction & WRITE, reply_header_size(command.instruction ^ WRITE)
         if (len(rest) > size if is_write else len(rest) == size) and not crc(rest[:size]):
-            return "wrong_layout", f"it has the layout of the reply to a {'read' if is_write else 'write'}"
+            return "wrong_layout", (
+                f"the reply has a {'read' if is_write else 'write'} reply's layout, but the command was"
+                f" {'a write' if is_write else 'a read or an RMW'}"
+            )
     faults = decoded.faults if (decoded := decode_reply(rest)) else ()
     for fault in (Fault.HEADER_CRC, Fault.PROTOCOL, Fault.PACKET_TYPE):
         if fault in faults:
             return _FLAW_OF[fault], fault.value
-    return "wrong_layout", "its header is cut or damaged"
+    return "wrong_layout", "the reply's header is incomplete or damaged"
 
 
 def _status_facts(reply: Reply, transaction: Transaction) -> Facts:
@@ -89,7 +92,11 @@ def _status_facts(reply: Reply, transaction: Transaction) -> Facts:
     if status == Status.GENERAL_ERROR and not expectation.correct:
         facts |= {"unspecific": ""} if expectation.dropped or "fitting_status" not in facts else {}
     if status and reply.carries_data and "failing" not in expectation.errors:
-        facts |= {"leaks": "the refusal carries data"} if any(reply.data) else {}
+        facts |= (
+            {"leaks": "the reply refuses the command, but carries data other than zeros"}
+            if any(reply.data)
+            else {}
+        )
         facts |= {"refusal_length": ""} if reply.length else {}
     return facts
 
@@ -116,21 +123,24 @@ def _format_problems(
     if Fault.EEP in decoded.faults and (may_fail or (is_cut and not reply.status)):
         excused |= {Fault.EEP, Fault.DATA_CRC}
     elif is_cut and (not body or crc(body)):
-        yield "wrong_data_crc", "data missing, with no data CRC at its end"
+        yield "wrong_data_crc", "the reply's data is incomplete, and does not end with a data CRC"
     yield from ((_FLAW_OF[fault], fault.value) for fault in decoded.faults if fault not in excused)
     if Fault.TOO_MUCH in decoded.faults and find_reply(body, False, OFFSETS):
-        yield "wrong_end", "it has no end, and runs into the next reply"
+        yield "wrong_end", "the reply has no EOP, and runs into the next reply"
     if command is None or not reply.carries_data:
         return
     if not reply.status and transaction.expectation.correct and reply.length > command.size:
-        yield "wrong_length", f"length {reply.length} in place of {command.size}"
+        yield "wrong_length", f"the length field is {reply.length}, expected {command.size}"
     if command.operation is Operation.RMW:
         # Unlike a read's, an RMW's reply must count the data that it has (5.5.2.10b and c).
         if reply.status and reply.length > len(reply.data) and not may_fail:
-            yield "wrong_length", f"length {reply.length} with {len(reply.data)} bytes of data"
+            yield (
+                "wrong_length",
+                f"the length field is {reply.length}, but the reply has {len(reply.data)} bytes of data",
+            )
         # A target that executes too long an RMW has that one defect.
         if 2 * reply.length not in RMW_LENGTHS and (reply.status or command.length in RMW_LENGTHS):
-            yield "long_rmw_reply", f"length {reply.length}, which is more than an RMW returns"
+            yield "long_rmw_reply", f"the length field is {reply.length}, but an RMW returns at most 4 bytes"
 
 
 def _amount_facts(decoded: DecodedReply, command: Command, transaction: Transaction) -> Facts:
@@ -138,9 +148,9 @@ def _amount_facts(decoded: DecodedReply, command: Command, transaction: Transact
     expectation, returned = transaction.expectation, len(decoded.reply.data)
     facts = {} if transaction.span is None else {"of_scratch": ""}
     if Fault.EEP in decoded.faults:
-        facts["short_data"] = "an EEP cuts the data short"
+        facts["short_data"] = "the reply ends with EEP before all the data has come"
     elif returned < command.size:
-        facts["short_data"] = f"{returned} of the {command.size} bytes that were asked for"
+        facts["short_data"] = f"the reply has only {returned} of the {command.size} bytes that were asked for"
     if "short_data" in facts and (
         "over_limit" in expectation.errors or (expectation.correct and transaction.span is None)
     ):
@@ -153,7 +163,12 @@ def _path_facts(path: bytes, command: Command, bench: Bench, usual_path: bytes) 
     due = command.reply_path
     if path == due or (bench.rmap.implicit_return and (path.endswith(due) or path == usual_path)):
         return {"right_path": ""}
-    facts = {"wrong_path": f"the path is {path.hex(' ') or 'missing'}, expected {due.hex(' ') or 'none'}"}
+    facts = {
+        "wrong_path": (
+            f"the path address before the reply is {path.hex(' ') or 'missing'}, expected"
+            f" {due.hex(' ') or 'none'}"
+        )
+    }
     return facts | {"kept_zeros": ""} if due and path.lstrip(b"\0") == due else facts
 
 
@@ -170,7 +185,7 @@ def _echo_facts(reply: Reply, command: Command, bench: Bench) -> Facts:
         ),
     }
     facts = {
-        flaw: f"{name} 0x{found:02X} in place of 0x{right:02X}"
+        flaw: f"the {name} is 0x{found:02X}, expected 0x{right:02X}"
         for flaw, (name, found, right) in compared.items()
         if found != right
     }

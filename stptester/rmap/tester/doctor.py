@@ -54,7 +54,11 @@ class TargetCheckup:
             return
         if Status.SUCCESS not in statuses.values():
             status = statuses[_WIDTHS[-1]]
-            advice = f"Check {SUSPECTS[status]}." if status in SUSPECTS else "A run will show what is wrong."
+            advice = (
+                f"Check {SUSPECTS[status]}."
+                if status in SUSPECTS
+                else "Use `stptester run` to see what is wrong."
+            )
             yield fix("exchange", f"A read of scratch is refused with status {status_text(status)}.", advice)
             return
         yield ok("exchange", f"The target at 0x{self._bench.device.address:02X} answers a read of scratch.")
@@ -62,12 +66,16 @@ class TargetCheckup:
             yield from self._check_characteristics(min(size for size in _WIDTHS if not statuses[size]))
         except Unanswered:
             last = Describer(self._bench).dissect(self._last_sent(), False, "out").text
-            yield fix("target", f"It stopped answering at a good command: {last}.", "A run will judge that.")
+            yield fix(
+                "target",
+                f"The target stopped answering at this correct command: {last}.",
+                "Use `stptester run` to see which rule it breaks.",
+            )
         yield self._check_reply_times()
         yield from self._check_reply_routes()
         if any("other_traffic" in each.atoms for each in self._records):
             yield note(
-                "traffic", "The device also sends packets that are no RMAP replies; a run leaves them out."
+                "traffic", "The device also sends packets that are not RMAP replies; a run ignores them."
             )
 
     def _status(self, command: Command) -> int:
@@ -99,10 +107,10 @@ class TargetCheckup:
             words = describer.dissect(packet.data, packet.eep, "in").text
             yield f"It sent {packet.data[:32].hex() or 'an empty packet'}: {words}."
             yield from describer.diagnose_once(packet)
-        yield "A target drops in silence what it cannot read. Check, in this order:"
+        yield "A target silently drops a command that it cannot decode. Check, in this order:"
         yield "- that it is on, has RMAP enabled, and has the address under [device];"
         yield f"- path under [link], now {list(self._bench.link.path)}, and reply_address under [rmap];"
-        yield "- whether it was built to draft E of the standard, whose CRC this tool does not speak."
+        yield "- whether it was built to draft E of the standard, whose CRC this tool does not support."
         yield f"The command was {self._last_sent().hex()}"
 
     def _check_reply_times(self) -> Finding:
@@ -121,13 +129,17 @@ class TargetCheckup:
     def _check_reply_routes(self) -> Iterator[Finding]:
         for atom, advice in _ROUTE_ADVICE.items():
             if record := next((each for each in self._records if atom in each.atoms), None):
-                yield fix("replies", f"In a reply to a good command, {record.note}.", advice)
+                yield fix("replies", f"A reply to a correct command is wrong: {record.note}.", advice)
 
     def _check_characteristics(self, word: Width) -> Iterator[Finding]:
         stated = self._bench.rmap
         survey = Survey(self._initiator, self._backup, self._status)
         if (found := survey.characteristics(word)) is None:
-            yield fix("target", "Its replies to reads are damaged.", "A run will judge that.")
+            yield fix(
+                "target",
+                "The target's replies to reads are damaged.",
+                "Use `stptester run` to see which rule it breaks.",
+            )
         else:
             yield _compare(stated, found, survey.tried_bytes)
 
@@ -139,7 +151,7 @@ def _compare(stated: Characteristics, found: Characteristics, tried_bytes: int) 
         if (value := getattr(found, key)) is not None:
             lines.append(f"{key} = {json.dumps(value)}")
         elif getattr(stated, key) is not None:
-            lines.append(f"# no {key} within scratch")
+            lines.append(f"# no {key} was found within the size of scratch")
     differs = {
         "word": stated.alignment < found.word,
         "commands": set(stated.commands) != set(found.commands),
@@ -147,11 +159,15 @@ def _compare(stated: Characteristics, found: Characteristics, tried_bytes: int) 
     }
     if wrong := [key for key in differs if differs[key]]:
         return fix(
-            "target", f"It differs from the bench file in {', '.join(wrong)}. Write under [rmap]:", *lines
+            "target",
+            f"The target differs from the bench file in {', '.join(wrong)}. Write under [rmap]:",
+            *lines,
         )
     if any(getattr(found, key) and getattr(stated, key) is None for key in keys):
-        return note("target", "It has limits that the bench file does not state. Write under [rmap]:", *lines)
-    return ok("target", "It takes what the bench file says:", *lines)
+        return note(
+            "target", "The target has limits that the bench file does not state. Write under [rmap]:", *lines
+        )
+    return ok("target", "The target accepts the commands that the bench file lists:", *lines)
 
 
 def _contradicts(key: str, stated: Characteristics, found: Characteristics, tried_bytes: int) -> bool:

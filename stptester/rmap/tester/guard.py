@@ -54,15 +54,18 @@ class Guard:
     def _why_not_route(self, command: Command) -> str:
         bench = self._bench
         if command.target < FIRST_LOGICAL_ADDRESS:
-            return "its first byte would be a path address"
+            return "a router would take the packet's first byte for a path address"
         if command.target not in (bench.device.address, bench.rmap.wrong_address) and not bench.link.direct:
-            return "its logical address may be another unit's; needs direct under [link]"
+            return (
+                "the packet's logical address may belong to another unit; if there is no router, set direct"
+                " = true under [link]"
+            )
         usual_path = bytes(bench.rmap.reply_address).lstrip(b"\0") or bytes(bench.rmap.reply_address[:1])
         if (command.initiator, command.reply_path) != (
             bench.tester.address,
             usual_path,
         ) and not bench.link.direct:
-            return "its reply could reach another unit; needs direct under [link]"
+            return "the reply could reach another unit; if there is no router, set direct = true under [link]"
         if command.target != bench.device.address or command.protocol != PROTOCOL_ID:
             return self.permissions.why_not("foreign")
         return ""
@@ -72,15 +75,21 @@ class Guard:
         if command.address == declared.forbidden:
             if not is_read:
                 return self.permissions.why_not("forbidden-write")
-            return "" if moved <= declared.alignment else "the forbidden address gets a read of one word only"
+            return (
+                ""
+                if moved <= declared.alignment
+                else "for safety, the tester only reads one word at the `forbidden` address"
+            )
         if command.address == declared.failing:
             # The target accepts this address, so a longer command could reach working memory beside it.
             if moved > declared.alignment * (2 if command.operation is Operation.RMW else 1):
-                return "the failing address gets commands of one word only"
+                return "for safety, the tester only accesses one word at the `failing` address"
             return "" if is_read else self.permissions.why_not("forbidden-write")
         key, listed = ("readable", declared.readable) if is_read else ("writable", declared.writable)
         regions = [self.reach, *listed] if register else [self.reach]
         if any(region.holds(command.address, moved, declared.address_unit) for region in regions):
             return ""
         further = f" and the regions listed as {key} under [rmap]" if register else ""
-        return f"it would name memory at {format_address(command.address)}, outside scratch{further}"
+        return (
+            f"the command would access memory at {format_address(command.address)}, outside scratch{further}"
+        )

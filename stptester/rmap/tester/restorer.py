@@ -86,8 +86,8 @@ class Restorer:
         except Unanswered:
             return "the target does not answer"
         except _Stuck:
-            return "the target refuses to read it"
-        return "it changes again after it has been written"
+            return "the target refuses to read the memory back"
+        return "the memory changes again after it has been written"
 
     def _halving(self, operation: Operation, longest: int) -> list[Form]:
         word = self._commands.declared.alignment

@@ -43,7 +43,11 @@ class SavedCopy(Struct, frozen=True, forbid_unknown_fields=True):
         """Raises InputError, unless the folder has a copy of this bench's scratch."""
         file = folder / _RECORD
         if not has_copy(folder):
-            raise InputError("holds no saved copy of scratch; a run removes it once scratch is back", folder)
+            raise InputError(
+                "this folder holds no saved copy of scratch; a run deletes its copy once it has restored"
+                " scratch",
+                folder,
+            )
         try:
             copy = msgspec.json.decode(read_text(file, 2 * MAX_REGION_BYTES), type=cls)
         except msgspec.DecodeError as error:

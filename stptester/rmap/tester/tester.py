@@ -70,9 +70,11 @@ class Tester(protocol.Tester):
         context, advice = self._context, ""
         if folder and not context.traits.simulated:
             command = command_line("stptester", "restore", folder, *context.bench_options)
-            advice = f" Its first content is saved. To finish the job, run: {command}"
+            advice = f" Its original contents are saved. To restore them, run: {command}"
 
-        unsaid = [f"Putting scratch back; please wait. Stopping this would leave it changed.{advice}"]
+        unsaid = [
+            f"Restoring scratch; please wait. If you stop now, the target's memory stays changed.{advice}"
+        ]
 
         def announce(troubled: bool) -> None:
             if unsaid and not context.traits.simulated and (troubled or context.stop.is_set()):
@@ -88,7 +90,7 @@ class Tester(protocol.Tester):
         except BenchError as error:
             why = str(error)
         if why:
-            raise BenchError(f"Scratch could not be put back: {why}.{advice}")
+            raise BenchError(f"Scratch could not be restored: {why}.{advice}")
         if folder:
             remove_copy(folder, self._commands)
 

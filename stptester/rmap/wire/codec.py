@@ -35,14 +35,14 @@ class Fault(StrEnum):
     """Each value is the fault in words."""
 
     PROTOCOL = "another protocol id"
-    SHORT_HEADER = "cut inside its header"
+    SHORT_HEADER = "incomplete header"
     HEADER_CRC = "wrong header CRC"
     HEADER_EEP = "EEP straight after its header"
     PACKET_TYPE = "wrong packet type"
     RESERVED = "reserved byte not 0"
     EARLY_EOP = "data missing"
     DATA_CRC = "wrong data CRC"
-    TOO_MUCH = "bytes past its end"
+    TOO_MUCH = "extra bytes at the end"
     EEP = "ended by EEP"
 
 

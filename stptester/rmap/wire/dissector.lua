@@ -43,17 +43,17 @@ local LONGEST_PATH = 16
 
 -- The clause of ECSS-E-ST-50-52C that each fault breaks: in a write, a read and an RMW.
 local command_clauses = {
-  ["cut inside its header"] = { "5.3.1.1a", "5.4.1.1a", "5.5.1.1a" },
+  ["incomplete header"] = { "5.3.1.1a", "5.4.1.1a", "5.5.1.1a" },
   ["wrong header CRC"] = { "5.3.1.13a", "5.4.1.13a", "5.5.1.13a" },
   ["wrong packet type"] = { "5.3.1.5.2a", "5.4.1.5.2a", "5.5.1.5.2a" },
   ["invalid command code"] = { nil, "5.1.4.3b" },
   ["wrong RMW length"] = { nil, nil, "5.5.1.12d" },
   ["data missing"] = { "5.3.1.12a", nil, "5.5.1.12b" },
   ["wrong data CRC"] = { "5.3.1.15a", nil, "5.5.1.16a" },
-  ["bytes past its end"] = { "5.3.1.12a", "5.4.1.1a", "5.5.1.12b" },
+  ["extra bytes at the end"] = { "5.3.1.12a", "5.4.1.1a", "5.5.1.12b" },
 }
 local reply_clauses = {
-  ["cut inside its header"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
+  ["incomplete header"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
   ["wrong header CRC"] = { "5.3.2.9a", "5.4.2.11a", "5.5.2.11a" },
   ["wrong packet type"] = { "5.3.2.5b", "5.4.2.6b", "5.5.2.6b" },
   ["reserved byte not 0"] = { nil, "5.4.2.2a", "5.5.2.2a" },
@@ -62,7 +62,7 @@ local reply_clauses = {
   ["wrong RMW length"] = { nil, nil, "5.5.2.10c" },
   ["data missing"] = { nil, "5.4.2.13a", "5.5.2.13a" },
   ["wrong data CRC"] = { nil, "5.4.2.13a", "5.5.2.13a" },
-  ["bytes past its end"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
+  ["extra bytes at the end"] = { "5.3.2.1a", "5.4.2.2a", "5.5.2.2a" },
 }
 local clause_column = { write = 1, ["verified write"] = 1, read = 2, ["invalid command code"] = 2, RMW = 3 }
 
@@ -131,7 +131,7 @@ local function add_data(tvb, tree, at, length, is_reply, faults)
   end
   tree:add(columns.data_crc, tvb(at + length, 1))
   if crc(tvb, at, length + 1) ~= 0 then table.insert(faults, "wrong data CRC") end
-  if left > length + 1 then table.insert(faults, "bytes past its end") end
+  if left > length + 1 then table.insert(faults, "extra bytes at the end") end
 end
 
 local function check_fields(values, name, is_reply, faults)
@@ -153,7 +153,7 @@ local function add_packet(tvb, tree, offset, is_reply, faults)
   if offset > 0 then tree:add(columns.path, tvb(0, offset)) end
   for _, field in ipairs(fields) do
     if at + field[2] > tvb:len() then
-      table.insert(faults, "cut inside its header")
+      table.insert(faults, "incomplete header")
       return name
     end
     if field[2] > 0 then tree:add(columns[field[1]], tvb(at, field[2])) end
@@ -172,7 +172,7 @@ local function add_packet(tvb, tree, offset, is_reply, faults)
       table.insert(faults, "length without data")
     end
   elseif tvb:len() > at then
-    table.insert(faults, "bytes past its end")
+    table.insert(faults, "extra bytes at the end")
   end
   if not is_reply then return string.format("%s, length %d, id %d", name, values.length, values.transaction) end
   local status = statuses[values.status] or "reserved"

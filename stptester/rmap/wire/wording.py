@@ -155,7 +155,7 @@ def _command_words(command: Command) -> list[str]:
         if not command.increments:
             words.append("one address")
         if not command.wants_reply:
-            words.append("no reply asked")
+            words.append("no reply requested")
     if command.reply_address:
         words.append(f"reply address {command.reply_address.hex(' ')}")
     return [*words, f"id {command.transaction}"]

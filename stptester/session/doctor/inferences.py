@@ -43,4 +43,7 @@ class Inferences:
             elif self._held[inference]:
                 yield ok("inference", f"Held: {inference}.")
             else:
-                yield note("inference", f"In doubt, since its check failed: {inference}.")
+                yield note(
+                    "inference",
+                    f"This assumption about the adapter may be wrong, because its check failed: {inference}.",
+                )

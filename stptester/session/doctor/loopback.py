@@ -63,7 +63,7 @@ def check_loopback(session: Session) -> Iterator[Finding]:
         yield fix(subject, str(error))
     else:
         reason = ": both links share one counter" if is_brick else ""
-        yield note("time-codes", f"Whether they cross is not checked{reason}.")
+        yield note("time-codes", f"Time-codes were not checked{reason}.")
     if is_brick:
         yield from cable.inferences.findings()
 

@@ -9,9 +9,9 @@ from stptester.spacewire.wire.symbols import END_MARKERS, Symbol, name_of
 TIME_VALUES = 64
 
 _WHY_BARRED = {
-    "premature from_error_wait": "it was sent before the design had started",
-    "premature from_connecting": "it was sent in Connecting",
-    "unchecked": "its parity was wrong",
+    "premature from_error_wait": "the N-Char or time-code was sent before the design had started",
+    "premature from_connecting": "the N-Char or time-code was sent in Connecting",
+    "unchecked": "that character's parity was wrong",
     "repeated": "that time-code repeats the last one",
 }
 
@@ -105,7 +105,10 @@ class Transmitted:
             self.due.popleft()
             return f"{atoms} as_sent", ""
         if symbol in self._spilt:
-            return atoms, "it belongs to the packet that the link error cut"
+            return atoms, (
+                "this N-Char belongs to the packet that the link error interrupted, and should have been"
+                " discarded"
+            )
         return atoms, f"expected {name_of(self.due[0].value) if self.due else 'nothing'} from the host"
 
 
@@ -136,7 +139,9 @@ class Ticks:
         if self.due.take(value):
             return Fact("inside", text, "tick_compared as_sent")
         atom = self._barred.get(value, "")
-        expected = f"expected {self.due[0].value}" if self.due else "no new time-code called for it"
+        expected = (
+            f"expected {self.due[0].value}" if self.due else "no time-code with a new value had arrived"
+        )
         return Fact("inside", text, f"tick_compared {atom}", _WHY_BARRED.get(atom, expected))
 
 

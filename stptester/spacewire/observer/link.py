@@ -44,8 +44,8 @@ _ATOMS: dict[int, str] = {
     Symbol.BOTH_EDGES: "both_edges",
 }
 _NOTES = {
-    "snd fct credit_error": "it takes the design's credit past 56",
-    "snd nchar credit_error": "the design has given no credit for it",
+    "snd fct credit_error": "this FCT takes the design's credit past 56",
+    "snd nchar credit_error": "the design has granted no credit for this N-Char",
 }
 
 
@@ -221,18 +221,24 @@ class LinkModel:
         if symbol == Symbol.FCT:
             self.granted += CREDIT_PER_FCT
             if self.granted > MOST_CREDIT:
-                atoms, note = f"{atoms} credit_error", f"it has now asked for {self.granted} N-Chars"
+                atoms, note = (
+                    f"{atoms} credit_error",
+                    f"the design has now granted credit for {self.granted} N-Chars; the limit is 56",
+                )
         elif is_nchar(symbol):
             self.credit, self._carried_nchars = self.credit - 1, True
             if "data" in self._settings.connected:
                 verdict, note = self.transmitted.judge(symbol)
                 atoms += f" {verdict}"
             if self.credit < 0:
-                atoms, note = f"{atoms} credit_error", "it had no credit left"
+                atoms, note = f"{atoms} credit_error", "the design had no credit left"
             self._overtakers += self.tick_ns is not None and t > self.tick_ns + 1000
         elif is_time_code(symbol):
             if self._overtakers > _NCHARS_IN_FLIGHT:
-                atoms, note = f"{atoms} overtaken", f"{self._overtakers} N-Chars went ahead of it"
+                atoms, note = (
+                    f"{atoms} overtaken",
+                    f"{self._overtakers} N-Chars were sent before this time-code",
+                )
             elif self._early_tick:
                 atoms += " stale_time_code"
             self.tick_ns, self._overtakers, self.ticks.counter = None, 0, None
@@ -256,7 +262,11 @@ class LinkModel:
         )
         atoms += " enabled" if may_start and Controls.DISABLE not in self.controls else ""
         is_too_soon = self.is_provoked and t - self.provoked_ns < limits.RESTART.low_ns
-        note = f"too soon for a reset on the error at {format_us(self.provoked_ns)}" if is_too_soon else ""
+        note = (
+            f"the design started too soon to have reset on the error at {format_us(self.provoked_ns)}"
+            if is_too_soon
+            else ""
+        )
         self.is_provoked, self.is_calm = t - self.provoked_ns < _RACE_NS, False
         self.granted = self._last["rcv"] = 0
         self._decoder = Decoder()

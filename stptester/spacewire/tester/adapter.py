@@ -98,11 +98,13 @@ class AdapterConductor(protocol.Conductor):
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
         if why := self._planner.why_no_sign_of_life():
-            yield fix("device", f"This link does not tell its state, so each scenario {why}.")
+            yield fix("device", f"This adapter does not report the link's state, so each scenario {why}.")
         elif self._probe(closing=False):
-            yield ok("device", "It gives a sign of life.")
+            yield ok("device", "The device responds.")
         else:
-            yield fix("device", "It gives no sign of life.", "Check the cable, and echo under [spacewire].")
+            yield fix(
+                "device", "The device does not respond.", "Check the cable, and echo under [spacewire]."
+            )
         yield note("link", "An adapter can test only a few rules. The others need hdl://.")
 
     def _play(self, step: Play) -> None:

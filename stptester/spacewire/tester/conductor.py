@@ -152,14 +152,19 @@ class PinConductor(protocol.Conductor):
         self._astray = True
         if self._link.is_running:
             if why := self._settings.why_unconnected("data") or self._why_undriven("data"):
-                raise Unsupported(f"its credit ran out, as if its host did not read; to tell, this {why}")
+                raise Unsupported(
+                    "the design granted no more credit, perhaps because its host did not read; to find out,"
+                    f" this test {why}"
+                )
             self._peer.mark("starved")
 
     def _why_undriven(self, port: str) -> str:
         """A test bench may leave open what the bench file names."""
         bit, name = (1, "rx_valid") if port == "data" else (2, "tick_out")
         is_undriven = port in self._settings.connected and not (self._peer.driven or 0) & bit
-        return f"needs {name} of spw_link, which the test bench does not drive" if is_undriven else ""
+        return (
+            f"needs the port {name} of spw_link, which the test bench does not drive" if is_undriven else ""
+        )
 
     def _act_as_host(self, step: Host) -> None:
         peer, usual = self._peer, self._settings.usual_controls

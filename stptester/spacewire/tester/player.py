@@ -64,7 +64,10 @@ class Player:
     def _queue(self, token: str, pause_ns: int) -> None:
         encoder, plain = self._encoder, token.removeprefix("bad-")
         if token == "overrun" and self._link.granted > 0:
-            raise Unsupported(f"the design still grants credit after up to {MOST_NCHARS_TO_FILL:,} N-Chars")
+            raise Unsupported(
+                "this test needs a full receive FIFO, but the design still grants credit after up to"
+                f" {MOST_NCHARS_TO_FILL:,} N-Chars"
+            )
         if token == "overflow":
             for _ in range((MOST_CREDIT - self._link.credit) // CREDIT_PER_FCT + 1):
                 encoder.send(Symbol.FCT)

@@ -56,7 +56,10 @@ class Timers:
     def _usual_start_ns(self) -> int:
         usual_ns = self._start_ns(None)
         if usual_ns > READY_NS and not self._starts_by_itself:
-            raise Unsupported("the design takes its own time to start again, so its ErrorWait cannot be seen")
+            raise Unsupported(
+                "the design waits longer than its timers before it starts again, so the length of ErrorWait"
+                " cannot be measured"
+            )
         self._is_prompt = True
         return usual_ns
 

@@ -45,11 +45,11 @@ MOST_CREDIT = 56
 
 _WORDS: dict[int, str] = {
     Symbol.PARITY_ERROR: "wrong parity",
-    Symbol.ESCAPE_ERROR: "ESC, then ESC, EOP or EEP",
+    Symbol.ESCAPE_ERROR: "an escape error (ESC followed by ESC, EOP or EEP)",
     Symbol.JUNK: "bits that hold no NULL",
     Symbol.FALSE_NULL: "NULL with wrong parity",
     Symbol.LONE_EDGE: "one edge",
-    Symbol.BOTH_EDGES: "both pins at once",
+    Symbol.BOTH_EDGES: "an edge on both pins at once",
     Symbol.BREAK: "break",
 }
 

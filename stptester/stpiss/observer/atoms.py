@@ -16,7 +16,7 @@ ATOMS = {
     "qos_ng": Atom("the packet is not guaranteed", trait="non-guaranteed"),
     "snd": Atom("a packet other than an ack was sent to the link", verb="was sent"),
     "snd_ack": Atom("a well-formed ack was sent to the link", verb="was acknowledged"),
-    "rcv": Atom("a packet was received from the link", noun="packet", verb="was received"),
+    "rcv": Atom("a packet was received from the link", noun="answer", verb="was received"),
     "ack": Atom(
         "the step sends or receives an ack; it carries the kind and guarantee of the packet answered",
         word="ack",

@@ -303,7 +303,7 @@ class _ToDevice:
             facts = meant.take_ack(context, ack, matching=False, correct=correct)
             labeller.label(record, meant, "tester", "rcv", facts=facts)
         else:
-            note = "an ack of nothing that the capture shows"
+            note = "this ack matches no packet in the capture"
             labeller.label(
                 record, labeller.new_history(), "tester", "rcv", "bad_ack", "unexpected", note=note
             )
@@ -314,7 +314,7 @@ class _ToDevice:
         correct = correct and context.matcher.answers(ack, sending.packet)
         facts = sending.take_ack(context, ack, matching=True, correct=correct)
         if "surplus" not in facts and t > sending.ack_due_ns(context):
-            facts["late"] = f"{format_ms(t - sending.sent_ns)} after its packet"
+            facts["late"] = f"the ack came {format_ms(t - sending.sent_ns)} after the packet"
         if ack.source is None and sending.elsewhere:
             facts["ambiguous"] = ""
         self.queue.served(t, sending.turn)
@@ -446,7 +446,7 @@ class _FromDevice:
         twin = self._by_payload.get(hash(packet.payload))
         if twin and twin.fingerprint == fingerprint:
             return twin, {"resent": ""}
-        altered = {"resent": "", "altered": "it differs from its first sending"}
+        altered = {"resent": "", "altered": "the resend differs from the first transmission"}
         if twin and packet.guaranteed and self._surely_waits(twin, t):
             return twin, altered
         holder = self._by_id.get(self._key(packet, packet.destination)) if packet.guaranteed else None
@@ -473,7 +473,7 @@ class _FromDevice:
         of_its_time, measured = own.take_sending(t)
         facts |= of_its_time
         if "after_ack" not in facts and t > own.acked_ns + self._context.windows.grace_ns:
-            facts["behind"] = f"{format_ms(t - own.acked_ns)} after its ack"
+            facts["behind"] = f"the packet was sent again {format_ms(t - own.acked_ns)} after its ack"
         if self._untimed:
             facts["untimed"] = ""
         return None if self._untimed else measured

@@ -76,16 +76,20 @@ class Labeller:
 
 
 def differing_fields(compared: Iterable[tuple[str, object, object]]) -> str:
-    """From each field's name, its value and the value that was due."""
+    """Each item has a field's name, its value and the expected value."""
     return "; ".join(
-        f"{name} {got} in place of {due}"
+        f"{name} is {_shown(name, got)}, expected {_shown(name, due)}"
         for name, got, due in compared
         if None not in (got, due) and got != due
     )
 
 
+def _shown(name: str, value: object) -> str:
+    return f"0x{value:02X}" if name in ("destination", "source") else str(value)
+
+
 def differing_byte(got: bytes, due: bytes) -> str:
     if len(got) != len(due):
-        return f"{count_bytes(len(got))} in place of {len(due)}"
+        return f"the size is {count_bytes(len(got))}, expected {len(due)}"
     places = (at for at in range(len(got)) if got[at] != due[at])
-    return next((f"byte {at} is 0x{got[at]:02x} in place of 0x{due[at]:02x}" for at in places), "")
+    return next((f"byte {at} is 0x{got[at]:02x}, expected 0x{due[at]:02x}" for at in places), "")

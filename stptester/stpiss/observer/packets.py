@@ -94,9 +94,9 @@ class PacketFromDevice(PacketHistory):
         self.first_ns, self.last_ns = min(self.first_ns, t), t
         self.sendings += 1
         if t > self.ack_noticed_ns + self._windows.grace_ns:
-            facts["after_ack"] = f"{format_ms(t - self.acked_ns)} after its ack"
+            facts["after_ack"] = f"the packet was sent again {format_ms(t - self.acked_ns)} after its ack"
         if t > self.latest_expiry_ns:
-            facts["overdue"] = f"its lifetime had ended by {format_ms(self.latest_expiry_ns)}"
+            facts["overdue"] = f"the packet's lifetime had ended by {format_ms(self.latest_expiry_ns)}"
         return facts, measured
 
     def note_ack(self, t: int, turn: Turn) -> None:
@@ -171,7 +171,7 @@ class PacketFromDevice(PacketHistory):
         if gap_ns < low_ns or (gap_ns > high_ns and not paused):
             limits = f"{format_ms(low_ns)} to {format_ms(high_ns)}"
             facts["early" if gap_ns < low_ns else "late"] = (
-                f"{format_ms(gap_ns)} after the last sending, where {limits} is allowed"
+                f"the resend came {format_ms(gap_ns)} after the previous transmission; expected {limits}"
             )
         usual = self.resend_periods_ns == {context.bench.timing.resend}
         return facts, Measured("resend period", gap_ns, low_ns, high_ns) if usual and not paused else None

@@ -32,13 +32,16 @@ class TelemetrySteps:
             return self._tester.observer.requests.asked[-1]
         packet = f"{'guaranteed' if guaranteed else 'non-guaranteed'} {kind} packet"
         if wanted.passed_over:
-            why = f"the false ack '{plan.wrong_ack}' of a {packet} might have freed another"
+            why = (
+                f"the wrong ack '{plan.wrong_ack}' for a {packet} could have been the correct ack for"
+                " another packet"
+            )
         else:
             self._missing.add((kind, guaranteed))
             within = format_ms(self._tester.bench.timing.telemetry_within)
             why = f"the device sent no {packet} within telemetry_within, {within}"
         self._omissions.append(why)
-        self._tester.note("omitted", f"left out a step: {why}")
+        self._tester.note("omitted", f"one step was not run: {why}")
         return None
 
     def require_some(self) -> None:

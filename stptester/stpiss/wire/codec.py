@@ -13,13 +13,13 @@ from stptester.stpiss.wire.shape import Forms, Shape
 from stptester.text import count_bytes
 
 FAULT_WORDS = {
-    Fault.SHORT: "shorter than its header",
+    Fault.SHORT: "incomplete header",
     Fault.DESTINATION: "another destination",
     Fault.PROTOCOL: "another protocol id",
     Fault.KIND: "unknown kind",
     Fault.EEP: "ended by EEP",
     Fault.HEADER_CRC: "wrong header CRC",
-    Fault.RESERVED: "wrong value in a judged field",
+    Fault.RESERVED: "wrong value in a fixed field",
     Fault.LENGTH: "wrong length field",
     Fault.SIZE: "size out of range",
     Fault.CRC: "wrong CRC",

@@ -26,7 +26,10 @@ def filler_names(layout: Layout) -> list[str]:
 def filler_list(layout: Layout) -> str:
     """Empty if there is no filler."""
     names = ", ".join(filler_names(layout))
-    return names and f"The layout's filler, which is sent as a constant and never judged: {names}."
+    return names and (
+        "These fields of the layout are treated as spare, so they are sent as constants and never judged:"
+        f" {names}."
+    )
 
 
 def filler_warnings(layout: Layout) -> list[str]:
@@ -36,8 +39,11 @@ def filler_warnings(layout: Layout) -> list[str]:
 def _warning(name: str) -> str:
     likely = [(what, advice) for pattern, what, advice in _LOOKALIKES if re.search(pattern, name)]
     likely += [
-        (f"a misspelt {each}", "Mend its name") for each in get_close_matches(name, MEANINGFUL, 1, 0.8)
+        (f"a misspelt {each}", "Correct its name") for each in get_close_matches(name, MEANINGFUL, 1, 0.8)
     ]
     for what, advice in likely:
-        return f"The field {name} is taken as filler, but looks like {what}. {advice}; or else call it spare."
+        return (
+            f"The field {name} is treated as spare, but looks like {what}. {advice}; if it really is spare,"
+            " call it spare."
+        )
     return ""

@@ -102,12 +102,21 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def what_is_unconfirmed(self) -> str:
         """Why it is provisional; empty if it is not."""
         if shapes := self.unconfirmed:
-            return f"no example under [layout] confirms your {' or '.join(shapes)} shape yet"
+            return (
+                f"the layout of your {' or '.join(shapes)} packets has not been checked against a real"
+                " packet; add one to `examples` under [layout]"
+            )
         if self.examples:
             return ""
         if self == Layout():
-            return "no example confirms the packet layout, and the default is our own guess"
-        return "no example under [layout] confirms it yet, and its fields are still our default ones"
+            return (
+                "the packet layout is our own guess, not the specification's; enter the real one under"
+                " [layout], with `examples`"
+            )
+        return (
+            "the layout still has our default fields, and has not been checked against a real packet; add"
+            " one to `examples` under [layout]"
+        )
 
     @property
     def provisional(self) -> bool:
@@ -174,7 +183,8 @@ def _check_payload(shape: str, table: ShapeTable, length: FieldTable | None) -> 
     sizes = table.sizes(length.unit)
     if not sizes:
         raise _refusal(
-            f"{shape}.payload", f"no size in it is a whole number of the length's {length.unit} bytes"
+            f"{shape}.payload",
+            f"no payload size in this range is a multiple of the length field's unit, {length.unit} bytes",
         )
     least, most = ((size + table.length_offset) // length.unit for size in (sizes[0], sizes[-1]))
     if least < 0:
@@ -196,13 +206,16 @@ def _common_kind_field(kind_fields: dict[str, Field | None]) -> Field:
     found = {}
     for shape, field in kind_fields.items():
         if field is None:
-            raise _refusal(f"{shape}.fields", "there is no 'kind', which tells the shapes apart")
+            raise _refusal(
+                f"{shape}.fields", "a field named 'kind' is needed, to tell messages, commands and acks apart"
+            )
         found[shape] = field
         if field != found["message"]:
             raise _refusal(
                 f"{shape}.fields",
                 f"'{field}' starts at bit {field.offset}, but message.fields has '{found['message']}' at bit"
-                f" {found['message'].offset}; kind has the same place and width in all three shapes",
+                f" {found['message'].offset}; kind must have the same position and width in messages,"
+                " commands and acks",
             )
     return found["message"]
 

@@ -115,7 +115,7 @@ def read_fields(entries: Sequence[str | FieldTable]) -> tuple[FieldTable, ...]:
         field = _tidy(_parse(entry) if isinstance(entry, str) else entry)
         shown = repr((entry if isinstance(entry, str) else entry.name)[: 2 * MAX_NAME_CHARACTERS])
         if field.name in MEANINGFUL and any(field.name == each.name for each in fields):
-            raise ValueError(f"'{field.name}' comes twice; only filler may repeat")
+            raise ValueError(f"'{field.name}' appears twice; only spare fields may repeat")
         if cause := _flaw(field) or _flaw_in_place(field, fields):
             raise ValueError(f"{shown} {cause}")
         fields.append(field)
@@ -154,7 +154,7 @@ def _tidy(field: FieldTable) -> FieldTable:
     return replace(field, **names, bits=field.bits or (field.crc.width if field.crc else 0))
 
 
-_TAKES_NO_VALUE = "has a meaning, so it takes no value; only filler does"
+_TAKES_NO_VALUE = "is filled in by the tester. Remove its value; only spare fields take a fixed value"
 
 
 def _flaw(field: FieldTable) -> str:
@@ -162,32 +162,35 @@ def _flaw(field: FieldTable) -> str:
     meaningful, sized, crc = field.name in MEANINGFUL, bool(field.size_from), field.crc
     too_wide = not sized and field.value.bit_length() > field.bits
     flaws = {
-        "is no name": not (field.name and field.name.isprintable()),
+        "is not a valid field name": not (field.name and field.name.isprintable()),
         f"has a name past the limit of {MAX_NAME_CHARACTERS} characters": len(field.name)
         > MAX_NAME_CHARACTERS,
         "has no bits; give them, or leave the field out": field.bits <= 0 and not sized,
         "has both bits and size_from": sized and field.bits,
         _TAKES_NO_VALUE: meaningful and (field.value or field.judged),
-        "has a meaning, so it takes no when, size_from or crc": meaningful and (field.varies or crc),
+        "is filled in by the tester, so it cannot have when, size_from or crc": meaningful
+        and (field.varies or crc),
         f"has a value that does not fit in {field.bits} bits": field.value < 0 or too_wide,
         "has a unit, which only length and a field with size_from take": (
             field.unit != 1 and not (sized or field.name == "length")
         ),
         f"has a unit that is not 1 to {MAX_HEADER_BYTES} bytes": not 0 < field.unit <= MAX_HEADER_BYTES,
         "has a byte_order, but is not whole bytes": field.byte_order and field.bits % 8,
-        "has size_from, so it is neither judged nor a CRC": sized and (field.judged or crc),
+        "has size_from, so it cannot be `judged` or a CRC": sized and (field.judged or crc),
         "is a CRC, so it takes neither value nor judged": crc and (field.value or field.judged),
-        "has other bits than its CRC's width": crc and crc.width != field.bits,
-        "is in the header, so its CRC is over all before it": crc and crc.over != "all",
+        "must have as many bits as its CRC's width": crc and crc.width != field.bits,
+        "is a header CRC, so it must cover all the bytes before it": crc and crc.over != "all",
     }
     return next((flaw for flaw, applies in flaws.items() if applies), "")
 
 
 def _flaw_in_place(field: FieldTable, earlier: Sequence[FieldTable]) -> str:
     if field.name == "kind" and any(each.varies for each in earlier):
-        return "tells the shapes apart, so it comes before any field with when or size_from"
+        return (
+            "tells messages, commands and acks apart, so it must come before any field with when or size_from"
+        )
     if field.crc and (not earlier or _not_whole_bytes(earlier)):
-        return "is a CRC, so whole bytes come before it"
+        return "is a CRC, so it must start on a byte boundary"
     for key, name in (("when", field.when), ("size_from", field.size_from)):
         named = [each for each in earlier if each.name == name]
         if name and len(named) != 1:
@@ -196,7 +199,7 @@ def _flaw_in_place(field: FieldTable, earlier: Sequence[FieldTable]) -> str:
         for source in named:
             has_own_job = name in MEANINGFUL and (key, name) != ("when", "ack_request")
             if has_own_job or source.crc or source.size_from:
-                return f"has {key} = {name!r}, a field that has another job"
+                return f"has {key} = {name!r}, but that field already has another purpose"
             if key == "size_from" and field.value.bit_length() > 8 * field.unit * source.value:
                 return f"has a value that does not fit; give {name!r} the size as its value"
     return ""
@@ -210,5 +213,5 @@ def _not_whole_bytes(fields: Sequence[FieldTable]) -> str:
     for when, count in bits.items():
         if count % 8:
             what = f"the part with when = {when!r}" if when else "the header"
-            return f"{what} is {count} bits, not whole bytes; it lacks {-count % 8} to the next"
+            return f"{what} is {count} bits, not whole bytes; {-count % 8} more would complete the last byte"
     return ""

@@ -48,7 +48,8 @@ class Directions:
         if self._overruled:
             ports = ", ".join(sorted(self._overruled))
             self._capture.warnings.append(
-                f"the directions on port {ports} contradict the addresses, so the addresses decide"
+                f"the directions recorded on port {ports} contradict the packets' addresses, so the"
+                " addresses are used"
             )
         if len(self._votes) == 2 and len(self._one_way_ports) == 1:
             # One port of a tap shows one direction, so the other port shows the other.

@@ -88,7 +88,10 @@ class _File:
                 return read_recording(facts, chain(first, lines), columns.to_device, first_date)
             return read_text_log(facts, chain(first, lines), columns, first_date)
         if columns != ColumnOptions():
-            cause = "is no table, so --time, --direction, --data, --time-unit and --to-device do not apply"
+            cause = (
+                "this file is not a table, so --time, --direction, --data, --time-unit and --to-device do"
+                " not apply"
+            )
             raise InputError(cause, facts.path)
         facts.numbered_by, facts.dated = "frame", True
         self._capture.numbered_by, self._capture.clock = "frame", "the timestamps of a capture"

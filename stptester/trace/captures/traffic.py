@@ -171,8 +171,9 @@ class CapturedTraffic:
             self._capture.warnings.append(f"{first_cause}{more}, so the verdict will be inconclusive at best")
         if early.count:
             note = (
-                f"The clock is out of step: {counted(early.count, 'answer')} came up to"
-                f" {format_ms(early.longest_ns)} before the packet answered, and counted as after it."
+                f"The capture's clocks disagree: {counted(early.count, 'answer')} came up to"
+                f" {format_ms(early.longest_ns)} before the packet that was answered. The order was"
+                " corrected."
             )
             self._capture.warnings.append(note)
             yield Record("warning", t, note=note)

@@ -146,9 +146,9 @@ def test_an_initiator_may_use_one_id_for_all(link):
 @pytest.mark.parametrize(
     ("fields", "atom", "note"),
     [
-        ({"transaction": 9}, "wrong_echo", "transaction id 0x09 in place of 0x02"),
+        ({"transaction": 9}, "wrong_echo", "transaction id is 0x09, expected 0x02"),
         ({"reserved": 1}, "malformed", "reserved byte not 0: 67 01 0c"),
-        ({"length": 17}, "wrong_length", "length 17 in place of 16"),
+        ({"length": 17}, "wrong_length", "the length field is 17, expected 16"),
         ({"protocol": 2}, "wrong_protocol", "another protocol id"),
         ({"status": 3}, "status_3", "expected 0 (success)"),
     ],
@@ -161,7 +161,7 @@ def test_a_wrong_reply_stays_on_its_commands_branch(link, fields, atom, note):
 def test_a_refusal_in_the_layout_of_a_writes_reply_is_told_so(link):
     link.command("read", fields={"key": 1})
     (state,) = link.put("in", sealed(encode_reply(Reply(0x67, 0x0C, 3, 0xFE, 2))[:7]))
-    assert ("wrong_layout" in state.atoms, "layout of the reply to a write" in state.note) == (True, True)
+    assert ("wrong_layout" in state.atoms, "has a write reply's layout" in state.note) == (True, True)
 
 
 @pytest.mark.parametrize(

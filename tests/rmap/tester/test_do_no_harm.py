@@ -134,7 +134,7 @@ def test_what_cannot_be_put_back_is_kept_and_said(witnessed):
     witness, finished = witnessed(bench_text(), "packet-type", defect="hangs-on-packet-type")
     assert finished.code == 1
     assert finished.report["trouble"] in finished.out
-    assert "could not be put back" in finished.report["trouble"]
+    assert "could not be restored" in finished.report["trouble"]
     assert (finished.folder / "scratch-0x40001000.bin").read_bytes() == witness.at_first
 
 

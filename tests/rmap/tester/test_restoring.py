@@ -169,4 +169,4 @@ def test_after_a_signal_it_says_that_scratch_is_being_put_back(cli, target, word
     target.on_packet = interrupt_once_changed
     finished = cli(*words, "--bench", "bench.toml")
     assert (finished.code, target.scratch()) == (130, target.at_first)
-    assert finished.out.count("Putting scratch back") == 1
+    assert finished.out.count("Restoring scratch") == 1

@@ -29,7 +29,7 @@ def test_wireshark_reads_an_export(cli):
         "\t0x00000000a0000010\tread, length 16, id 3",
         "99aabbcc\t\treply to read, status 0 (success), id 3",
         "\t0x00000000a0000000\twrite, length 16, id 0, wrong data CRC (clause 5.3.1.15a)",
-        "\t\tread, cut inside its header (clause 5.4.1.1a)",
+        "\t\tread, incomplete header (clause 5.4.1.1a)",
         "\t\tno RMAP packet",
     ]
 

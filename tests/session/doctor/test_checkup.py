@@ -93,7 +93,7 @@ def test_it_says_what_to_change(examined, truth, believed, advice):
     ("truth", "believed", "advice"),
     [
         (TELEMETRY, "[device]\nbackground_applications = [9]", "background_applications = [7, 9]"),
-        (TELEMETRY, "[device]\napplication = 7", "the one under test, sends unasked"),
+        (TELEMETRY, "[device]\napplication = 7", "the one under test, sends packets by itself"),
         (TELEMETRY + "address = 0x41", TELEMETRY, "[device]: address = 0x41"),
         (TELEMETRY + "[tester]\naddress = 0x21", TELEMETRY, "[tester]: address = 0x21"),
         (TELEMETRY + '[layout]\nbyte_order = "little"', TELEMETRY, 'byte_order = "little"'),

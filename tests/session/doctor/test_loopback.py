@@ -66,7 +66,7 @@ def test_packets_that_do_not_cross_put_their_inferences_in_doubt(cli, monkeypatc
         brick.board.stuck = 1
         finished = cli("doctor", "--loopback", "--link", brick.url)
     assert (finished.code, "Held" in finished.out) == (3, False)
-    assert f"In doubt, since its check failed: {Inference.ROUTING}" in finished.out
+    assert f"may be wrong, because its check failed: {Inference.ROUTING}" in finished.out
 
 
 def test_the_file_tells_of_a_missing_library(cli, tmp_path):

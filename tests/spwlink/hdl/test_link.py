@@ -102,7 +102,7 @@ def test_a_simulation_that_stands_still_is_lost(simulator):
         "icarus": "integer n = 0; initial #5000 while (1) n = n + 1;",
     }[simulator]
     with simulation(simulator, "stream", spin, "timeout=2s") as link:
-        with pytest.raises(LinkLostError, match="stood still for 2 s") as lost:
+        with pytest.raises(LinkLostError, match="made no progress for 2 s") as lost:
             take(link)
         assert not isinstance(lost.value, DesignStoppedError)
 
@@ -118,11 +118,11 @@ STARTS = "print('@spw-model 1 stream 0'); input(); input(); print('@spw 0 200 0 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("print('no licence')", "ended before a bus model spoke. It said: no licence"),
-        ("input()", "no bus model spoke within 1 s"),
-        ("while True: print('chatter')", "no bus model spoke within 1 s"),
+        ("print('no licence')", "ended before a bus model answered. It said: no licence"),
+        ("input()", "no bus model answered within 1 s"),
+        ("while True: print('chatter')", "no bus model answered within 1 s"),
         ("print('@spw-model 3 pins 0')", "another release"),
-        (STARTS.replace("0 200", "100 0"), "due at 0.200 us, and ran until 100.000 us"),
+        (STARTS.replace("0 200", "100 0"), "should have stopped at 0.200 us, but ran until 100.000 us"),
     ],
 )
 def test_a_simulator_that_does_not_start(tmp_path, text, cause):

@@ -90,7 +90,10 @@ def test_a_flushed_packet_is_excused_and_must_not_come_again(line):
     ]
     exchange.receive(4, "ok")
     resend = exchange.receive(42, URGENT)
-    assert ("after_flush" in resend.atoms, resend.note) == (True, "it was to be dropped at 3.00 ms")
+    assert ("after_flush" in resend.atoms, resend.note) == (
+        True,
+        "the flush or reset at 3.00 ms should have dropped the packet",
+    )
     assert "after_flush" in exchange.receive(221, "status 3 expired").atoms
 
 

@@ -32,15 +32,23 @@ def test_a_misaddressed_packet_is_malformed():
     exchange = Exchange()
     exchange.request(1, URGENT)
     state = exchange.receive(2, replace(URGENT, destination=33))
-    assert ("malformed" in state.atoms, state.note) == (True, "destination 33 in place of 32")
+    assert ("malformed" in state.atoms, state.note) == (True, "destination is 0x21, expected 0x20")
 
 
 @pytest.mark.parametrize(
     ("ms", "findings", "note"),
     [
         (42, set(), ""),
-        (12, {"early"}, "10.00 ms after the last sending, where 35.00 ms to 45.00 ms is allowed"),
-        (62, {"late"}, "60.00 ms after the last sending, where 35.00 ms to 45.00 ms is allowed"),
+        (
+            12,
+            {"early"},
+            "the resend came 10.00 ms after the previous transmission; expected 35.00 ms to 45.00 ms",
+        ),
+        (
+            62,
+            {"late"},
+            "the resend came 60.00 ms after the previous transmission; expected 35.00 ms to 45.00 ms",
+        ),
     ],
 )
 def test_a_resend_is_timed_from_the_last_sending(ms, findings, note):
@@ -56,14 +64,17 @@ def test_slack_widens_the_resend_tolerance():
 def test_a_resend_with_another_id_is_altered():
     resend = unacknowledged().receive(42, replace(URGENT, packet_id=9))
     assert (resend.packet, set(resend.atoms)) == (2, FIRST_SENDING | {"resent", "altered"})
-    assert resend.note == "beside its first sending, packet_id 9 in place of 3"
+    assert resend.note == "the resend differs from the first transmission: packet_id is 9, expected 3"
 
 
 def test_a_resend_after_the_ack_says_how_long_after():
     exchange = unacknowledged()
     exchange.send(3, ack_of(URGENT))
     resend = exchange.receive(42, URGENT)
-    assert ("after_ack" in resend.atoms, resend.note) == (True, "39.00 ms after its ack")
+    assert ("after_ack" in resend.atoms, resend.note) == (
+        True,
+        "the packet was sent again 39.00 ms after its ack",
+    )
 
 
 def test_a_wrong_ack_leaves_the_packet_unacknowledged():
@@ -78,7 +89,7 @@ def test_resends_are_overdue_once_the_lifetime_and_its_tolerance_are_over():
     resends = {ms: exchange.receive(ms, URGENT, "lost") for ms in range(42, 283, 40)}
     assert [ms for ms, state in resends.items() if "last_chance" in state.atoms] == [162, 202, 242, 282]
     assert [ms for ms, state in resends.items() if "overdue" in state.atoms] == [282]
-    assert resends[282].note == "its lifetime had ended by 244.00 ms"
+    assert resends[282].note == "the packet's lifetime had ended by 244.00 ms"
 
 
 def test_two_waiting_packets_with_one_id_clash():

@@ -29,7 +29,7 @@ def test_a_right_ack_joins_its_packet_and_is_timed():
 @pytest.mark.parametrize(
     ("ack", "note"),
     [
-        (replace(ACK, packet_id=8), "packet id 8 in place of 7"),
+        (replace(ACK, packet_id=8), "packet id is 8, expected 7"),
         (with_bad_crc(ACK), "the ack is not well formed"),
     ],
 )

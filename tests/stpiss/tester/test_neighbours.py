@@ -16,7 +16,7 @@ def test_a_good_device_passes(run, case, device):
 def test_a_wrong_ack_that_may_fit_a_neighbour_is_left_out_and_the_others_still_convict(run):
     done = run(CASES / "wrong-acks-together.toml", "--link", "sim://?defect=accepts-any-ack-application")
     assert done.rules["ack-match"] == "fail"
-    assert "left out the wrong ack 'id'" in done.out
+    assert "the wrong ack 'id'" in done.out
 
 
 def test_a_wrong_ack_does_not_free_a_packet_that_is_left_to_expire(run):
@@ -32,4 +32,4 @@ def test_a_wrong_ack_does_not_free_a_packet_that_is_left_to_expire(run):
 
 def test_a_packet_that_waits_alone_gets_every_wrong_ack(run):
     done = run("send/ack-match/general", "send/ack-near-miss", "--link", "sim://")
-    assert (done.code, "left out the wrong ack" in done.out) == (0, False)
+    assert (done.code, "the wrong ack '" in done.out) == (0, False)

@@ -138,7 +138,7 @@ def test_fields_as_far_as_they_can_be_read():
 
 def test_descriptions():
     assert CODEC.describe(ACK[:-1] + b"\0", eep=True) == "ack, id 1, ended by EEP, wrong CRC"
-    assert CODEC.describe(b"\x40") == "foreign, 1 byte, shorter than its header"
+    assert CODEC.describe(b"\x40") == "foreign, 1 byte, incomplete header"
     odd = codec_for(ODD)
     assert odd.describe(odd.encode(sample(Kind.COMMAND, b"a"))) == "command, id 3, 1 byte"
 

@@ -30,5 +30,5 @@ def test_a_header_crc_typed_as_filler_is_told_everywhere_and_stays_provisional(r
     assert done.report["provisional_layout"]
     for text in (done.out, doctor.out, (done.folder / "report.html").read_text(encoding="utf-8")):
         assert "never judged: reserved, secondary_header, header_crc." in text
-        assert "header_crc is taken as filler, but looks like a CRC" in text
-    assert "No example under [layout] confirms your ack shape yet." in doctor.out
+        assert "header_crc is treated as spare, but looks like a CRC" in text
+    assert "The layout of your ack packets has not been checked" in doctor.out

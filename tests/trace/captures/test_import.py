@@ -45,7 +45,7 @@ def test_a_capture_that_dropped_packets_convicts_nobody(cli, imported):
 
 
 def test_the_devices_answers_alone_gets_no_checks(imported):
-    assert "no checks" in imported(log((0, "in", ACK))).err
+    assert "nothing can be judged" in imported(log((0, "in", ACK))).err
     assert read_trace(Path("t.jsonl")).start.scenario.checks == ()
 
 

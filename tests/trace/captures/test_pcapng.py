@@ -77,7 +77,7 @@ def test_a_trace_that_only_lists_states_is_exported(cli):
     done = cli("export", "t.jsonl", "--out", "c.pcapng")
     assert traffic_in("c.pcapng") == [(0, "out", MESSAGE, False), (0, "in", ACK, False)]
     assert "not hex: 1" in done.err
-    assert "cut" in done.err
+    assert "breaks off" in done.err
 
 
 def test_export_warns_that_a_hold_is_lost(cli):

@@ -118,7 +118,7 @@ def test_ports_get_their_directions_from_the_addresses(read):
 def test_whatever_is_passed_over_is_told(tmp_path):
     (tmp_path / "t").write_text("Bench two\nNo,Time,Dir,Data\n1,0,out,\n2,1,out,40,fc\n")
     assert list(read_traffic(tmp_path / "t")[0].flaws()) == [
-        "line 1: passed over as a title",
+        "line 1: skipped as a title",
         "line 3: a row with no data is left out",
         "line 4: several columns in a row are read as the packet's bytes",
         "columns that are read only for link errors: No",
@@ -144,8 +144,8 @@ def test_an_empty_packet_needs_its_eep(read):
         ("2026-13-45T10:15:00 out 40", ":1: '2026-13-45' is not a date"),
         ("Zeit;Richtung;Daten\n0;out;40", ":2: the heading 'Zeit' .* give --time-unit"),
         ("Elapsed,Dir,Data\n0,out,40", "give --time-unit"),
-        ("Nr,Zeit,Weg,Daten\n1,0,out,40", ":1: no heading .* --time"),
-        ("Time,Dir,Len,Inhalt\n0,out,01,40", ":1: no heading .* --data"),
+        ("Nr,Zeit,Weg,Daten\n1,0,out,40", ":1: no column heading .* --time"),
+        ("Time,Dir,Len,Inhalt\n0,out,01,40", ":1: no column heading .* --data"),
         ("Delta (ms),Dir,Data\n0,out,40", ":1: times are given as 'delta'"),
         ("Time,Dir,Data,Note\n0,out,40,a,b", ":2: the header has 4 columns"),
         ("Time,End,Dir,Data\n0,cut,out,40", ":2: the end marker 'cut'"),

@@ -14,7 +14,7 @@ from stptester.stpiss.wire.packet import Kind, Packet
 # Waiting for a share of new requests before each sweep keeps the cost of a request constant.
 _SWEPT_PER_REQUEST = 8
 _REMEMBERED = 4096
-_UNSEEN = "a refusal that unseen packets of background_applications may explain"
+_UNSEEN = 'a "buffer full" that the device\'s own traffic (background_applications) may have caused unseen'
 
 
 class OpenRequests:
@@ -128,7 +128,11 @@ class BufferFullCheck:
     def _review(self, t: int) -> None:
         for refusal in [each for each in self._unexplained if self._is_explained(each)]:
             self._unexplained.remove(refusal)
-            self._excuse(t, refusal, "a refusal that the packets of background_applications explain")
+            self._excuse(
+                t,
+                refusal,
+                'a "buffer full" that the device\'s own traffic (background_applications) explains',
+            )
 
     def _is_explained(self, refusal: Refusal) -> bool:
         pending, drain_ns = refusal.pending, self._windows.drain_ns

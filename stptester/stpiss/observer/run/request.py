@@ -53,10 +53,15 @@ class PendingRequest(PacketFromDevice):
             now, first = (dict(self._context.codec.fields(each)) for each in (data, self.data))
             fields = differing_fields((name, now[name], first.get(name)) for name in now if name != "crc")
             facts = {
-                "altered": f"beside its first sending, {fields or differing_byte(data, self.data)}"
+                "altered": (
+                    "the resend differs from the first transmission:"
+                    f" {fields or differing_byte(data, self.data)}"
+                )
             } | facts
         if self.flushed and (self.held_throughout or t > self.flush_answered_ns + self._windows.grace_ns):
-            facts["after_flush"] = f"it was to be dropped at {format_ms(self.flush_written_ns)}"
+            facts["after_flush"] = (
+                f"the flush or reset at {format_ms(self.flush_written_ns)} should have dropped the packet"
+            )
         if self.refused:
             facts["unexpected"] = "the device had refused the request"
         return facts, measured

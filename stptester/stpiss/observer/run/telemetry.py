@@ -151,8 +151,8 @@ class ByTelemetry(FromDevice):
                 continue
             lasted_ns = pending.last_ns - pending.first_ns
             note = (
-                f"its last resend came {format_ms(lasted_ns)} after its first sending,"
-                f" although its lifetime is {format_ms(pending.lifetime_ns)}"
+                f"the last resend came {format_ms(lasted_ns)} after the first transmission, although the"
+                f" packet's lifetime is {format_ms(pending.lifetime_ns)}"
             )
             if gave_up:
                 note += f"; the {len(unacknowledged) - 1} other {kind} packets with no ack also stopped early"

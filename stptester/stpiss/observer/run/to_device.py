@@ -64,7 +64,7 @@ class ToDevice:
         stimulus = matched or (None if record.role == "stale" else self.stimuli.awaiting_ack(record.t))
         if stimulus is None:
             self._labeller.unmatched(
-                record, "tester", "rcv", "bad_ack", note="an ack of nothing that the tester sent"
+                record, "tester", "rcv", "bad_ack", note="this ack matches no packet that the tester sent"
             )
             return
         context, measured = self._context, None
@@ -84,7 +84,9 @@ class ToDevice:
         if waiting and "probe" in waiting.atoms and Fault.PROTOCOL not in decoded.faults:
             waiting.answered = True
             self._labeller.derive(record.t, waiting, *self._sign_of_life(waiting))
-        self._labeller.unmatched(record, "tester", "rcv", "foreign", note="no packet of this layout")
+        self._labeller.unmatched(
+            record, "tester", "rcv", "foreign", note=("this packet does not fit the layout")
+        )
 
     def delivered(self, record: Record, indication: Indication) -> None:
         atoms = ["iut", "msg_ind", "delivered"]
@@ -92,10 +94,11 @@ class ToDevice:
             atoms.append("marked")
         stimulus = self.stimuli.delivered_as(indication, record.t)
         if stimulus is None:
-            note = "a delivery of nothing that the tester sent"
+            note = "this delivery matches no packet that the tester sent"
             if self.stimuli and (due := self.stimuli.newest).awaits_delivery:
                 note += (
-                    f"; beside packet {due.number}, {differing_byte(indication.payload, due.packet.payload)}"
+                    f"; compared with packet {due.number},"
+                    f" {differing_byte(indication.payload, due.packet.payload)}"
                 )
             self._labeller.unmatched(record, *atoms, note=note)
             return

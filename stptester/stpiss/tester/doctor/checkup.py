@@ -82,7 +82,7 @@ def _offer_examples(notes: Notes) -> Finding:
     # The default layout goes without a note: the banner marks it.
     finding = note if layout.unconfirmed else ok
     if not new:
-        return finding("examples", text, "Put a real packet of each in examples under [layout].")
+        return finding("examples", text, "Add a real packet of each kind to `examples` under [layout].")
     lines = [f'  "{example}",' for example in layout.examples]
     lines += [f'  "{example}",  # {kind.value}' for kind, example in new.items()]
     advice = "The device sent packets that fit. To keep them as examples, write under [layout]:"
@@ -106,8 +106,10 @@ def check_round_trips(notes: Notes, link: spwlink.Link) -> Finding:
     return (fix if 2 * late > len(answered) else note)(
         "round trip",
         text,
-        f"{late} came late, which in a run fails the rule ack. --loopback times the adapter alone.",
-        f'If the adapter is slow, or the device may be, write under [timing]: ack_within = "{enough_ms}ms"',
+        f"{late} came late, which would fail the rule 'ack' in a run. Use --loopback to time the adapter"
+        " alone.",
+        "If the adapter is slow, or the device is allowed to be, write under [timing]: ack_within ="
+        f' "{enough_ms}ms"',
     )
 
 

@@ -21,10 +21,20 @@ def check_console(tester: LowerTester, records: Sequence[Record]) -> Finding:
     bench, station = tester.bench, tester.station
     if "console" not in station.traits.observable:
         if bench.device.driven_by == "console":
-            return fix("console", 'driven_by is "console", but there is none.', "Set console under [device].")
-        return note("console", "There is none, so what the device delivers cannot be judged.")
+            return fix(
+                "console",
+                'driven_by is "console", but the bench file names no console.',
+                "Set console under [device].",
+            )
+        return note(
+            "console",
+            "There is no console, so the tester cannot judge what the device delivers to its application.",
+        )
     if station.traits.driven_by != "console":
-        return ok("console", f'It is only read, since driven_by is "{station.traits.driven_by}".')
+        return ok(
+            "console",
+            f'The tester only reads the console, because driven_by is "{station.traits.driven_by}".',
+        )
     # `release` changes nothing, unless a run that was killed left the transmitter held.
     request, within_ns = format_line(Control.RELEASE), bench.timing.console_within
     station.start_watching()
@@ -40,7 +50,10 @@ def check_console(tester: LowerTester, records: Sequence[Record]) -> Finding:
         return fix("console", text, f"Raise console_within under [timing]; it is {format_ms(within_ns)}.")
     if reply.word == "error":
         return note(
-            "console", text, "A console answers 'unsupported' to what it lacks; 'error' ends a scenario."
+            "console",
+            text,
+            "A console should answer 'unsupported' to a request that it does not implement; 'error'"
+            " ends a scenario.",
         )
     return ok("console", text)
 
@@ -67,7 +80,9 @@ def _silence(bench: Bench, station: Station, text: str) -> Finding:
         return fix("console", text, seen, f"Suspect the baud rate: console_baud under [device] is {baud}.")
     if heard:
         seen = f"It sent {repr(heard[-_SHOWN_BYTES:])[1:]}."
-        advice = "An answer is a line, ended by LF, that says ok. Is this the port of the test console?"
+        advice = (
+            "The tester expects a line that says ok and ends with LF. Is this the port of the test console?"
+        )
         return fix("console", text, seen, advice)
     advice = f"It sent nothing. Check the port, its wiring, console_baud ({baud}) and console_within."
     return fix("console", text, advice)

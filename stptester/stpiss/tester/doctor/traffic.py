@@ -43,10 +43,10 @@ def _why_no_ack(notes: Notes) -> Iterator[str]:
             f" {sent.packet_id}, application {sent.application}. Check the fields under [layout.ack]."
         )
     elif notes.misfits or notes.sources:
-        yield "The device does send, and its packets show what to change; see below."
+        yield "The device does send packets, and they show which settings to change; see below."
     elif any(probe.delivered or probe.echoed for probe in notes.probes):
-        yield "The message reached its application, so the way there is right."
-        yield "Check ack_request under [layout.message], and a router's way back to the tester's address."
+        yield "The message reached the device's application, so the route to the device works."
+        yield "Check ack_request under [layout.message], and the routers' route back to the tester's address."
         yield "If those are right, the device is at fault, and a run will show that."
     else:
         yield "A device ignores a packet with another address or layout. Check, in this order:"
@@ -76,13 +76,16 @@ def check_driver(notes: Notes, driven_by: Driver) -> Iterator[Finding]:
 
 def _check_telemetry(notes: Notes) -> Finding:
     if not notes.guaranteed_kinds:
-        advice = "Resending cannot be judged without it. If it is slow, raise telemetry_within."
-        return note("sending", "No guaranteed telemetry was overheard.", advice)
-    text = f"Overheard guaranteed telemetry: {', '.join(sorted(notes.guaranteed_kinds))}."
+        advice = (
+            "Resending cannot be judged without such telemetry. If it is sent rarely, raise telemetry_within."
+        )
+        return note("sending", "The device sent no guaranteed telemetry.", advice)
+    text = f"The device sent guaranteed telemetry: {', '.join(sorted(notes.guaranteed_kinds))}."
     if notes.bench.device.distinct_payloads:
         return ok("sending", text)
     advice = (
-        "If no two payloads are equal, distinct_payloads = true adds the rules send-once, stop and lifetime."
+        "If its payloads never repeat, set distinct_payloads = true to also test the rules send-once, stop"
+        " and lifetime."
     )
     return note("sending", text, advice)
 
@@ -93,8 +96,8 @@ def check_traffic(notes: Notes) -> Iterator[Finding]:
         if device.other_traffic or set(notes.other_protocols) == {"empty packets"}:
             yield ok("other traffic", f"The device also sends {others}. A run counts them, and judges none.")
         else:
-            text = f"The device also sends {others}, which a run would hold against it."
-            yield fix("other traffic", text, "If it may, write under [device]: other_traffic = true")
+            text = f"The device also sends {others}, which a run would count as a failure."
+            yield fix("other traffic", text, "If that is allowed, write under [device]: other_traffic = true")
     if device.driven_by != "telemetry":
         yield from _check_background(notes)
 
@@ -105,18 +108,26 @@ def _check_background(notes: Notes) -> Iterator[Finding]:
     unlisted = sorted(heard - {*device.background_applications, device.application})
     if unlisted:
         listed = sorted({*device.background_applications, *unlisted})
-        text = f"The device sends unasked from {_applications(unlisted)}, which a run would hold against it."
+        text = (
+            f"The device sends packets by itself from {_applications(unlisted)}, which a run would count as"
+            " a failure."
+        )
         yield fix("telemetry", text, f"Write under [device]: background_applications = {listed}")
     if device.application in heard:
-        text = f"Application {device.application}, the one under test, sends unasked."
+        text = f"Application {device.application}, the one under test, sends packets by itself."
         yield fix(
             "telemetry", text, "Test another application, and list this one in background_applications."
         )
     if None in notes.applications:
-        text = "The device sends unasked, and the layout has no application field to tell that traffic by."
+        text = (
+            "The device sends packets by itself, and the layout has no application field that tells them"
+            " from test packets."
+        )
         yield fix("telemetry", text, "Switch that traffic off for the test.")
     if known := sorted(heard & set(device.background_applications)):
-        yield ok("telemetry", f"Overheard {_applications(known)}, as listed in background_applications.")
+        yield ok(
+            "telemetry", f"Packets came from {_applications(known)}, as listed in background_applications."
+        )
 
 
 def _applications(numbers: list[int]) -> str:

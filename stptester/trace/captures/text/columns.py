@@ -102,7 +102,9 @@ def columns_of(line: str, options: ColumnOptions) -> Columns:
             # Three columns, whatever they are called, are those of a log with no header.
             found[role] = place
         if role not in found and role != "direction":
-            raise ValueError(f"no heading is a usual one for the {role}; name it with --{role}: {listed}")
+            raise ValueError(
+                f"no column heading was recognised as the {role}; name the column with --{role}: {listed}"
+            )
     stop = found["data"] + 1
     while stop < len(headings) and _BYTE_HEADING.fullmatch(headings[stop]):
         stop += 1

@@ -54,7 +54,7 @@ def read_preamble(
     titles = head[: head.index(header) if header else first]
     for line in titles:
         if without_comment(line.text).strip(",;| "):
-            capture.remark(line.number, "passed over as a title")
+            capture.remark(line.number, "skipped as a title")
     starts = (re.split(r"[,;|\t]|\bdir", line.text[:200].lower())[0].strip("#/ \n") for line in titles[::-1])
     unit_title = next(filter(_UNIT_TITLE.fullmatch, starts), "time")
     return header, unit_title.replace(":", " "), head[len(titles) + bool(header) :]

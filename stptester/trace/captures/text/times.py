@@ -109,7 +109,9 @@ class Clock:
         self._first_date[:] = self._first_date or readings
         passed = {day - first for day, first in zip(readings, self._first_date, strict=True)}
         if len(passed) > 1:
-            self.guesses.add("day and month could be either way round; the fewest days are taken to pass")
+            self.guesses.add(
+                "the dates could be day-month or month-day; the order that gives the shorter capture is used"
+            )
         return self._first_date[0] + min(passed, key=abs)
 
 
