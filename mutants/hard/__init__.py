@@ -1,0 +1,1 @@
+"""Defects of the kinds that real firmware has, which no one-step mutant resembles."""
