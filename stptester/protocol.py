@@ -154,6 +154,8 @@ class Plan:
     skip: str = ""
     #: Any other reason why the scenario cannot run. It is then inconclusive.
     unplayable: str = ""
+    #: The steps as a scenario file has them, with those that were drawn in place of each `mix`.
+    tables: Sequence[dict[str, Any]] = ()
 
 
 class Span(NamedTuple):

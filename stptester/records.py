@@ -1,7 +1,7 @@
 """The records of a trace file, one for each line."""
 
 from collections.abc import Hashable
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -63,6 +63,8 @@ class ScenarioHeader(Struct, frozen=True):
     #: Whether a script drove the unit. The unit may then send messages that nobody asked for, and what the
     #: script writes is its own affair.
     scripted: bool = False
+    #: As a scenario file has them, with those that were drawn in place of each `mix`. A script has none.
+    steps: tuple[dict[str, Any], ...] = ()
 
 
 class RunHeader(Struct, frozen=True):

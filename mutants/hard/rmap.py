@@ -133,7 +133,9 @@ class IncrementStaysOff(Remembering):
     def load(self, command: Command) -> bytes:
         stale = self.last and self.last_status and not self.last.increments
         is_read = command.operation is Operation.READ
-        return super().load(replace(command, instruction=command.instruction & ~4) if stale and is_read else command)
+        return super().load(
+            replace(command, instruction=command.instruction & ~4) if stale and is_read else command
+        )
 
 
 @hard("verify-buffer-not-emptied", "order")
@@ -214,7 +216,9 @@ class PostedWrite(Remembering):
         last, old = self.last, self.old
         posted = last and last.operation is Operation.WRITE and last.address == command.address
         found = super().modify(command)
-        return old[: len(found)] if posted and not self.last_status and self.idle_ns < SECOND // 500 else found
+        return (
+            old[: len(found)] if posted and not self.last_status and self.idle_ns < SECOND // 500 else found
+        )
 
 
 @hard("restart-loses-rmw", "race")

@@ -134,7 +134,9 @@ class StaleMark(_Receiver):
 
     def deliver(self, indication: Indication) -> None:
         stale = self.last.status is Status.FOREIGN and indication.kind is Kind.URGENT
-        super().deliver(replace(indication, faulty=True) if stale and not indication.guaranteed else indication)
+        super().deliver(
+            replace(indication, faulty=True) if stale and not indication.guaranteed else indication
+        )
 
 
 @hard("long-then-short", "order")
@@ -155,7 +157,9 @@ class AckKeepsApplication(_Receiver):
     def acknowledge(self, packet: Packet) -> None:
         before = self.last.packet if self.last.status is Status.FAULTY else None
         crc_only = before and set(self.last.faults) == {Fault.CRC} and before.kind is Kind.URGENT
-        super().acknowledge(replace(packet, application=before.application) if before and crc_only else packet)
+        super().acknowledge(
+            replace(packet, application=before.application) if before and crc_only else packet
+        )
 
 
 @hard("slot-keeps-guarantee", "order")
@@ -334,7 +338,9 @@ class BlockMultiple(Firmware):
     """It sends a payload of exactly 512 bytes without its last one."""
 
     def encode(self, packet: Packet) -> bytes:
-        return super().encode(replace(packet, payload=packet.payload[:-1]) if len(packet.payload) == 512 else packet)
+        return super().encode(
+            replace(packet, payload=packet.payload[:-1]) if len(packet.payload) == 512 else packet
+        )
 
 
 @hard("ones-look-erased", "data")

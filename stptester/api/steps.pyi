@@ -22,12 +22,33 @@ class Steps:
             ]
         ] = "usual",
         fault: str | Sequence[str] = "none",
-        id: Literal["fresh", "edges"] | int = "fresh",
+        id: Literal["fresh", "edges", "waiting"] | int = "fresh",
         count: int | Literal["buffer"] = 1,
         repeat: int = 0,
         together: bool = False,
         same_payload: bool = False,
-        then: Literal["nothing", "correct", "retransmission"] = "nothing",
+        then: Literal[
+            "nothing",
+            "correct",
+            "retransmission",
+            "command",
+            "urgent",
+            "plain-command",
+            "plain-urgent",
+            "plain-general",
+        ]
+        | Sequence[
+            Literal[
+                "nothing",
+                "correct",
+                "retransmission",
+                "command",
+                "urgent",
+                "plain-command",
+                "plain-urgent",
+                "plain-general",
+            ]
+        ] = "nothing",
         payload: bytes | str | Sequence[bytes | str] = "random",
         vary: Literal["nothing", "application", "address", "form"]
         | Sequence[Literal["nothing", "application", "address", "form"]] = "nothing",
@@ -37,7 +58,13 @@ class Steps:
     ) -> Sent:
         """The tester sends packets, one after the other."""
 
-    def burst(self, kind: Literal["urgent", "general"], guaranteed: bool = True) -> None:
+    def burst(
+        self,
+        kind: Literal["urgent", "general"],
+        guaranteed: bool = True,
+        fault: str | Sequence[str] = "none",
+        count: int | None = None,
+    ) -> None:
         """The tester sends more messages back to back than the device can hold."""
 
     def request(
@@ -67,6 +94,9 @@ class Steps:
     def acknowledge(self, which: Literal["all", "newest", "oldest"]) -> None:
         """The tester stops ignoring packets."""
 
+    def until(self, event: Literal["starts", "stops", "full", "drained"]) -> None:
+        """The tester waits for this, but not for ever."""
+
     def console(self, command: Literal["hold", "release", "flush", "reset"]) -> None:
         """The device is told to hold or release its transmitter, to flush its buffers, or to reset."""
 
@@ -95,7 +125,9 @@ class Steps:
     ) -> None:
         """Packets of these priorities line up in this order behind a hold, and are then released."""
 
-    def codes(self, kind: Literal["time", "interrupt"], to: Literal["device", "tester"]) -> None:
+    def codes(
+        self, kind: Literal["time", "interrupt"], to: Literal["device", "tester"], first: int | None = None
+    ) -> None:
         """Every time-code, or every interrupt code, goes to the device or comes from it."""
 
     def restart(self) -> None:
@@ -117,14 +149,41 @@ class Steps:
         increment: bool | Sequence[bool] = True,
         reply: bool | Sequence[bool] = True,
         fault: str | Sequence[str] = "none",
-        data: Literal["random", "zeros", "ones", "header"]
-        | Sequence[Literal["random", "zeros", "ones", "header"]] = "random",
-        offset: int | Sequence[int] = 0,
+        data: Literal["random", "zeros", "ones", "header", "zero-crc"]
+        | Sequence[Literal["random", "zeros", "ones", "header", "zero-crc"]] = "random",
+        offset: int | Literal["boundaries"] | Sequence[int | Literal["boundaries"]] = 0,
         reply_address: bytes | str | Sequence[bytes | str | None] | None = None,
         initiator: int | Sequence[int | None] | None = None,
         transaction: int | Sequence[int | None] | None = None,
+        form: int | None = None,
+        count: int = 1,
     ) -> None:
         """Each command goes to a place in scratch whose content is known, and that place is read back."""
+
+    def bare(
+        self,
+        kind: Literal["read", "write", "verified-write", "rmw"]
+        | Sequence[Literal["read", "write", "verified-write", "rmw"]],
+        length: int
+        | Literal["usual", "word", "edges", "longest"]
+        | Sequence[int | Literal["usual", "word", "edges", "longest"]] = "usual",
+        increment: bool | Sequence[bool] = True,
+        reply: bool | Sequence[bool] = True,
+        fault: str | Sequence[str] = "none",
+        data: bytes | str | Sequence[bytes | str] = "random",
+        offset: int | Literal["boundaries"] | Sequence[int | Literal["boundaries"]] = 0,
+        reply_address: bytes | str | Sequence[bytes | str | None] | None = None,
+        initiator: int | Sequence[int | None] | None = None,
+        transaction: int | Sequence[int | None] | None = None,
+        form: int | None = None,
+        count: int = 1,
+        stride: int = 0,
+        together: bool = False,
+        address: int | None = None,
+        key: int | None = None,
+        target: int | None = None,
+    ) -> None:
+        """Commands with nothing between them. A scenario fills their places first, and reads them last."""
 
     def sweep(self) -> None:
         """All of scratch is written, and only then read."""
@@ -228,9 +287,6 @@ class Steps:
         eep: bool = False,
     ) -> None:
         """The tester acts as the codec's host."""
-
-    def until(self, event: Literal["starts", "stops", "full", "drained"]) -> None:
-        """The tester waits for this, but not for ever."""
 
     def measure(self, timer: Literal["disconnect", "error-reset"]) -> None:
         """Finds one of the design's times by bisection."""

@@ -1,21 +1,27 @@
 """The steps that every protocol has, and how a step is read."""
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta
+from msgspec import Meta, to_builtins
+from msgspec.structs import fields
 
 from stptester.bench.toml_file import TomlFile
 from stptester.errors import InputError, suggest
 from stptester.logic.parser import parse, window_ns
 from stptester.protocol import Step, SuiteType
-from stptester.settings import Place
+from stptester.settings import Place, encode_custom
 
 MAX_COUNT = 10_000
+#: A `mix` of so many steps has long bursts and waits, and may reset the device or set its timers.
+LONG_MIX = 400
 
-_DRAWS_PER_STEP = 20
-_Drawn = TypeVar("_Drawn")
+#: A step as a scenario file has it.
+StepTable = dict[str, Any]
+
+_EVERY_EFFECT = 0xFF
+_NO_FILE = TomlFile(Path(), "", {})
 
 
 class Wait(Step, frozen=True):
@@ -39,10 +45,29 @@ class Mix(Step, frozen=True):
 
     mix: Annotated[int, Meta(ge=1, le=MAX_COUNT)]
 
-    def drawn(self, draw: Callable[[], _Drawn | None]) -> Iterator[_Drawn]:
-        """`draw` gives None for a step that the bench cannot do."""
-        draws = (draw() for _ in range(self.mix * _DRAWS_PER_STEP))
-        return islice((each for each in draws if each is not None), self.mix)
+    @property
+    def lasting_effects(self) -> int:
+        return _EVERY_EFFECT if self.mix >= LONG_MIX else 0
+
+
+def step_from(table: StepTable, protocol: SuiteType) -> Step:
+    """For a table that stands in no file. Raises InputError."""
+    return read_step(_NO_FILE, table, (), protocol)
+
+
+def table_of(step: Step) -> StepTable:
+    """As a person would write it: with no defaults, and no list of one value."""
+    values = {
+        each.name: getattr(step, each.name)
+        for each in fields(step)
+        if getattr(step, each.name) != each.default
+    }
+    plain = {
+        key: value[0] if isinstance(value, tuple) and len(value) == 1 else value
+        for key, value in values.items()
+    }
+    table: StepTable = to_builtins(plain, enc_hook=encode_custom)
+    return table
 
 
 def read_step(file: TomlFile, table: Mapping[str, Any], place: Place, protocol: SuiteType) -> Step:

@@ -20,6 +20,8 @@ COMMANDS = {
     "Test a device": {
         "run": "Run scenarios against a device, and give verdicts.",
         "list_": "List what would run, and what would be skipped and why.",
+        "explore": "Play random scenarios, and shrink each failure to a short file.",
+        "shrink": "Find the shortest scenario that repeats a failure.",
         "restore": "Put back the scratch memory that a run had to leave changed.",
     },
     "Set up a bench": {

@@ -108,7 +108,7 @@ def _link_errors(trace: Trace) -> Iterator[CheckResult]:
 
 
 def _examine_all(trace: Trace, checks: Sequence[Check]) -> list[CheckResult]:
-    """An invariant is listed if it was judged or excused. A scenario passes only on a check of its own."""
+    """An invariant is listed if it was judged or excused. A scenario that the bench cannot judge has none."""
     whole = CheckEvaluator(trace)
 
     def examined(check: Check) -> CheckResult:
@@ -122,7 +122,8 @@ def _examine_all(trace: Trace, checks: Sequence[Check]) -> list[CheckResult]:
 
     results = [examined(check) for check in checks if not check.invariant or whole.can_trigger(check)]
     unlisted = {Verdict.SKIPPED}
-    if _all_skipped([each for each in results if each.origin == "own"]):
+    own = [each for each in results if each.origin == "own"]
+    if _all_skipped(own) and not any(each.reason.code is ReasonCode.NO_TRIGGER for each in own):
         unlisted.add(Verdict.PASS)
     listed = [
         each

@@ -75,10 +75,15 @@ class SoakProgress(Progress):
     """Lines only for what did not pass. The state is live on a terminal, and piped once a minute."""
 
     def __init__(
-        self, folder: Path, seconds: float, spent_s: float = 0, clock: Callable[[], float] = time.monotonic
+        self,
+        folder: Path,
+        seconds: float | None,
+        spent_s: float = 0,
+        clock: Callable[[], float] = time.monotonic,
+        packets: int | None = None,
     ) -> None:
         super().__init__(folder, None)
-        self._seconds = seconds
+        self._seconds, self._most_packets = seconds, packets
         self._clock = clock
         self._printed = clock()
         self._began = self._printed - spent_s
@@ -131,10 +136,12 @@ class SoakProgress(Progress):
 
     def _state(self) -> list[str]:
         elapsed_s = int(self._clock() - self._began)
-        left_s = max(int(self._seconds) - elapsed_s, 0)
-        times = f"{timedelta(seconds=elapsed_s)} elapsed, {timedelta(seconds=left_s)} left"
+        times = f"{timedelta(seconds=elapsed_s)} elapsed"
+        if self._seconds is not None:
+            times += f", {timedelta(seconds=max(int(self._seconds) - elapsed_s, 0))} left"
+        goal = f" of {self._most_packets:,}" if self._most_packets else ""
         so_far = f" {wording.format_tally(self._counts)}." if self._counts else ""
-        state = f"{times}. {counted(self._packets, 'packet')}.{so_far}"
+        state = f"{times}. {counted(self._packets, 'packet')}{goal}.{so_far}"
         if not self._failures:
             return [state, "No failure so far."]
         by_rule = ", ".join(f"{rule} {count:,}" for rule, count in self._failures.most_common())

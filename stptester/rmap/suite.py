@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stptester.bench.checks import invariants
 from stptester.bench.toml_file import TomlFile
+from stptester.explorer.repertoire import Repertoire
 from stptester.protocol import RunContext, Simulator, Suite
 from stptester.records import Record, ScenarioHeader, Start
 from stptester.rmap.compliance import standard_for
@@ -20,6 +21,7 @@ from stptester.rmap.settings import Bench
 from stptester.rmap.simulator.build import build_target, for_a_run, served_settings, trials
 from stptester.rmap.simulator.defects import DEFECTS
 from stptester.rmap.simulator.oddities import ODDITIES
+from stptester.rmap.tester.events import Events
 from stptester.rmap.tester.planner import NO_SCRATCH, Planner
 from stptester.rmap.tester.steps import STEPS
 from stptester.rmap.tester.tester import Tester
@@ -60,6 +62,9 @@ class Rmap(Suite[Bench]):
 
     def planner(self, traits: LinkTraits) -> Planner:
         return Planner(self.bench, traits)
+
+    def repertoire(self, traits: LinkTraits) -> Repertoire:
+        return Events(self.bench, traits).repertoire()
 
     def tester(self, context: RunContext) -> Tester:
         return Tester(self.bench, context)

@@ -33,6 +33,8 @@ class Schedule:
     fail_fast: bool
     #: So many rounds are played whatever the clock says.
     least_rounds: int = 0
+    #: The run ends with the scenario in which so many packets have passed.
+    packets: int | None = None
 
     @classmethod
     def parse(cls, rounds: int | None, duration: str | None, fail_fast: bool, least_rounds: int = 0) -> Self:
@@ -71,11 +73,11 @@ class Campaign:
         hooks = session.hooks.settings
         apart = session.traits.fresh_each_scenario and not (hooks.before_scenario or hooks.power_cycle)
         self._jobs = jobs if apart else 1
-        self._lifeless = 0
+        self._lifeless = self._packets = 0
         self._hung_in = ""
         self._first_round = [(scenario, session.plan(scenario)) for scenario in scenarios]
         nothing_runs = all(plan.skip or plan.unplayable for _, plan in self._first_round)
-        if schedule.seconds is not None and nothing_runs:
+        if (schedule.seconds is not None or schedule.packets) and nothing_runs:
             schedule = Schedule(1, None, schedule.fail_fast)
         self.schedule = schedule
         self._soak = schedule.seconds is not None
@@ -103,6 +105,7 @@ class Campaign:
             session.hooks.begin_run()
             for result in self._results(self._scheduled(is_done, spent_s), watcher, enough):
                 watcher.finish(result)
+                self._packets += result.packets
                 if self._ends_after(result):
                     enough.set()
                 if (began := time.monotonic()) >= report_at:
@@ -146,6 +149,8 @@ class Campaign:
                 self._session.traces.change(number=place - 1)
                 yield scenario, plan
                 if self._soak and number > schedule.least_rounds and time.monotonic() >= ends:
+                    return
+                if schedule.packets and self._packets >= schedule.packets:
                     return
             if self._given_up:
                 return

@@ -1,5 +1,6 @@
 """One run on one bench. Scenario files, pytest, scripts, `doctor` and the self-test all go through it."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,18 +10,23 @@ from random import Random
 from threading import Event
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from stptester import __version__
 from stptester.bench.bench_file import BenchSource, file_hash, load_bench
 from stptester.bench.scenario import Scenario
 from stptester.bench.simulation import completed
+from stptester.bench.steps import Mix, StepTable, step_from, table_of
 from stptester.errors import BenchError, BenchLostError, InputError
+from stptester.explorer.generator import Generator
+from stptester.explorer.repertoire import Explorable
 from stptester.judge.checks import why_skipped
 from stptester.judge.hangs import last_closing_answer
 from stptester.judge.illustration import illustrate
 from stptester.judge.reasons import Reason, ReasonCode
 from stptester.judge.results import HookCall, RunResult, ScenarioResult
 from stptester.judge.tally import Tally
-from stptester.protocol import Plan, RunContext, Tester, suite_for
+from stptester.protocol import Plan, RunContext, Step, Tester, suite_for
 from stptester.records import FORMAT, Record, RunHeader, ScenarioHeader, Start
 from stptester.report.files import keep_bench_file, new_run_folder
 from stptester.report.journals import Journals
@@ -40,6 +46,7 @@ MAX_SEED = 2**63 - 1
 
 # As a script's, it changes nothing in the device.
 _PROBE_ALONE = ScenarioHeader("probe", probed=True, scripted=True)
+_UNUSED_RANDOM = Random(0)
 
 
 class Session:
@@ -99,7 +106,7 @@ class Session:
         hooks = self._hook_settings() if runs_hooks and not only_looking else HookSettings()
         self.hooks = Hooks(hooks, self.source.file.parent if self.source.file else Path(), self.enter_hook)
         self.watchdog = Watchdog(
-            self.hooks, self.connection.close, self._probe, lambda text: self.say(text), self.stop
+            self.hooks, self.connection.close, self.is_alive, lambda text: self.say(text), self.stop
         )
         self._planner = self.suite.planner(traits)
         #: Where a session that keeps no traces saves the device's memory.
@@ -131,6 +138,13 @@ class Session:
         seed = self.seed if self.traits.simulated else secrets.randbits(64)
         return self._new_tester(Random(seed), self._folder_for_saved_memory)
 
+    @cached_property
+    def generator(self) -> Generator | None:
+        """It draws the steps of each `mix`. None if the protocol has nothing to draw from."""
+        if not isinstance(self.suite, Explorable):
+            return None
+        return Generator(self.suite.repertoire(self.traits), self._step_if_possible)
+
     def make_folder(self, out: Path | None = None, option: str = "--out") -> Path:
         """For the traces and the reports. By default it is named by the time, and else by `option`."""
         self.traces.folder = folder = new_run_folder(out, option)
@@ -150,8 +164,18 @@ class Session:
             return Plan(skip=reason)
         # What is drawn does not depend on the other scenarios, so that it can be repeated without them.
         random = Random(f"{self.seed} {scenario.id} {round_number} {len(earlier)}")
+        steps, tables = list[Step](), list[StepTable]()
+        for step in scenario.steps:
+            if not isinstance(step, Mix):
+                steps.append(step)
+                tables.append(table_of(step))
+            elif self.generator and (drawn := self.generator.draw(step.mix, random, round_number)):
+                steps += (each.step for each in drawn)
+                tables += (each.table for each in drawn)
+            else:
+                return Plan(skip=self.suite.why_no_probe or "this bench can do none of the steps of a mix")
         try:
-            return self._planner.plan(scenario.steps, random, earlier)
+            return dataclasses.replace(self._planner.plan(steps, random, earlier), tables=tables)
         except InputError as error:
             raise InputError(f"{scenario.id}: {error.cause}") from error
 
@@ -159,7 +183,7 @@ class Session:
         if plan.skip or plan.unplayable:
             event, why = "skip" if plan.skip else "unplayable", str(plan.skip or plan.unplayable)
             return self._unplayed(header, attempt, Record(event, 0, note=why)).end()
-        scenario = self.begin(header, attempt)
+        scenario = self.begin(replace(header, steps=tuple(plan.tables)), attempt)
         scenario.perform(plan)
         return scenario.end()
 
@@ -222,6 +246,26 @@ class Session:
         self.tally.add_hook(call)
         self.journals.add_hook(call)
 
+    def renew(self, *, may_power_cycle: bool = True) -> bool:
+        """Makes the device forget the scenarios so far. False if the bench has no way to."""
+        if self.traits.virtual_time and not self.traits.hardware:
+            self.connection.close()
+            if not self.traces.folder:
+                # As in a new run. With a folder, the tester has saved the device's memory there.
+                vars(self).pop("tester", None)
+        elif may_power_cycle and self.hooks.settings.power_cycle:
+            self.hooks.begin_run()
+            if not self.watchdog.restart():
+                return False
+        elif self.generator and (reset := self.generator.reset):
+            self.hooks.begin_run()
+            if not self.is_alive(self._planner.plan(reset, _UNUSED_RANDOM)):
+                return False
+        else:
+            return False
+        self.traces.change(last_answered="", hung_in="")
+        return True
+
     def put_back(self) -> None:
         """Leaves the device's memory as it was found, or adds to `troubles`."""
         if tester := vars(self).pop("tester", None):
@@ -268,8 +312,13 @@ class Session:
                 return HookSettings()
         return self.bench.hooks or HookSettings()
 
-    def _probe(self) -> bool:
-        """It leaves no trace, since a device that is still booting is not judged."""
+    def _step_if_possible(self, table: StepTable) -> Step | None:
+        step = step_from(table, type(self.suite))
+        plan = self._planner.plan([step], _UNUSED_RANDOM)
+        return None if plan.skip or plan.unplayable else step
+
+    def is_alive(self, reviving: Plan | None = None) -> bool:
+        """Probes, and takes these steps. It leaves no trace, since a device that is booting is not judged."""
         try:
             station = self.connection.open()
         except BenchLostError:
@@ -281,7 +330,8 @@ class Session:
 
         recorder = Recorder(self.traces.start(_PROBE_ALONE, station.link))
         probe = OpenScenario(recorder, self.tester.conductor(station, recorder), on_end)
-        probe.begin(_PROBE_ALONE, greet=True, revive=False, called=False)
+        probe.begin(_PROBE_ALONE, greet=True, revive=bool(reviving), called=False)
+        probe.perform(reviving or Plan())
         probe.end()
         self._greeted = None
         return probe.alive

@@ -46,10 +46,20 @@ class Watchdog:
         self.in_doubt, self._hung_in = False, ""
         if not self.is_armed or self.stop.is_set() or not (hung_in or (in_doubt and not self.probe())):
             return False
+        return self._cycle(hung_in, "The device shows no sign of life. Running the power_cycle hook.")
+
+    def restart(self) -> bool:
+        """Power-cycles a device that has answered, alive or not. Gives whether it came back."""
+        self.has_answered = self.has_answered or self.probe()
+        hung_in, self.in_doubt, self._hung_in = self._hung_in, False, ""
+        return self.is_armed and self._cycle(hung_in)
+
+    def _cycle(self, hung_in: str, announcement: str = "") -> bool:
         for _ in range(CYCLES_IN_A_ROW):
             if self.stop.is_set():
                 return False
-            self.say("The device shows no sign of life. Running the power_cycle hook.")
+            if announcement:
+                self.say(announcement)
             self.disconnect()
             self.hooks.call("power_cycle", hung_in)
             if self._boots():

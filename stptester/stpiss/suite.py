@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stptester.bench.checks import common_checks
+from stptester.explorer.repertoire import Repertoire
 from stptester.protocol import RunContext, Simulator, Suite
 from stptester.records import ScenarioHeader, Start
 from stptester.station.station import LinkTraits
@@ -19,6 +20,7 @@ from stptester.stpiss.simulator.build import build_device, trials
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.oddities import ODDITIES
 from stptester.stpiss.simulator.served import StallReporter
+from stptester.stpiss.tester.events import Events
 from stptester.stpiss.tester.planner import Planner
 from stptester.stpiss.tester.steps import STEPS
 from stptester.stpiss.tester.tester import Tester
@@ -56,6 +58,9 @@ class StpIss(Suite[Bench]):
 
     def planner(self, traits: LinkTraits) -> Planner:
         return Planner(self.bench, traits)
+
+    def repertoire(self, traits: LinkTraits) -> Repertoire:
+        return Events(self.bench, traits).repertoire()
 
     def tester(self, context: RunContext) -> Tester:
         return Tester(self.bench, context)

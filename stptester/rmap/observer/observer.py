@@ -1,6 +1,7 @@
 """Traffic into states. It needs no stimulus of ours, so it judges any initiator's traffic alike."""
 
 from collections import deque
+from collections.abc import Callable
 from itertools import takewhile
 
 from stptester.records import Measured, Record, Start
@@ -35,8 +36,10 @@ class Observer:
         self._numbers = self._longest_transit_ns = 0
         self._alive = False
         self._usual_path = b""
-        #: The last fault in words, and how many good commands are still to show a recovery from it.
-        self._last_fault, self._recovering = "", 0
+        #: Puts the last fault into words, which takes long and is rarely needed.
+        self._last_fault: Callable[[], str] = str
+        #: How many good commands are still to show a recovery from it.
+        self._recovering = 0
 
     def observe(self, record: Record, /) -> list[Record]:
         output = [record, *self._held_back(record)] if record.ns else [record]
@@ -48,7 +51,7 @@ class Observer:
         elif record.link is not None:
             record.event, record.atoms = "state", ("tester", _LINK_ATOMS[record.link])
             if record.link != "up":
-                self._last_fault, self._recovering = "the link's restart", _COMMANDS_OF_A_RECOVERY
+                self._last_fault, self._recovering = lambda: "the link's restart", _COMMANDS_OF_A_RECOVERY
         return output
 
     def deadline_ns(self) -> int:
@@ -69,6 +72,7 @@ class Observer:
 
     def _conclude_silent(self, transaction: Transaction, t: int) -> None:
         self._waiting.remove(transaction)
+        transaction.is_over = True
         in_doubt = "overlapping" in transaction.atoms or "spoiled" in transaction.atoms
         sure = not (transaction.reply_due or transaction.expectation.optional or in_doubt)
         if "probe" not in transaction.atoms:
@@ -158,11 +162,12 @@ class Observer:
             return ""
         if not expectation.correct:
             errors = ", ".join(expectation.errors) or expectation.dropped
-            self._last_fault = f"packet {self._numbers + 1} ({read_packet(data, record.eep)}; {errors})"
+            number, eep = self._numbers + 1, record.eep
+            self._last_fault = lambda: f"packet {number} ({read_packet(data, eep)}; {errors})"
             self._recovering = _COMMANDS_OF_A_RECOVERY
         elif self._recovering:
             self._recovering -= 1
-            return f"after {self._last_fault}"
+            return f"after {self._last_fault()}"
         return ""
 
     def _transit_ns(self, data: bytes, expectation: Expectation) -> int:
@@ -249,6 +254,9 @@ class Observer:
             for each in self._waiting[: self._waiting.index(transaction)]:
                 if each.owes_nothing:
                     self._conclude_silent(each, t)
+                    each.deadline_ns = min(
+                        each.deadline_ns, t + self._bench.timing.reply_within + each.transit_ns
+                    )
             self._waiting.remove(transaction)
             # Its turn has come, so a second reply has no queue to wait behind.
             alone_ns = t + self._bench.timing.reply_within + transaction.transit_ns

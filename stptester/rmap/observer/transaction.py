@@ -23,6 +23,8 @@ class Transaction:
     #: What its bytes and its reply's take on the link.
     transit_ns: int = 0
     answered: bool = False
+    #: Whether its time has passed with no answer, or the target has shown that it is past it.
+    is_over: bool = False
     #: Whether a read had shown its place before it wrote there.
     overwrote_known: bool = False
     #: Of an RMW that succeeded, the bytes that it found.

@@ -86,6 +86,12 @@ class Commands:
     def sample(self, operation: Operation, size: int, offset: int = 0) -> Command:
         return self.at(operation, offset, bytes(size * (1 + (operation is Operation.RMW))))
 
+    def boundaries(self) -> list[int]:
+        """For each power of two, the first offset whose address is an odd multiple of it, in bytes."""
+        origin = self.area.start * self.declared.address_unit
+        powers = (1 << power for power in range(3, 43))
+        return sorted(at for power in powers if 0 < (at := (power - origin) % (2 * power)) < self.area.bytes)
+
     def errors_of(self, command: Command) -> Set[str] | None:
         """The atoms of what is wrong with a well-formed command; None if it is not aligned."""
         if not is_aligned(command, self.declared):

@@ -1,18 +1,22 @@
 """An RMAP scenario's steps, and the probes around them."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from random import Random
+from typing import TypeGuard
 
 from stptester import protocol
 from stptester.bench.steps import Restart, Wait, duration_ns
 from stptester.findings import Finding
 from stptester.records import Record, Role
+from stptester.rmap.observer.transaction import Transaction
 from stptester.rmap.tester import steps
 from stptester.rmap.tester.backup import Backup
 from stptester.rmap.tester.caller import Caller, ScriptCaller
-from stptester.rmap.tester.case import FIRST_PLACE, RECOVERY, Case, unlike
+from stptester.rmap.tester.case import FIRST_PLACE, GUARD_BYTES, RECOVERY, Case, unlike
 from stptester.rmap.tester.commands import GRAIN
 from stptester.rmap.tester.doctor import TargetCheckup
 from stptester.rmap.tester.initiator import Initiator, Unanswered
@@ -21,6 +25,7 @@ from stptester.rmap.tester.registers import expected_of, register_command
 from stptester.rmap.wire.packet import Operation
 
 _PROBES = 2
+_BLOCK_BYTES = 128
 # Either follows from a set-up command that failed, so the run cannot pass.
 _UNSAVED = "left out all that writes: scratch could not be saved"
 _UNCONFIRMED = "left out what lies far into scratch: address_unit could not be confirmed"
@@ -45,9 +50,14 @@ class Conductor(protocol.Conductor):
         self._commands = initiator.commands
         self._carryover = carryover
         self._random = carryover.random
-        self._given_up = self._left_out = False
+        self._given_up = self._left_out = self._is_called = False
+        #: The bare commands that have not been waited for yet.
+        self._open: deque[Transaction] = deque()
+        #: The blocks of scratch that bare commands have named.
+        self._blocks: set[range] = set()
 
     def caller(self) -> Caller:
+        self._is_called = True
         return (ScriptCaller if self._scripted else Caller)(self, self._initiator, self._carryover.backup)
 
     def examine(self, records: Sequence[Record]) -> Iterator[Finding]:
@@ -56,21 +66,39 @@ class Conductor(protocol.Conductor):
     def perform(self, planned: Iterable[Planned]) -> None:
         """The trace shows the good command that got no reply; the steps after it are not tried."""
         self._given_up &= not self._scripted
+        steps_left = list(planned)
+        with self._giving_up():
+            if not (self._given_up or self._is_called):
+                self._fill_blocks([each for each in steps_left if _is_bare(each)])
+            for step, following in pairwise([*steps_left, None]):
+                if step is not None and not self._given_up:
+                    self._perform(step, before_bare=_is_bare(following))
+
+    def finish_steps(self) -> None:
+        with self._giving_up():
+            if not self._given_up:
+                self._await_open(0)
+                for block in sorted(self._blocks, key=lambda block: block.start):
+                    self._initiator.read(block)
+
+    @contextmanager
+    def _giving_up(self) -> Iterator[None]:
         try:
-            for step in planned:
-                if not self._given_up:
-                    self._perform(step)
+            yield
         except Unanswered:
             self._given_up = True
         except _Unsaved:
             self._given_up = True
             self.traffic.note("omitted", _UNSAVED)
 
-    def _perform(self, step: Planned) -> None:
+    def _perform(self, step: Planned, before_bare: bool) -> None:
         initiator = self._initiator
+        if not _is_bare(step):
+            self._await_open(0)
         match step:
             case Case():
-                self._try(step)
+                for case in step.each(self._commands.area.bytes):
+                    (self._send_bare if case.bare else self._try)(case)
             case steps.Sweep():
                 self._sweep()
             case steps.Overlap():
@@ -90,8 +118,9 @@ class Conductor(protocol.Conductor):
                 self._prepare(range(FIRST_PLACE))
                 initiator.settle()
                 initiator.restart_link()
-                self._recover()
-                initiator.read(range(FIRST_PLACE))
+                if not before_bare:
+                    self._recover()
+                    initiator.read(range(FIRST_PLACE))
 
     def _try(self, case: Case) -> None:
         initiator = self._initiator
@@ -100,10 +129,7 @@ class Conductor(protocol.Conductor):
         if not self._within_reach(case.watched):
             return
         self._prepare(case.watched)
-        old = initiator.known(case.place) or bytes(case.size)
-        command = case.command(self._commands, old, self._random, next(initiator.ids))
-        forms = case.forms(command, self._commands, initiator.guard)
-        transaction = initiator.send(forms[case.form % len(forms)], fault="+".join(case.faults))
+        transaction = self._send(case)
         # Where the target has room for the next command too, its silence is watched meanwhile.
         overlaps = (
             transaction.owes_nothing and self._commands.writer and (self._commands.declared.depth or 1) > 1
@@ -113,6 +139,46 @@ class Conductor(protocol.Conductor):
         if case.faults:
             self._recover()
         initiator.read(case.watched)
+
+    def _send(self, case: Case) -> Transaction:
+        initiator = self._initiator
+        old = initiator.known(case.place) or bytes(case.size)
+        command = case.command(self._commands, old, self._random, next(initiator.ids))
+        forms = case.forms(command, self._commands, initiator.guard)
+        role = "addressed" if case.has_own_address else None
+        return initiator.send(forms[case.form % len(forms)], role, fault="+".join(case.faults))
+
+    def _send_bare(self, case: Case) -> None:
+        if case.faults or case.operation is not Operation.READ:
+            self._require_backup()
+        named = range(min(case.named.stop, self._commands.area.bytes))
+        if not (case.has_own_address or self._within_reach(named)):
+            return
+        depth, together = self._commands.declared.depth or 1, case.bare and case.bare.together
+        # If the target has room for the next command too, a dropped one's silence is watched meanwhile.
+        only_silent = all(each.owes_nothing for each in self._open)
+        self._await_open(depth - 1 if together or only_silent else 0)
+        if together and only_silent and 0 < len(self._open) == depth - 1:
+            # Its reply shows that the target is past them, which silence would take reply_within for each.
+            self._initiator.read(range(self._commands.read_sizes[-1]))
+            self._open.clear()
+        self._open.append(transaction := self._send(case))
+        if not (together or transaction.owes_nothing):
+            self._await_open(0)
+
+    def _await_open(self, most: int) -> None:
+        while len(self._open) > most:
+            oldest = self._open.popleft()
+            if not self._initiator.finish(oldest) and oldest.reply_due and oldest.expectation.correct:
+                raise Unanswered
+
+    def _fill_blocks(self, cases: list[Case]) -> None:
+        """Whole blocks are written and read, since a defect at a boundary may spoil both in the same way."""
+        reach = self._initiator.guard.reach.bytes
+        places = {each.place for case in cases if not case.has_own_address for each in case.each(reach)}
+        for start in sorted({at for place in places for at in _block_starts(place, reach)}):
+            self._blocks.add(block := range(start, min(start + _BLOCK_BYTES, reach)))
+            self._prepare(block)
 
     def _sweep(self) -> None:
         self._require_backup()
@@ -198,6 +264,16 @@ class Conductor(protocol.Conductor):
         initiator = self._initiator
         probe = self._commands.sample(Operation.READ, self._commands.read_sizes[-1])
         return any(initiator.finish(initiator.begin(probe, role)) for _ in range(_PROBES))
+
+
+def _is_bare(step: Planned | None) -> TypeGuard[Case]:
+    return isinstance(step, Case) and step.bare is not None
+
+
+def _block_starts(place: range, reach: int) -> range:
+    """Of the blocks that hold the place and its guards."""
+    start = max(place.start - GUARD_BYTES, 0)
+    return range(start - start % _BLOCK_BYTES, min(place.stop + GUARD_BYTES, reach), _BLOCK_BYTES)
 
 
 def try_restart(initiator: Initiator) -> bool:

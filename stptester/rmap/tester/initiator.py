@@ -55,9 +55,11 @@ class Initiator(Traffic[Observer]):
     def finish(self, transaction: Transaction) -> bool:
         """Waits for an answer or, if none is due, until none can be. Gives whether one came."""
         window_ns = transaction.deadline_ns - transaction.sent_ns
-        return self.wait(
-            window_ns * (_PATIENCE if transaction.reply_due else 1) + 1, lambda: transaction.answered
+        self.wait(
+            window_ns * (_PATIENCE if transaction.reply_due else 1) + 1,
+            lambda: transaction.answered or (transaction.is_over and not transaction.reply_due),
         )
+        return transaction.answered
 
     def transact(
         self, command: Command, role: Role | None = None, expected: tuple[str, ...] = ()
@@ -111,7 +113,7 @@ class Initiator(Traffic[Observer]):
             raise Unanswered
 
     def _harmless(self, packet: Packet, role: Role | None) -> Packet:
-        if reason := self.guard.why_harmful(packet.data, register=role == "register"):
+        if reason := self.guard.why_harmful(packet.data, register=role in ("register", "addressed")):
             raise BenchError(f"refused to send {packet.data[:32].hex()}: {reason}")
         return packet
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import lru_cache
 from itertools import islice, product
 from random import Random
 
@@ -14,7 +15,6 @@ from stptester.rmap.tester import steps
 from stptester.rmap.tester.case import FIRST_PLACE, GUARD_BYTES, Case
 from stptester.rmap.tester.commands import GRAIN, Commands, scratch_of
 from stptester.rmap.tester.guard import Guard
-from stptester.rmap.tester.mix import draw_step
 from stptester.rmap.tester.registers import register_command
 from stptester.rmap.wire.codec import encode_command
 from stptester.rmap.wire.packet import RMW_LENGTHS, Operation
@@ -26,6 +26,7 @@ Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | Wait |
 
 #: With no verify_buffer stated, a verified write stays this short.
 _SHORT_BYTES = 16
+_REMEMBERED = 512
 _EXCESS_ATOMS = {"unsupported": "unsupported", "over-limit": "over_limit", "overrun": "overrun"}
 _NEEDED_KEYS = {
     "key": "wrong_key",
@@ -75,6 +76,7 @@ class Planner:
         self._declared = bench.rmap
         self._commands = Commands(bench, scratch_of(bench))
         self._guard = Guard(bench, self._commands.area, traits)
+        self._options = lru_cache(_REMEMBERED)(self._find_options)
 
     def plan(self, written: Sequence[steps.Step], random: Random, earlier: Sequence[Planned] = ()) -> Plan:
         """A step of which nothing is possible skips the scenario, unless it is one of several `command`s."""
@@ -84,13 +86,13 @@ class Planner:
         for step in written:
             if not (self._declared.scratch or isinstance(step, steps.Read | steps.Write | Wait | Restart)):
                 return Plan(skip=NO_SCRATCH)
-            options = list(islice(self._options(step, random), MAX_COMMANDS + 1))
-            size += len(options) * count_of(step)
+            options = self._options(step)
+            size += sum(count_of(option) for option, _ in options)
             if size > MAX_COMMANDS:
                 raise InputError(f"its steps expand past the limit of {MAX_COMMANDS:,} commands")
             if obstacle := next((why for _, why in options if isinstance(why, _OwnLimit)), ""):
                 return Plan(unplayable=obstacle)
-            if not isinstance(step, steps.Command) and all(why for _, why in options):
+            if not isinstance(step, steps.Command | steps.Bare) and all(why for _, why in options):
                 return Plan(skip=options[0][1] if options else _NothingToTry.NO_SUCH_COMMAND)
             plan.steps += [option for option, why in options if not why]
             reasons |= {why: _name(option) for option, why in reversed(options) if why}
@@ -102,25 +104,19 @@ class Planner:
         ]
         return plan
 
-    def _options(self, step: steps.Step, random: Random) -> Iterator[tuple[Planned, str]]:
+    def _find_options(self, step: steps.Step) -> list[tuple[Planned, str]]:
         """Each with the reason why it cannot be done, if there is one."""
-        if isinstance(step, steps.Command):
-            for case in self._cases(step):
-                yield from self._forms(case)
-        elif isinstance(step, Mix):
-            yield from step.drawn(lambda: self._draw(random))
-        else:
-            yield step, self._why_not(step)
+        assert not isinstance(step, Mix), "the session draws its steps"
+        if not isinstance(step, steps.Command | steps.Bare):
+            return [(step, self._why_not(step))]
+        options = (each for case in self._cases(step) for each in self._forms(case, step.form))
+        return list(islice(options, MAX_COMMANDS + 1))
 
-    def _draw(self, random: Random) -> tuple[Planned, str] | None:
-        options = self._options(draw_step(random, self._declared.alignment), random)
-        possible = [each for each in options if not each[1] or isinstance(each[1], _OwnLimit)]
-        return random.choice(possible) if possible else None
-
-    def _cases(self, step: steps.Command) -> Iterator[Case]:
-        for name, fault, length in product(step.command, step.fault, step.length):
+    def _cases(self, step: steps.Command | steps.Bare) -> Iterator[Case]:
+        names, bare = (step.bare, step) if isinstance(step, steps.Bare) else (step.command, None)
+        for name, fault, length in product(names, step.fault, step.length):
             operation, faults = Operation(name), () if fault == "none" else tuple(fault.split("+"))
-            for size, increment, reply, *rest in product(
+            for size, increment, reply, data, offset, *rest in product(
                 self._sizes(operation, length, faults),
                 step.increment,
                 step.reply,
@@ -130,10 +126,23 @@ class Planner:
                 step.initiator,
                 step.transaction,
             ):
+                if data not in steps.PATTERNS:
+                    size = len(data) // (4 if operation is Operation.RMW else 2)
                 if (reply or operation in (Operation.WRITE, Operation.VERIFIED_WRITE)) and (
                     increment or operation is not Operation.RMW
                 ):
-                    yield Case(operation, size, increment, reply, faults, *rest)  # type: ignore[arg-type]
+                    for at in self._offsets(offset, size, is_bare=bool(bare)):
+                        case = Case(operation, size, increment, reply, faults, data, at, *rest)  # type: ignore[arg-type]
+                        yield case._replace(times=step.count, bare=bare)
+
+    def _offsets(self, offset: int | str, size: int, *, is_bare: bool) -> list[int]:
+        """A bare command's offset counts from the start of scratch, and a case's from its first place."""
+        if isinstance(offset, int):
+            return [offset - FIRST_PLACE * is_bare]
+        before = max(size // 2 - size // 2 % self._declared.alignment, self._declared.alignment)
+        starts = [each - before - FIRST_PLACE for each in self._commands.boundaries()]
+        room = self._commands.area.bytes - FIRST_PLACE - size - (0 if is_bare else GUARD_BYTES + GRAIN)
+        return [each for each in starts if -FIRST_PLACE * is_bare <= each <= room]
 
     def _sizes(self, operation: Operation, length: steps.Size, faults: tuple[str, ...]) -> list[int]:
         declared, word = self._declared, self._declared.alignment
@@ -179,22 +188,28 @@ class Planner:
         commands = self._commands
         return [size for size in sizes if commands.errors_of(commands.sample(operation, size)) == errors]
 
-    def _forms(self, case: Case) -> Iterator[tuple[Planned, str]]:
+    def _forms(self, case: Case, only: int | None) -> Iterator[tuple[Planned, str]]:
         if why := self._why_not_case(case):
             yield case, why
             return
         command = case.command(self._commands, bytes(case.size), Random(0), 0)
         intended = {_EXCESS_ATOMS[fault] for fault in case.faults if fault in _EXCESS_ATOMS}
         errors = self._commands.errors_of(command)
-        if errors != intended or case.offset % self._declared.alignment:
+        # A bare command with fields of its own is whatever its bits make it.
+        is_spelt_out = case.bare and (case.bare.address, case.bare.key, case.bare.target) != (None,) * 3
+        if not is_spelt_out and (errors != intended or case.offset % self._declared.alignment):
             lacking = next(
                 (_NOTHING_EXCEEDS[fault] for fault in case.faults if fault in _NOTHING_EXCEEDS), ""
             )
             yield case, lacking if errors == set() and lacking else _NothingToTry.NO_SUCH_COMMAND
             return
-        for form, packet in enumerate(case.forms(command, self._commands, self._guard)):
+        forms = list(enumerate(case.forms(command, self._commands, self._guard)))
+        for form, packet in forms if only is None or not forms else [forms[only % len(forms)]]:
             unable = self._guard.permissions.why_unable(Capability.EEP) if packet.eep else ""
-            yield case._replace(form=form), unable or self._guard.why_harmful(packet.data)
+            yield (
+                case._replace(form=form),
+                unable or self._guard.why_harmful(packet.data, register=case.has_own_address),
+            )
 
     def _why_not_case(self, case: Case) -> str:
         if case.operation not in self._declared.commands and "unsupported" not in case.faults:
@@ -202,7 +217,7 @@ class Planner:
         for fault in case.faults:
             if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
                 return f"needs {_NEEDED_KEYS[fault]} under [rmap]"
-        if why := self._why_no_room(case.watched.stop):
+        if why := self._why_no_room(0 if case.has_own_address else case.watched.stop):
             return _NO_ROOM_TO_OVERRUN if why == _NO_ROOM and "overrun" in case.faults else why
         writes = case.operation is not Operation.READ and "unsupported" not in case.faults
         if writes and (why := self._why_no_writer()):
@@ -257,4 +272,4 @@ def _name(option: Planned) -> str:
 
 def count_of(step: steps.Step | Planned) -> int:
     """How many times it is performed in a row."""
-    return step.count if isinstance(step, steps.Read) else 1
+    return step.count if isinstance(step, steps.Read) else step.times if isinstance(step, Case) else 1

@@ -11,7 +11,8 @@ from stptester.errors import suggest
 from stptester.rmap.settings import Address, LogicalAddress
 from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.rmap.wire.packet import MAX_REPLY_ADDRESS_BYTES
-from stptester.settings import Hex
+from stptester.settings import Byte, Hex
+from stptester.text import parse_hex
 
 MAX_BYTES = 1 << 17
 _MAX_POLLED_BYTES = 32 << 20
@@ -19,7 +20,8 @@ _MAX_POLLED_BYTES = 32 << 20
 OperationName = Literal["read", "write", "verified-write", "rmw"]
 Bytes = Annotated[int, Meta(ge=0, le=MAX_BYTES)]
 Size = Bytes | Literal["usual", "word", "edges", "longest"]
-Pattern = Literal["random", "zeros", "ones", "header"]
+Pattern = Literal["random", "zeros", "ones", "header", "zero-crc"]
+PATTERNS: tuple[str, ...] = get_args(Pattern)
 
 
 class Command(protocol.Step, frozen=True):
@@ -31,20 +33,71 @@ class Command(protocol.Step, frozen=True):
     reply: tuple[bool, ...] = (True,)
     fault: tuple[str, ...] = ("none",)
     data: tuple[Pattern, ...] = ("random",)
-    offset: tuple[Bytes, ...] = (0,)
+    offset: tuple[Bytes | Literal["boundaries"], ...] = (0,)
     reply_address: tuple[Hex | None, ...] = (None,)
     initiator: tuple[LogicalAddress | None, ...] = (None,)
     transaction: tuple[Annotated[int, Meta(ge=0, le=0xFFFF)] | None, ...] = (None,)
+    #: Only this one of the fault's forms, counted round and round.
+    form: Annotated[int, Meta(ge=0)] | None = None
+    count: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        force_setattr(self, "fault", tuple("".join(fault.lower().split()) for fault in self.fault))
-        known = {*FAULTS, *EXCESSES}
-        for name in (name for fault in self.fault if fault != "none" for name in fault.split("+")):
-            if name not in known:
-                raise ValueError(f"fault '{name}' is unknown{suggest(name, known)}")
-        if any(len(each or b"") > MAX_REPLY_ADDRESS_BYTES for each in self.reply_address):
-            raise ValueError(f"reply_address has at most {MAX_REPLY_ADDRESS_BYTES} bytes")
+        _tidy(self)
+
+
+class Bare(protocol.Step, frozen=True):
+    """Commands with nothing between them. A scenario fills their places first, and reads them last."""
+
+    bare: tuple[OperationName, ...]
+    length: tuple[Size, ...] = ("usual",)
+    increment: tuple[bool, ...] = (True,)
+    reply: tuple[bool, ...] = (True,)
+    fault: tuple[str, ...] = ("none",)
+    #: Each is a pattern, or the data itself in hex.
+    data: tuple[Annotated[str, "hex"], ...] = ("random",)
+    offset: tuple[Bytes | Literal["boundaries"], ...] = (0,)
+    reply_address: tuple[Hex | None, ...] = (None,)
+    initiator: tuple[LogicalAddress | None, ...] = (None,)
+    transaction: tuple[Annotated[int, Meta(ge=0, le=0xFFFF)] | None, ...] = (None,)
+    #: Only this one of the fault's forms, counted round and round.
+    form: Annotated[int, Meta(ge=0)] | None = None
+    count: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1
+
+    #: So many bytes further for each of `count`.
+    stride: Bytes = 0
+    together: bool = False
+    #: In place of `offset`.
+    address: Address | None = None
+    key: Byte | None = None
+    target: LogicalAddress | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _tidy(self)
+        force_setattr(self, "data", tuple(map(_tidy_data, self.data)))
+        if self.length != ("usual",) and not set(self.data) <= set(PATTERNS):
+            raise ValueError("length cannot go with data in hex, which has a length of its own")
+        if self.address is not None and (self.stride or self.offset != (0,)):
+            raise ValueError("address cannot go with offset or stride")
+
+
+def _tidy(step: Command | Bare) -> None:
+    force_setattr(step, "fault", tuple("".join(fault.lower().split()) for fault in step.fault))
+    known = {*FAULTS, *EXCESSES}
+    for name in (name for fault in step.fault if fault != "none" for name in fault.split("+")):
+        if name not in known:
+            raise ValueError(f"fault '{name}' is unknown{suggest(name, known)}")
+    if any(len(each or b"") > MAX_REPLY_ADDRESS_BYTES for each in step.reply_address):
+        raise ValueError(f"reply_address has at most {MAX_REPLY_ADDRESS_BYTES} bytes")
+
+
+def _tidy_data(text: str) -> str:
+    word = text.strip().lower()
+    try:
+        return word if word in PATTERNS else parse_hex(text).hex()
+    except ValueError as error:
+        raise ValueError(f"data {error}{suggest(word, PATTERNS)}") from None
 
 
 class Sweep(protocol.Step, frozen=True):
@@ -95,6 +148,6 @@ class Write(protocol.Step, frozen=True):
     increment: bool = True
 
 
-Step = Command | Sweep | Overlap | Read | Write | Wait | Restart | Mix
+Step = Command | Bare | Sweep | Overlap | Read | Write | Wait | Restart | Mix
 
 STEPS: dict[str, type[protocol.Step]] = {step.__struct_fields__[0]: step for step in get_args(Step)}

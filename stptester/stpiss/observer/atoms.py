@@ -174,6 +174,7 @@ ATOMS = {
         trait="when flushed",
         lost_in_export="the device was made to drop its packets, so their ids look reused too soon",
     ),
+    "by_reset": Atom("it was a reset that dropped the packet", "console"),
     "after_flush": Atom(
         "the packet was sent, or its status reported, after a flush or reset had dropped it", "console"
     ),

@@ -17,6 +17,8 @@ class Observer(ABC):
         self._context = Context(start, slack_ns)
         self._labeller = self._context.labeller
         self._delays_ns = (0, 0)
+        #: It takes a look at every packet to find, and only a record can change it.
+        self._known_deadline_ns: int | None = None
 
     def observe(
         self, record: Record, data: bytes | None = None, decoded: Decoded | None = None
@@ -25,6 +27,7 @@ class Observer(ABC):
 
         `data` and `decoded` are the record's bytes, and what their receiver makes of them, if at hand.
         """
+        self._known_deadline_ns = None
         output, delays = self._labeller.begin(record), self._context.delays
         if record.bytes is not None and record.dir != "inside":
             self._packet(record, bytes.fromhex(record.bytes) if data is None else data, decoded)

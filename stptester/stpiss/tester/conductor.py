@@ -60,6 +60,8 @@ class Conductor(protocol.Conductor):
                 self._from_device.request(step)
             case steps.Acknowledge():
                 self._from_device.acknowledge(step)
+            case steps.Until():
+                self._from_device.until(step)
             case steps.Queue():
                 self._from_device.queue(step)
             case steps.Console():
@@ -187,7 +189,8 @@ class Conductor(protocol.Conductor):
         if step.codes == "time":
             self._tester.station.expect_time_codes()
             codes = [((_FIRST_TIME_CODE + at) % 64, None if at else "priming") for at in range(64)]
-        for value, role in codes:
+        # The first time-code only sets the counter.
+        for value, role in codes[: step.first and step.first + (step.codes == "time")]:
             if step.to == "device":
                 self._tester.send_code(value, role)
             else:
@@ -197,7 +200,8 @@ class Conductor(protocol.Conductor):
                 + self._observer.windows.line_ns(0)
             )
         self._tester.await_answers()
-        self._tester.settle()
+        if step.first is None:
+            self._tester.settle()
 
     def _restart(self) -> None:
         tester = self._tester

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from itertools import product
 
+from msgspec.structs import replace
+
 from spwlink import Text
 from stptester.errors import Disturbed
 from stptester.records import Record, Role
@@ -18,6 +20,8 @@ from stptester.stpiss.tester.telemetry import TelemetrySteps
 from stptester.stpiss.tester.to_device import ToDeviceSteps
 from stptester.stpiss.wire.packet import Kind
 from stptester.text import format_ms
+
+_DRAWS = 16
 
 
 class FromDeviceSteps:
@@ -47,6 +51,8 @@ class FromDeviceSteps:
                 if ignore != "all" and not self._observer.held:
                     self._await_room(kind)
                 pending = self._ask(kind, step.guaranteed[0], size, plan, step.payload[0], variant)
+            if pending and ignore == "all":
+                self._tester.newest_ignored = pending
             if pending is None or self._observer.held:
                 continue
             if self._await_sending(pending) and ignore != "all":
@@ -64,6 +70,16 @@ class FromDeviceSteps:
                 # One at a time: a handful of acks must not be a burst.
                 tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
                 self._show_ack_served(pending)
+
+    def until(self, step: steps.Until) -> None:
+        """By the timers as they are set, with no tolerance. If that time has passed, it does not wait."""
+        tester, pending = self._tester, self._tester.newest_ignored
+        if pending is None:
+            return
+        due_ns = pending.requested_ns + pending.lifetime_ns
+        if step.until == "resend" and pending.packet:
+            due_ns = min(due_ns, pending.last_ns + max(pending.resend_periods_ns))
+        tester.wait(max(due_ns + step.offset_ns(tester.bench.timing) - tester.now_ns(), 0))
 
     def queue(self, step: steps.Queue) -> None:
         tester, observer = self._tester, self._observer
@@ -126,12 +142,13 @@ class FromDeviceSteps:
             if not any(plan.ignore for plan in tester.plans.values()):
                 # Echoes of earlier packets may still fill the buffer, and nothing would say `full`.
                 self._to_device.await_echoes(2)
-            self._to_device.send_packet(stimuli.packet(kind, guaranteed, size, None, pattern), "request")
+            packet = stimuli.packet(kind, guaranteed, size, None, pattern)
+            payload = self._unmistakable(kind, packet.payload)
+            self._to_device.send_packet(replace(packet, payload=payload), "request")
         else:
             addresses = variant[:2] if variant else (bench.tester.address, bench.device.application)
-            request = Request(
-                stimuli.next_tag(), kind, guaranteed, *addresses, stimuli.payload(kind, size, pattern)
-            )
+            payload = self._unmistakable(kind, stimuli.payload(kind, size, pattern))
+            request = Request(stimuli.next_tag(), kind, guaranteed, *addresses, payload)
             (tester.say if self._observer.setup.driven_by == "console" else self._ask_operator)(request)
         pending = self._observer.requests.asked[-1]
         tester.plans[pending] = plan
@@ -139,6 +156,15 @@ class FromDeviceSteps:
             pace_ns = self._line_pace_ns + self._observer.windows.line_ns(size)
             tester.wait(pace_ns, lambda: tester.all_answered() or pending.packet)
         return pending
+
+    def _unmistakable(self, kind: Kind, payload: bytes) -> bytes:
+        """A packet is known by its payload, so a random one stands in for one that is still in use."""
+        tester = self._tester
+        for _ in range(_DRAWS):
+            if not self._observer.requests.is_in_use(payload, tester.now_ns()):
+                break
+            payload = tester.stimuli.payload(kind, len(payload))
+        return payload
 
     def _ask_operator(self, request: Request) -> None:
         tester, line = self._tester, format_line(request)

@@ -48,6 +48,8 @@ class LowerTester(Traffic[RunObserver]):
         self.stimuli = carryover.stimuli
         self.bench = bench = observer.setup.bench
         self.plans: dict[PendingRequest, AckPlan] = {}
+        #: The newest packet of the device that is to get no ack at all. It may have expired since.
+        self.newest_ignored: PendingRequest | None = None
         requests = observer.requests
         self.chooser = (
             TelemetryChooser(observer.setup, requests, self.stimuli)
@@ -71,12 +73,12 @@ class LowerTester(Traffic[RunObserver]):
         decoded = self._require_harmless(wire)
         self._record_sent(self._transmit(wire), wire, role, decoded, fault)
 
-    def send_all(self, wires: list[Wire], role: Role) -> None:
+    def send_all(self, wires: list[Wire], role: Role, fault: str = "") -> None:
         decoded = list(map(self._require_harmless, wires))
         t = self.now_ns()
         self.station.send_all(wires)
         for wire, each in zip(wires, decoded, strict=True):
-            self._record_sent(t, wire, role, each)
+            self._record_sent(t, wire, role, each, fault)
 
     def acknowledge(self, packet: Packet, own_address: int) -> None:
         codec = self._codec

@@ -11,6 +11,7 @@ from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.tester.steps import (
+    SEQUELS,
     Burst,
     Codes,
     Console,
@@ -24,7 +25,12 @@ from stptester.stpiss.tester.steps import (
 from stptester.stpiss.tester.stimuli import Stimuli, Wire
 from stptester.stpiss.wire.packet import Kind, Packet
 
-NO_SUCH_PACKET = "this layout has no such packet"
+
+class Misfit(str):
+    """A reason that lies in the layout."""
+
+
+NO_SUCH_PACKET = Misfit("this layout has no such packet")
 
 _REMEMBERED = 20_000
 
@@ -58,13 +64,15 @@ class Obstacles:
             yield "needs a device that is driven by its console"
         if isinstance(step, Send | Request) and step.vary != ("nothing",):
             yield from self._obstacles_to_varying(step)
+        if isinstance(step, Send) and (sequel := SEQUELS.get(step.then[0])):
+            yield self._why_not_send(*sequel, "usual", "none")
         match step:
             case Send(is_spelt_out=True):
                 yield from self._obstacles_to_given_bits(step)
             case Send():
                 yield self._why_not_send(Kind(step.send[0]), step.guaranteed[0], step.size[0], step.fault[0])
             case Burst():
-                yield self._why_not_send(Kind(step.burst), step.guaranteed, "usual", "none")
+                yield self._why_not_send(Kind(step.burst), step.guaranteed, "usual", step.fault[0])
             case Request():
                 yield from self._request_obstacles(step)
             case Queue():
@@ -142,9 +150,9 @@ class Obstacles:
                 continue
             if not shape.width(name):
                 hint = suggest(name, [field.name for field in shape.fields])
-                yield f"this {shape.name} has no field {name!r}{hint}"
+                yield Misfit(f"this {shape.name} has no field {name!r}{hint}")
             elif value.bit_length() > shape.width(name):
-                yield f"{value:#x} does not fit the {shape.width(name)} bits of the field {name}"
+                yield Misfit(f"{value:#x} does not fit the {shape.width(name)} bits of the field {name}")
 
     def _why_not_wire(self, kind: Kind, wire: Wire | None) -> str:
         samples = self._samples

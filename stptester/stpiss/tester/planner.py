@@ -6,16 +6,16 @@ from random import Random
 
 from msgspec.structs import asdict, replace
 
-from stptester.bench.steps import Mix, Restart
+from stptester.bench.steps import Restart
 from stptester.errors import InputError
 from stptester.protocol import Plan
 from stptester.station.station import LinkTraits
 from stptester.stpiss.node.semantics import id_bits
 from stptester.stpiss.settings import Bench
-from stptester.stpiss.tester.mix import draw_step
-from stptester.stpiss.tester.obstacles import NO_SUCH_PACKET, Obstacles, can_be_mended
+from stptester.stpiss.tester.obstacles import NO_SUCH_PACKET, Misfit, Obstacles, can_be_mended
 from stptester.stpiss.tester.rounds import ROUNDS
 from stptester.stpiss.tester.steps import (
+    Burst,
     Codes,
     Console,
     Queue,
@@ -45,12 +45,10 @@ class Planner:
 
     def plan(self, steps: Sequence[Step], random: Random, earlier: Sequence[Step] = ()) -> Plan:
         plan, packets = Plan(), sum(self._packets_in(step) for step in earlier if isinstance(step, Request))
+        misfits: list[str] = []
         for step in steps:
             possible, left_out = [], {}
-            variants = (
-                step.drawn(lambda: self._draw(random)) if isinstance(step, Mix) else self._variants(step)
-            )
-            for variant in variants:
+            for variant in self._variants(step):
                 packets += self._packets_in(variant)
                 if packets > MAX_PACKETS:
                     raise InputError(f"its steps expand past the limit of {MAX_PACKETS:,} packets")
@@ -58,14 +56,21 @@ class Planner:
                     left_out[_name(variant)] = reason
                 else:
                     possible.append(variant)
-            if not possible:
+            misfits += [why for why in left_out.values() if not possible and _is_misfit(step, why)]
+            if not possible and not (left_out and all(_is_misfit(step, why) for why in left_out.values())):
                 later = (self._obstacles.why_not(each) for each in steps if isinstance(each, Restart | Codes))
                 reason = next(iter(left_out.values()), "this bench can do none of its steps")
                 return Plan(skip=min([reason, *filter(None, later)], key=can_be_mended))
             plan.steps += possible
             plan.omitted += [
-                f"left out {name}: {why}" for name, why in left_out.items() if why is not NO_SUCH_PACKET
+                f"left out {name}: {why}"
+                for name, why in left_out.items()
+                if why is not NO_SUCH_PACKET or not possible
             ]
+        if misfits and not any(
+            isinstance(step, Send | Request | Burst | Queue | Codes) for step in plan.steps
+        ):
+            return Plan(skip=misfits[0])
         plan.skip = self._why_not_by_hand([*earlier, *plan.steps])
         return plan
 
@@ -79,6 +84,8 @@ class Planner:
                 chosen = {key: (value,) for key, value in zip(lists, values, strict=True)}
                 room = self._bench.device.room.of(Kind(values[0]))
                 yield replace(step, count=room if step.count == "buffer" else step.count, **chosen)
+        elif isinstance(step, Burst):
+            yield from (replace(step, fault=(fault,)) for fault in step.fault)
         else:
             yield step
 
@@ -89,18 +96,10 @@ class Planner:
         several = step.ignore == ("all",) and step.request != ("general",)
         return not self._requests_wait and not (several and not id_bits(self._codec))
 
-    def _draw(self, random: Random) -> Step | None:
-        step = draw_step(random, self._bench.device.room)
-        return (
-            None
-            if self._obstacles.why_not(step) or (self._requests_wait and isinstance(step, Request))
-            else step
-        )
-
     def _packets_in(self, step: Step) -> int:
         if isinstance(step, Send):
             return int(step.count) * (1 + step.repeat)
-        return int(step.count) if isinstance(step, Request) else 1
+        return int(step.count or 1) if isinstance(step, Request | Burst) else 1
 
     def _why_not_by_hand(self, steps: list[Step]) -> str:
         requests = [step for step in steps if isinstance(step, Request)]
@@ -117,6 +116,11 @@ class Planner:
         if sum(map(self._packets_in, requests)) > MAX_PROMPTS:
             return f"it would prompt the operator more than {MAX_PROMPTS} times"
         return "needs several packets at once, which is too quick for an operator" if overlapping else ""
+
+
+def _is_misfit(step: Step, reason: str) -> bool:
+    """Whether a value of the step does not fit the layout. The other steps are played without it."""
+    return isinstance(step, Send | Request | Burst) and isinstance(reason, Misfit)
 
 
 def _name(step: Step) -> str:

@@ -13,6 +13,7 @@ from stptester.stpiss.node.profile import PriorityName
 from stptester.stpiss.timing import TimerName, Timing
 from stptester.stpiss.wire.faults import FAULTS, WRONG_FIELDS
 from stptester.stpiss.wire.notation import tidy_name
+from stptester.stpiss.wire.packet import Kind
 from stptester.text import parse_hex
 
 # Undoing a `set` writes the bench's values, which hide wrong defaults until a reset. So it comes late.
@@ -24,7 +25,24 @@ Size = (
     | Literal["usual", "smallest", "odd", "nearly-largest", "largest", "whole-64", "whole-256", "whole-1024"]
 )
 Pattern = Literal["random", "zeros", "ones", "headers"]
-PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
+#: A packet from the tester may also have a right CRC of zero, or carry the ack or the id of one that waits.
+PATTERNS: tuple[str, ...] = (*get_args(Pattern), "zero-crc", "waiting-ack", "waiting-id")
+Sequel = Literal[
+    "nothing",
+    "correct",
+    "retransmission",
+    "command",
+    "urgent",
+    "plain-command",
+    "plain-urgent",
+    "plain-general",
+]
+#: The kind and the guarantee of the correct packet that `then` sends.
+SEQUELS = {
+    "correct": (Kind.GENERAL, True),
+    **{kind.value: (kind, True) for kind in (Kind.COMMAND, Kind.URGENT)},
+    **{f"plain-{kind}": (kind, False) for kind in (Kind.COMMAND, Kind.URGENT, Kind.GENERAL)},
+}
 Varied = Literal["nothing", "application", "address", "form"]
 Unsigned = Annotated[int, Meta(ge=0)]
 #: A Python call may give it as bytes.
@@ -56,12 +74,12 @@ class Send(_Step, frozen=True):
     guaranteed: tuple[bool, ...] = (True,)
     size: tuple[Size, ...] = ("usual",)
     fault: tuple[str, ...] = ("none",)
-    id: Literal["fresh", "edges"] | Unsigned = "fresh"
+    id: Literal["fresh", "edges", "waiting"] | Unsigned = "fresh"
     count: Count = 1
     repeat: Times = 0
     together: bool = False
     same_payload: bool = False
-    then: Literal["nothing", "correct", "retransmission"] = "nothing"
+    then: tuple[Sequel, ...] = ("nothing",)
     #: Each is a pattern, or the payload itself in hex.
     payload: tuple[HexText, ...] = ("random",)
     vary: tuple[Varied, ...] = ("nothing",)
@@ -89,7 +107,7 @@ class Send(_Step, frozen=True):
         for key in ("guaranteed", "size", "id", "same_payload", "payload", "vary", "application", "fields"):
             if getattr(self, key) != getattr(plain, key):
                 raise ValueError(f"{key} cannot go with raw, which is the whole packet")
-        if self.then == "retransmission" or not set(self.fault) <= {"none", "eep"}:
+        if "retransmission" in self.then or not set(self.fault) <= {"none", "eep"}:
             raise ValueError("raw is sent as it is: its fault can only be 'eep', with no retransmission")
 
     @property
@@ -116,6 +134,12 @@ class Burst(_Step, frozen=True):
 
     burst: Literal["urgent", "general"]
     guaranteed: bool = True
+    fault: tuple[str, ...] = ("none",)
+    count: Annotated[int, Meta(ge=1, le=MAX_COUNT)] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tidy_names("fault", FAULTS)
 
 
 class Request(_Step, frozen=True):
@@ -141,6 +165,22 @@ class Acknowledge(_Step, frozen=True):
     argument: ClassVar[str] = "which"
 
     acknowledge: Literal["all", "newest", "oldest"]
+
+
+class Until(_Step, frozen=True):
+    """The link is served until the next resend, or the expiry, of the newest packet left unacknowledged."""
+
+    argument: ClassVar[str] = "deadline"
+
+    until: Literal["resend", "expiry"]
+    before: str = "0ms"
+    after: str = "0ms"
+
+    def __post_init__(self) -> None:
+        self.offset_ns(Timing())
+
+    def offset_ns(self, timing: Timing) -> int:
+        return duration_ns(self.after, timing.by_name()) - duration_ns(self.before, timing.by_name())
 
 
 class Console(_Step, frozen=True):
@@ -195,6 +235,8 @@ class Codes(_Step, frozen=True):
 
     codes: Literal["time", "interrupt"]
     to: Literal["device", "tester"]
+    #: Only the first so many, and with no wait for open deadlines afterwards.
+    first: Annotated[int, Meta(ge=1, le=32)] | None = None
 
 
 class Round(_Step, frozen=True):
@@ -209,6 +251,20 @@ class Round(_Step, frozen=True):
         return _SETS_TIMERS if self.round == "console" else 0
 
 
-Step = Send | Burst | Request | Acknowledge | Console | Set | Wait | Queue | Codes | Restart | Mix | Round
+Step = (
+    Send
+    | Burst
+    | Request
+    | Acknowledge
+    | Until
+    | Console
+    | Set
+    | Wait
+    | Queue
+    | Codes
+    | Restart
+    | Mix
+    | Round
+)
 
 STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}

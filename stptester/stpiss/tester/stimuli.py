@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable
+from functools import reduce
 from random import Random
 from typing import NamedTuple
 
@@ -87,6 +88,8 @@ class Stimuli:
         self.recent_payloads = Recent()
         self._safe_commands_sent = 0
         self.last_tag = 0
+        #: The newest packet of the device that the tester has left unacknowledged, in this scenario.
+        self.waiting: Packet | None = None
 
     def next_tag(self) -> int:
         # Tags stay small for firmware that keeps them in 15 bits.
@@ -137,11 +140,10 @@ class Stimuli:
         prefix = self._prefixes[kind]
         if pattern not in PATTERNS:
             payload = bytes.fromhex(pattern)
-        elif pattern == "random":
-            payload = self._unlike_recent(prefix, size)
-        else:
-            filling = {"zeros": b"\x00", "ones": b"\xff"}.get(pattern) or self._headers()
+        elif pattern != "random" and (filling := self._filling(pattern)):
             payload = (prefix + filling * (size // len(filling) + 1))[:size]
+        else:
+            payload = self._unlike_recent(prefix, size)
         self.recent_payloads.add(payload)
         return payload
 
@@ -192,7 +194,8 @@ class Stimuli:
         packet = self.packet(kind, step.guaranteed[0], size, packet_id, step.payload[0])
         application = variant.application if step.application is None else step.application
         fields = (*variant.fields, *(step.fields or {}).items())
-        return replace(packet, source=variant.address, application=application, fields=fields)
+        packet = replace(packet, source=variant.address, application=application, fields=fields)
+        return self._with_zero_crc(packet) if step.payload[0] == "zero-crc" else packet
 
     def wire_for(self, step: Send, packet: Packet) -> Wire | None:
         if step.raw:
@@ -273,6 +276,36 @@ class Stimuli:
                 return payload
             drawn.append(payload)
         return min(drawn, key=self.recent_payloads.recency)
+
+    def _filling(self, pattern: str) -> bytes:
+        """What a payload repeats. Empty if it is to be random."""
+        if pattern == "headers":
+            return self._headers()
+        if self.waiting and pattern == "waiting-ack":
+            return self.codec.encode(self.ack_of(self.waiting))
+        if self.waiting and pattern == "waiting-id":
+            return (self.waiting.packet_id or 0).to_bytes((id_bits(self.codec) + 7) // 8)
+        return {"zeros": b"\x00", "ones": b"\xff"}.get(pattern, b"")
+
+    def _with_zero_crc(self, packet: Packet) -> Packet:
+        """Its last bytes are chosen for that, if it has enough of its own. A CRC is linear in them."""
+        size = self.codec.shape(packet.kind).crc_size
+        is_fixed = packet.kind is _COMMAND and self._bench.device.safe_commands
+        if is_fixed or not 0 < size <= len(packet.payload) - len(self._prefixes[packet.kind]):
+            return packet
+
+        def ending_in(bits: int) -> Packet:
+            return replace(packet, payload=packet.payload[:-size] + bits.to_bytes(size))
+
+        def crc_with(bits: int) -> int:
+            data = self.codec.encode(ending_in(bits))
+            return self.codec.shape_of(data).crc_in(data) or 0
+
+        # Gaussian elimination, on rows that hold a change of the CRC above the bits that cause it.
+        base, width, rows = crc_with(0), 8 * size, list[int]()
+        for row in [*((crc_with(1 << at) ^ base) << width | 1 << at for at in range(width)), base << width]:
+            rows.append(reduce(lambda left, other: min(left, left ^ other), rows, row))
+        return ending_in(rows[-1] % (1 << width))
 
     def _headers(self) -> bytes:
         """A whole message and a whole ack, to mislead a receiver that looks for the start of a packet."""

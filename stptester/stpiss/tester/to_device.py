@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stptester.records import Role
 from stptester.stpiss.observer.run.stimuli import BURST_IN_BUFFERS, Stimulus
 from stptester.stpiss.tester.lower_tester import LowerTester
-from stptester.stpiss.tester.steps import Burst, Send
+from stptester.stpiss.tester.steps import SEQUELS, Burst, Send
 from stptester.stpiss.tester.stimuli import Wire
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 
@@ -27,11 +27,12 @@ class ToDeviceSteps:
         #: Sent back to back, and perhaps still in the device's buffer.
         self._unpaused: list[Stimulus] = []
         self._unpaused_kinds: set[Kind] = set()
-        self._headless_sent = False
+        self._headless_sent = self._has_left_out = False
 
     def send(self, step: Send) -> None:
         if not step.together:
             self.pause()
+        self._stimuli.waiting = pending.packet if (pending := self._tester.newest_ignored) else None
         for packet in self._packets(step):
             wire = self._stimuli.wire_for(step, packet)
             # With a narrow CRC, a fault that is possible in general can miss one packet by chance.
@@ -40,9 +41,9 @@ class ToDeviceSteps:
             role = self._role_in(step, packet, wire)
             for _ in range(1 + step.repeat):
                 self._emit(wire, role, "" if step.fault[0] == "none" else step.fault[0])
-                if step.then == "correct":
-                    self.send_correct(Kind.GENERAL)
-                elif step.then == "retransmission":
+                if sequel := SEQUELS.get(step.then[0]):
+                    self.send_correct(sequel[0], guaranteed=sequel[1])
+                elif step.then[0] == "retransmission":
                     self.pause()
                     self._emit(Wire(self._observer.setup.codec.encode(packet)), role)
                 if not step.together:
@@ -59,8 +60,8 @@ class ToDeviceSteps:
 
     def burst(self, step: Burst) -> None:
         self.pause()
-        count = BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
-        kind, stimuli = Kind(step.burst), self._stimuli
+        count = step.count or BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
+        kind, stimuli, fault = Kind(step.burst), self._stimuli, step.fault[0]
         size = stimuli.size_of(kind, "usual") or 0
         link_ns = max(size * self._tester.station.link.byte_ns, 1)
         # No more than the link carries between two looks, so that a slow one does not keep the tester away.
@@ -68,11 +69,15 @@ class ToDeviceSteps:
         looked_ns = self._tester.now_ns()
         with self._tester.keeping_up():
             for left in range(count, 0, -at_once):
-                wires = [self._for_a_burst(kind, step.guaranteed, size) for _ in range(min(left, at_once))]
-                self._tester.send_all(wires, "burst")
+                wires = [
+                    self._for_a_burst(kind, step.guaranteed, size, fault) for _ in range(min(left, at_once))
+                ]
+                self._tester.send_all(list(filter(None, wires)), "burst", "" if fault == "none" else fault)
                 if self._tester.now_ns() - looked_ns >= _LOOK_IN_A_BURST_NS:
                     self._tester.wait(0)
                     looked_ns = self._tester.now_ns()
+            if fault != "none":
+                self._tester.send_all([self._after_faults(kind, size)], "burst")
         last = self._observer.stimuli.newest
         # The device may spend up to `ack_within` on each packet that it kept.
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
@@ -85,8 +90,6 @@ class ToDeviceSteps:
         tester, observer, sent = self._tester, self._observer, self._unpaused
         headless, self._unpaused, self._headless_sent = self._headless_sent, [], False
         self._unpaused_kinds.clear()
-        if observer.held:
-            return
         if not sent:
             if headless:
                 tester.wait(observer.windows.ack_within_ns)
@@ -95,7 +98,7 @@ class ToDeviceSteps:
         patience = len(sent) - 1 + (_PATIENCE if last.awaits_ack else 1)
         tester.wait(
             patience * observer.windows.ack_within_ns,
-            lambda: last.served and not any(s.awaits_ack for s in sent),
+            lambda: last.delivered if observer.held else last.served and not any(s.awaits_ack for s in sent),
         )
         if len(sent) > 1:
             self.await_echoes(len(sent))
@@ -132,11 +135,24 @@ class ToDeviceSteps:
         if self._observer.setup.driven_by == "echo":
             self._tester.wait(count * self._observer.windows.ack_within_ns)
 
-    def _for_a_burst(self, kind: Kind, guaranteed: bool, size: int) -> Wire:
+    def _for_a_burst(self, kind: Kind, guaranteed: bool, size: int, fault: str) -> Wire | None:
         packet = self._stimuli.packet(kind, guaranteed, size)
         self._stimuli.recent_ids.add(packet.packet_id or 0)
-        wire = Wire(self._stimuli.codec.encode(packet))
+        wire = self._stimuli.wire(packet, fault)
+        if wire is None or (fault != "none" and self._stimuli.why_forbidden(wire)):
+            return None
         self._await_lookalikes(wire)
+        return wire
+
+    def _after_faults(self, kind: Kind, size: int) -> Wire:
+        """A message whose answer shows that a burst is over. If the console can show it, it is faulty too."""
+        setup = self._observer.setup
+        is_shown = setup.has_console and all(
+            each.rule != "deliver-faulty" for each in setup.bench.device.waivers
+        )
+        faulty = self._for_a_burst(kind, False, size, "crc-last") if is_shown else None
+        wire = faulty or self._for_a_burst(kind, True, size, "none")
+        assert wire
         return wire
 
     def _packets(self, step: Send) -> Iterator[Packet]:
@@ -150,7 +166,9 @@ class ToDeviceSteps:
     def _ids(self, step: Send) -> list[int]:
         if step.id == "edges":
             return self._stimuli.edge_ids(Kind(step.send[0]))
-        return [self._stimuli.fresh_id() if step.id == "fresh" else step.id]
+        if step.id == "waiting" and self._stimuli.waiting:
+            return [self._stimuli.waiting.packet_id or 0]
+        return [step.id if isinstance(step.id, int) else self._stimuli.fresh_id()]
 
     def _role_in(self, step: Send, packet: Packet, wire: Wire) -> Role | None:
         sent = (self._stimuli.codec.decode(wire.data).packet if step.raw or step.fields else None) or packet
@@ -166,6 +184,8 @@ class ToDeviceSteps:
     def _emit(self, wire: Wire, role: Role | None, fault: str = "") -> None:
         if self._unpaused and len(self._unpaused) >= self._room_for(wire):
             self.pause()
+        if self._observer.held and not self._has_room_for_its_ack(wire):
+            return
         self._await_lookalikes(wire)
         self._tester.send(wire, role, fault)
         stimuli = self._observer.stimuli
@@ -175,6 +195,18 @@ class ToDeviceSteps:
             self._stimuli.recent_payloads.add(stimuli.newest.packet.payload)
         else:
             self._headless_sent = True
+
+    def _has_room_for_its_ack(self, wire: Wire) -> bool:
+        """A packet may stay in the receive buffer until its ack has left, which a hold prevents."""
+        room = self._observer.setup.profile.room
+        held = self._observer.stimuli.held_since(self._observer.released_ns)
+        kinds = {self._stimuli.codec.kind_of(wire.data), *(each.packet.kind for each in held)}
+        if len(held) < min(map(room.of, kinds)):
+            return True
+        if not self._has_left_out:
+            self._tester.note("omitted", "left out packets during a hold: the receive buffer may be full")
+        self._has_left_out = True
+        return False
 
     def _room_for(self, wire: Wire) -> int:
         """How many packets may go back to back: no more than the smallest buffer of their kinds holds."""

@@ -126,7 +126,7 @@ class ConsoleDialogue:
         was_held = transmitter.held
         dropped = []
         if control is not Control.RELEASE:
-            dropped = self._from_device.drop_buffers(t)
+            dropped = self._from_device.drop_buffers(t, *(["by_reset"] if control is Control.RESET else []))
             self._to_device.drop_held_acks(t)
         if control is Control.RESET:
             transmitter.reset_timers()

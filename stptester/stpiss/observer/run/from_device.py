@@ -66,9 +66,16 @@ class FromDevice:
             for each in unsent
             if (each.request.kind, each.guaranteed) == (packet.kind, packet.guaranteed)
         ]
+        waiting = [each for each in again if each.acked_ns == NEVER_NS and not (each.flushed or each.outcome)]
+        due = [each for each in alike if each.outcome is not Outcome.EXPIRED]
         for candidates in (
-            [each for each in again if each.acked_ns == NEVER_NS and not (each.flushed or each.outcome)],
-            [each for each in alike if each.outcome is not Outcome.EXPIRED],
+            # With no console, only the time shows that an earlier request of the same payload is over.
+            [each for each in waiting if t <= each.latest_expiry_ns],
+            [each for each in due if t <= each.closes_ns()],
+            # A flush may come too late for a packet that is about to leave.
+            [each for each in same if each.flushed and each.packet is None and t <= each.closes_ns()],
+            waiting,
+            due,
             again[-1:],
             unsent,
             same[-1:],
@@ -76,6 +83,14 @@ class FromDevice:
             if candidates:
                 return candidates[0]
         return None
+
+    def is_in_use(self, payload: bytes, t: int) -> bool:
+        """Whether a packet with this payload may still come, so that another could be mistaken for it."""
+        return any(
+            each.held_throughout or ((each.packet is None or each.awaits_ack) and t <= each.closes_ns())
+            for each in self._by_payload.get(payload, ())
+            if not each.refused
+        )
 
     def arrived(self, record: Record, data: bytes, decoded: Decoded, packet: Packet) -> None:
         """Any packet of the device but an ack."""
@@ -120,12 +135,12 @@ class FromDevice:
             self._mistakes.acked(record.t, ack, history)
         return history
 
-    def drop_buffers(self, t: int) -> list[PendingRequest]:
+    def drop_buffers(self, t: int, *atoms: str) -> list[PendingRequest]:
         """Excuses the packets that a flush, a reset or a link restart may have dropped, and gives them."""
         dropped = [each for each in self.open if each.maybe_buffered(t) and not each.flushed]
         for pending in dropped:
             pending.flush_written_ns = t
-            self._labeller.derive(t, pending, "tester", "flushed", "excused")
+            self._labeller.derive(t, pending, "tester", "flushed", "excused", *atoms)
         self.full_check.may_have_vanished(t)
         return dropped
 

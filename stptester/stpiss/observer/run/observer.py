@@ -32,7 +32,7 @@ class RunObserver(Observer):
 
     `setup`     What kind of bench and run is this?
     `windows`   How long may the device take?
-    `held`      Is its transmitter held?
+    `held`      Is its transmitter held, and when was it last released?
     `stimuli`   What became of each packet that went to the device?
     `requests`  What became of each packet that it was asked for?
     """
@@ -54,9 +54,15 @@ class RunObserver(Observer):
     def held(self) -> bool:
         return self._context.transmitter.held
 
+    @property
+    def released_ns(self) -> int:
+        return self._context.transmitter.released_ns
+
     def deadline_ns(self) -> int:
-        stimuli_ns = self.stimuli.deadline_ns(whole_windows=self._has_own_windows)
-        return max(stimuli_ns, self.requests.deadline_ns(), self._codes.deadline_ns())
+        if self._known_deadline_ns is None:
+            stimuli_ns = self.stimuli.deadline_ns(whole_windows=self._has_own_windows)
+            self._known_deadline_ns = max(stimuli_ns, self.requests.deadline_ns(), self._codes.deadline_ns())
+        return self._known_deadline_ns
 
     def _sent(self, record: Record, data: bytes, decoded: Decoded) -> None:
         self._context.delays.sent(record.t, len(data))

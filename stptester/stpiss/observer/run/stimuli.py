@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeVar
 
 from stptester.stpiss.node.primitives import Indication
@@ -110,6 +111,11 @@ class StimulusIndex:
             return min(waiting, key=lambda each: (t > self._ack_due_ns(each), "burst" in each.atoms))
         return (waiting or fitting)[-1] if fitting else None
 
+    def held_since(self, t: int) -> list[Stimulus]:
+        """Those whose acks wait behind the hold that began after this time."""
+        during = takewhile(lambda each: each.held and each.sent_ns >= t, reversed(self._stimuli))
+        return [each for each in during if each.awaits_ack]
+
     def history_of(self, data: bytes) -> PacketHistory | None:
         return self._by_bytes.get(data)
 
@@ -137,9 +143,15 @@ class StimulusIndex:
                 # A burst's packet may have been dropped long ago.
                 t > self.closes_ns(each) and not each.awaits_delivery,
                 "probe" in each.atoms and t > each.sent_ns + self._windows.console_within_ns,
+                each.packet.application not in (None, indication.application),
+                # If it was really this one's, the other's delivery is yet to come, and is credited to it.
+                each.droppable,
             ),
         )
-        distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES
+        # A faulty message may have been credited with another's delivery before its own came.
+        distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES and not any(
+            each.is_faulty_message and each.delivered for each in same
+        )
         if indication.faulty and not (fitting and distinct):
             # The content of a faulty delivery is not judged, so it may stand for any faulty message.
             others = self._open_faulty_messages(t)
