@@ -121,7 +121,7 @@ class ScratchWatch:
             return
         wrong: dict[Transaction, list[int]] = {}
         for offset in self.model.contradictions(span.start, data):
-            wrong.setdefault(self._culprit(offset) or read, []).append(offset)
+            wrong.setdefault(self._culprit(offset, data[offset - span.start]) or read, []).append(offset)
         changed = [each for each in self._unconfirmed if _has_changed(each, span, data)]
         shown = [each for each in self._unconfirmed if each in changed or self._shows(span, each)]
         if not (shown or wrong) and self.model.knows_any(span):
@@ -157,8 +157,17 @@ class ScratchWatch:
         )
         return self.model.knows_any(range(max(span.start, named.start), min(span.stop, named.stop)))
 
-    def _culprit(self, offset: int) -> Transaction | None:
-        """The newest command that named the byte; else one with no sure address, or else the nearest."""
+    def _culprit(self, offset: int, found: int) -> Transaction | None:
+        """A faulty command that had this value for the byte, or the newest that named it.
+
+        Else it is one with no sure address, or else the nearest.
+        """
+        for each in reversed(self._unconfirmed):
+            command, span = each.expectation.command, each.span
+            if command and span and offset in span and not each.expectation.correct:
+                at = offset - span.start
+                if command.data[at : at + 1] == bytes([found]):
+                    return each
 
         def distance(each: Transaction) -> float:
             return 0.5 if each.span is None else max(each.span.start - offset, offset + 1 - each.span.stop, 0)

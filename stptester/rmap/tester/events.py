@@ -84,9 +84,9 @@ class Events:
         events |= {name: Event(partial(self._faulty, name)) for name in _FAULTS}
         events |= {
             "write with no reply": Event(self._silent, 0.5),
-            "several faults": Event(self._several, 0.5),
+            "several faults": Event(self._several, 0.5, only_if_long=True),
             "same place again": Event(self._same_place),
-            "same id again": Event(self._same_id, 0.3),
+            "same id again": Event(self._same_id, 0.3, only_if_long=True),
             "link restart": Event(lambda _: [{"restart": "link"}], 0.3, only_if_long=True),
             "idle": Event(self._idle, 0.3, only_if_long=True),
         }
@@ -157,10 +157,12 @@ class Events:
 
     def _faulty(self, group: str, choices: Choices) -> list[StepTable]:
         step = self._spoilt(choices, choices.pick(group, _FAULTS[group]))
+        if not choices.is_long:
+            # The suite has a short mix. There a read-back follows at once, so a failure names the right rule.
+            return [{"command": step.pop("bare"), **step, "offset": step["offset"] % 64}]
         burst = choices.count()
-        if burst and (not choices.is_long or choices.chance("together?")):
-            step["together"] = True
-        return [step | burst, *self._look(choices, step)]
+        together = {"together": True} if burst and choices.chance("together?") else {}
+        return [step | burst | together, *self._look(choices, step)]
 
     def _spoilt(self, choices: Choices, fault: str) -> StepTable:
         step = self._bare(
@@ -189,7 +191,7 @@ class Events:
         faults = (*_FAULTS["refused command"], *_FAULTS["broken data"], *_FAULTS["broken header"])
         steps = [
             self._spoilt(choices, choices.pick("queued fault", faults))
-            if choices.chance("faults?")
+            if choices.is_long and choices.chance("faults?")
             else self._bare(choices)
             for _ in range(choices.pick("queue", range(2, min(self._bench.rmap.depth or 1, 16) + 1)))
         ]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from spwlink import Link, LinkError
 from stptester.bench.bench_file import BenchSource
 from stptester.bench.selection import select
+from stptester.bench.steps import Mix, Wait
 from stptester.errors import BenchLostError, Interrupted
 from stptester.findings import Finding, fix, note, ok
 from stptester.judge.clock import Stalls
@@ -105,10 +106,15 @@ def _coverage(session: Session) -> Iterator[Finding]:
     bench, scenarios = session.bench, select([], session.bench.protocol)
     judged = [each for each in scenarios if not session.why_unjudged(each)]
 
+    # A mix draws from whatever is allowed, so no permission decides whether it runs.
+    fixed_steps = [
+        [Wait("settled") if isinstance(step, Mix) else step for step in each.steps] for each in judged
+    ]
+
     def runnable(*more: str) -> int:
         allowing = replace(bench, device=replace(bench.device, allow=(*bench.device.allow, *more)))
         planner = suite_for(allowing).planner(session.traits)
-        plans = (planner.plan(scenario.steps, Random(0)) for scenario in judged)
+        plans = (planner.plan(steps, Random(0)) for steps in fixed_steps)
         return sum(not (plan.skip or plan.unplayable) for plan in plans)
 
     for reason, count in Counter(filter(None, (session.plan(each).unplayable for each in judged))).items():

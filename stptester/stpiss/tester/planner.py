@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 from random import Random
+from typing import Literal
 
 from msgspec.structs import asdict, replace
 
@@ -45,7 +46,7 @@ class Planner:
 
     def plan(self, steps: Sequence[Step], random: Random, earlier: Sequence[Step] = ()) -> Plan:
         plan, packets = Plan(), sum(self._packets_in(step) for step in earlier if isinstance(step, Request))
-        misfits: list[str] = []
+        dropped: dict[str, str] = {}
         for step in steps:
             possible, left_out = [], {}
             for variant in self._variants(step):
@@ -56,10 +57,11 @@ class Planner:
                     left_out[_name(variant)] = reason
                 else:
                     possible.append(variant)
-            misfits += [why for why in left_out.values() if not possible and _is_misfit(step, why)]
-            if not possible and not (left_out and all(_is_misfit(step, why) for why in left_out.values())):
+            reason = next(iter(left_out.values()), "this bench can do none of its steps")
+            if not possible and isinstance(reason, Misfit):
+                dropped.setdefault(_purpose(step), reason)
+            elif not possible:
                 later = (self._obstacles.why_not(each) for each in steps if isinstance(each, Restart | Codes))
-                reason = next(iter(left_out.values()), "this bench can do none of its steps")
                 return Plan(skip=min([reason, *filter(None, later)], key=can_be_mended))
             plan.steps += possible
             plan.omitted += [
@@ -67,10 +69,10 @@ class Planner:
                 for name, why in left_out.items()
                 if why is not NO_SUCH_PACKET or not possible
             ]
-        if misfits and not any(
-            isinstance(step, Send | Request | Burst | Queue | Codes) for step in plan.steps
-        ):
-            return Plan(skip=misfits[0])
+        # A step that does not fit the layout is dropped, unless no other one serves its purpose.
+        served = set(map(_purpose, plan.steps))
+        if lost := [why for purpose, why in dropped.items() if purpose not in served]:
+            return Plan(skip=lost[0])
         plan.skip = self._why_not_by_hand([*earlier, *plan.steps])
         return plan
 
@@ -118,9 +120,14 @@ class Planner:
         return "needs several packets at once, which is too quick for an operator" if overlapping else ""
 
 
-def _is_misfit(step: Step, reason: str) -> bool:
-    """Whether a value of the step does not fit the layout. The other steps are played without it."""
-    return isinstance(step, Send | Request | Burst) and isinstance(reason, Misfit)
+def _purpose(step: Step) -> Literal["faults", "varying", "packets", "other"]:
+    if isinstance(step, Send | Burst) and step.fault != ("none",):
+        return "faults"
+    if isinstance(step, Request) and step.wrong_ack != ("none",):
+        return "faults"
+    if isinstance(step, Send | Request):
+        return "packets" if step.vary == ("nothing",) else "varying"
+    return "other"
 
 
 def _name(step: Step) -> str:

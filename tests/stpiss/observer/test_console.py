@@ -86,7 +86,7 @@ def test_a_flushed_packet_is_excused_and_must_not_come_again(line):
     exchange = sent_once()
     exchange.send(3, line)
     assert [(state.packet, set(state.atoms)) for state in exchange.derived] == [
-        (2, {"tester", "flushed", "excused", "um", "qos_g"})
+        (2, {"tester", "flushed", "excused", "um", "qos_g"} | ({"by_reset"} if line == "reset" else set()))
     ]
     exchange.receive(4, "ok")
     resend = exchange.receive(42, URGENT)
