@@ -171,6 +171,12 @@ KNOCK_ONS = (
     KnockOn(("no-reply",), ("too-much",), "read_back & !as_expected & !wants_reply"),
     KnockOn(("single-address",), ("too-much",), "read_back & !as_expected & single_address"),
     KnockOn(("zero-length",), ("data-crc",), "zero_length"),
+    # A command that goes wrong does so after a fault too.
+    KnockOn(("rmw",), ("recover",), "rmw"),
+    KnockOn(("write-verified",), ("recover",), "verified_write"),
+    KnockOn(("write",), ("rmw",), "read_back & changed"),
+    # A command that waits behind others may be dropped for that, or lose its reply to one of them.
+    KnockOn(("reply-once", "reply-format", "reply-echo"), packets="faulty & behind & !answer"),
     # A target that is always late is late after a fault too.
     KnockOn(("reply-once",), ("recover",), "status_0 & !read_back & !probe"),
     KnockOn(("reply-once",), ("recover",), "status_0 & as_expected"),

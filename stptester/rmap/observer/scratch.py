@@ -121,7 +121,11 @@ class ScratchWatch:
             return
         wrong: dict[Transaction, list[int]] = {}
         for offset in self.model.contradictions(span.start, data):
-            wrong.setdefault(self._culprit(offset, data[offset - span.start]) or read, []).append(offset)
+            culprit = self._culprit(offset, data[offset - span.start])
+            # What an RMW returns may be wrong by its own doing, so a command that was merely near is no suspect.
+            if culprit is None or (command.carries_data and offset not in (culprit.span or ())):
+                culprit = read
+            wrong.setdefault(culprit, []).append(offset)
         changed = [each for each in self._unconfirmed if _has_changed(each, span, data)]
         shown = [each for each in self._unconfirmed if each in changed or self._shows(span, each)]
         if not (shown or wrong) and self.model.knows_any(span):

@@ -160,7 +160,7 @@ class Conductor(protocol.Conductor):
         self._await_open(depth - 1 if together or only_silent else 0)
         if together and only_silent and 0 < len(self._open) == depth - 1:
             # Its reply shows that the target is past them, which silence would take reply_within for each.
-            self._initiator.read(range(self._commands.read_sizes[-1]))
+            self._initiator.read(range(GRAIN))
             self._open.clear()
         self._open.append(transaction := self._send(case))
         if not (together or transaction.owes_nothing):

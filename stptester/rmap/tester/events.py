@@ -53,7 +53,8 @@ _REPLY_ADDRESSES = (
 _IDS = (0, 1, 0xFF, 0x100, 0x7FFF, 0x8000, 0xFFFF)
 _IDLE_TIMES = ("10*reply_within", "3s")
 _SIMULATED_IDLE_TIMES = ("12s", "70s", "4400s")
-_PLACES_AT_RANDOM = 4
+#: A `command` reads back all of scratch that lies before its place.
+_NEAR_BYTES = 64
 
 #: The atom of each decision, the operations that it applies to, and the event that leads there.
 _DECISIONS = {
@@ -85,13 +86,13 @@ class Events:
         events |= {
             "write with no reply": Event(self._silent, 0.5),
             "several faults": Event(self._several, 0.5, only_if_long=True),
-            "same place again": Event(self._same_place),
+            "same place again": Event(self._same_place, only_if_long=True),
             "same id again": Event(self._same_id, 0.3, only_if_long=True),
             "link restart": Event(lambda _: [{"restart": "link"}], 0.3, only_if_long=True),
             "idle": Event(self._idle, 0.3, only_if_long=True),
         }
         if (self._bench.rmap.depth or 1) > 1:
-            events["back to back"] = Event(self._back_to_back)
+            events["back to back"] = Event(self._back_to_back, only_if_long=True)
         states = {
             f"{name} {decision}": NodeState(
                 frozenset([name.replace("-", "_"), *atoms.split()]), event or name
@@ -100,7 +101,10 @@ class Events:
             for name in operations
             if name in self._bench.rmap.commands
         }
-        return Repertoire(events, states)
+        checked = {
+            name: each._replace(draw=partial(_checked_if_short, each)) for name, each in events.items()
+        }
+        return Repertoire(checked, states)
 
     def _bare(self, choices: Choices, operations: Sequence[str] = _OPERATIONS) -> StepTable:
         name, word = choices.pick(f"one of {operations}", operations), self._word
@@ -143,11 +147,7 @@ class Events:
         ]
 
     def _silent(self, choices: Choices) -> list[StepTable]:
-        return [
-            self._bare(choices, _WRITES)
-            | {"reply": False}
-            | (self._burst(choices) if choices.is_long else {})
-        ]
+        return [self._bare(choices, _WRITES) | {"reply": False} | self._burst(choices)]
 
     def _look(self, choices: Choices, step: StepTable) -> list[StepTable]:
         """A read of the same place, before a later write hides what this step did there."""
@@ -157,9 +157,6 @@ class Events:
 
     def _faulty(self, group: str, choices: Choices) -> list[StepTable]:
         step = self._spoilt(choices, choices.pick(group, _FAULTS[group]))
-        if not choices.is_long:
-            # The suite has a short mix. There a read-back follows at once, so a failure names the right rule.
-            return [{"command": step.pop("bare"), **step, "offset": step["offset"] % 64}]
         burst = choices.count()
         together = {"together": True} if burst and choices.chance("together?") else {}
         return [step | burst | together, *self._look(choices, step)]
@@ -191,7 +188,7 @@ class Events:
         faults = (*_FAULTS["refused command"], *_FAULTS["broken data"], *_FAULTS["broken header"])
         steps = [
             self._spoilt(choices, choices.pick("queued fault", faults))
-            if choices.is_long and choices.chance("faults?")
+            if choices.chance("faults?")
             else self._bare(choices)
             for _ in range(choices.pick("queue", range(2, min(self._bench.rmap.depth or 1, 16) + 1)))
         ]
@@ -207,3 +204,14 @@ class Events:
                 )
             }
         ]
+
+
+def _checked_if_short(event: Event, choices: Choices) -> list[StepTable]:
+    """The suite has a short mix. With a read-back after each command, a failure there names the right rule."""
+    steps = event.draw(choices)
+    if choices.is_long:
+        return steps
+    keys = {
+        key: value for key, value in steps[0].items() if key not in ("bare", "count", "stride", "together")
+    }
+    return [{"command": steps[0]["bare"], **keys, "offset": keys["offset"] % _NEAR_BYTES}]
