@@ -156,6 +156,8 @@ class Plan:
     unplayable: str = ""
     #: The steps as a scenario file has them, with those that were drawn in place of each `mix`.
     tables: Sequence[dict[str, Any]] = ()
+    #: The names of the events that were drawn.
+    events: Sequence[str] = ()
 
 
 class Span(NamedTuple):

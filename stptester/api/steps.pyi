@@ -94,8 +94,8 @@ class Steps:
     def acknowledge(self, which: Literal["all", "newest", "oldest"]) -> None:
         """The tester stops ignoring packets."""
 
-    def until(self, event: Literal["starts", "stops", "full", "drained"]) -> None:
-        """The tester waits for this, but not for ever."""
+    def near(self, deadline: Literal["resend", "expiry"], before: str = "0ms", after: str = "0ms") -> None:
+        """The link is served until the next resend, or the expiry, of the newest packet left unacknowledged."""
 
     def console(self, command: Literal["hold", "release", "flush", "reset"]) -> None:
         """The device is told to hold or release its transmitter, to flush its buffers, or to reset."""
@@ -287,6 +287,9 @@ class Steps:
         eep: bool = False,
     ) -> None:
         """The tester acts as the codec's host."""
+
+    def until(self, event: Literal["starts", "stops", "full", "drained"]) -> None:
+        """The tester waits for this, but not for ever."""
 
     def measure(self, timer: Literal["disconnect", "error-reset"]) -> None:
         """Finds one of the design's times by bisection."""

@@ -82,11 +82,11 @@ def command(
     import time
 
     from stptester.logic.graphs.kripke import save_kripke
-    from stptester.stpiss.explore.bounds import SIDES, Bounds
-    from stptester.stpiss.explore.claims import broken_claims
-    from stptester.stpiss.explore.files import as_kripke, draw, require_destination, writing
-    from stptester.stpiss.explore.search import build_device, explore
-    from stptester.stpiss.explore.summary import claims_row, deadlock_lines, defect_finding, row, summary
+    from stptester.stpiss.model.bounds import SIDES, Bounds
+    from stptester.stpiss.model.claims import broken_claims
+    from stptester.stpiss.model.files import as_kripke, draw, require_destination, writing
+    from stptester.stpiss.model.search import build_device, explore
+    from stptester.stpiss.model.summary import claims_row, deadlock_lines, defect_finding, row, summary
     from stptester.stpiss.node.semantics import DATA_KINDS
     from stptester.text import printable
 

@@ -1,6 +1,6 @@
 """Draws the steps of a `mix`, and steers towards what the exploration has not seen yet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from random import Random
 from typing import NamedTuple
@@ -38,6 +38,7 @@ class Generator:
         #: The events that this bench cannot do, or does not allow.
         self.left_out = [name for name in repertoire.events if name not in self._events]
         self.coverage = Coverage(list(self._events), repertoire.states)
+        self._untried = [name for name, event in self._events.items() if event.is_optional]
         #: Those of the latest draw, in order.
         self.drawn_events: list[str] = []
         self._drawn_sequences: set[tuple[str, ...]] = set()
@@ -46,14 +47,22 @@ class Generator:
         """About so many steps, of which one with a `count` counts so many times."""
         self.drawn_events, self._drawn_sequences = [], set()
         steps, left, is_long = list[Drawn](), size, size >= LONG_MIX
+        allowed = self._allowed(random, is_long, round_number)
         for _ in range(size + _SAMPLES):
             choices = Choices(random, min(random.choice(_EPISODE_SIZES), left), is_long)
-            episode = list(self._episode(self._swarm(random, is_long, round_number), choices))
+            episode = list(self._episode(self._swarm(random, allowed), choices))
             steps += episode
             left -= _size_of(episode)
             if left <= 0:
                 break
         return steps and steps + self._read(self._repertoire.tidy_up)
+
+    def note_played(self, events: Collection[str], *, supported: bool) -> None:
+        """Learns which of the optional events the device has. A scenario holds one untried event at most."""
+        for name in [name for name in self._untried if name in events][: None if supported else 1]:
+            self._untried.remove(name)
+            if not supported:
+                self.left_out.append(name)
 
     def _episode(self, swarm: Sequence[str], choices: Choices) -> Iterator[Drawn]:
         """A stretch of steps with the same few events and values. It ends early if the bench refuses them."""
@@ -80,14 +89,19 @@ class Generator:
         drawn = [Drawn(table, step) for table in tables if (step := self._step_of(tuple(table.items())))]
         return drawn if len(drawn) == len(tables) else []
 
-    def _swarm(self, random: Random, is_long: bool, round_number: int) -> list[str]:
-        """An episode's events: some by chance, and some that lead to what has not been seen."""
+    def _allowed(self, random: Random, is_long: bool, round_number: int) -> list[str]:
         may_clear = (round_number - 1) % _ERA_ROUNDS < _CLEARING_ROUNDS
         allowed = [
             name
             for name, event in self._events.items()
             if (is_long or not event.only_if_long) and (may_clear or not event.clears)
         ]
+        untried = [name for name in allowed if name in self._untried]
+        barred = [*self.left_out, *random.sample(untried, max(len(untried) - 1, 0))]
+        return [name for name in allowed if name not in barred]
+
+    def _swarm(self, random: Random, allowed: Sequence[str]) -> list[str]:
+        """An episode's events: some by chance, and some that lead to what has not been seen."""
         some = random.sample(allowed, min(random.choice((0, 0, 1, 2, 4, 8)), len(allowed)))
         if (states := list(self.coverage.unreached_states.values())) and random.random() < 0.25:
             some.append(random.choice(states).event)

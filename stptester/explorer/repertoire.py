@@ -19,6 +19,8 @@ class Event(NamedTuple):
     only_if_long: bool = False
     #: Whether it may clear the device's counters, and so hide a defect that needs endurance.
     clears: bool = False
+    #: Whether the device may answer that it does not support it, which skips the scenario.
+    is_optional: bool = False
 
 
 class NodeState(NamedTuple):

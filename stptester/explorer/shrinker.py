@@ -9,7 +9,7 @@ from stptester.bench.scenario import MAX_EXPANSION
 from stptester.bench.steps import MAX_COUNT, StepTable
 
 # With more steps and more work than this, a failure may depend on how often they are taken, not on which.
-_FEW_STEPS, _LITTLE_WORK = 2, 8
+_FEW_STEPS, _LITTLE_WORK = 2, 4
 _TRIED_ALONE = 3
 
 

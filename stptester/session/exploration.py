@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from stptester.bench.scenario import Scenario
 from stptester.bench.selection import select
 from stptester.bench.steps import LONG_MIX, Mix
 from stptester.errors import InputError
@@ -15,6 +16,12 @@ from stptester.session.session import Session
 COVERAGE_FILE = "coverage.txt"
 
 
+def drawn_scenario(protocol: str) -> Scenario:
+    """The protocol's soak, with a long mix."""
+    soak = next(each for each in select((), protocol) if isinstance(each.steps[0], Mix))
+    return Scenario(replace(soak.header, id="explore", sha256=""), (Mix(LONG_MIX),), protocol)
+
+
 class Exploration:
     """Raises InputError for a protocol that has nothing to draw from."""
 
@@ -22,9 +29,7 @@ class Exploration:
         if session.generator is None:
             raise InputError(f"explore cannot draw scenarios for {session.suite.title}; use `stptester run`")
         self._session, self._generator = session, session.generator
-        soak = next(each for each in select((), session.suite.name) if isinstance(each.steps[0], Mix))
-        header = replace(soak.header, id="explore", sha256="")
-        self.campaign = Campaign(session, [type(soak)(header, (Mix(LONG_MIX),), soak.protocol)], schedule)
+        self.campaign = Campaign(session, [drawn_scenario(session.suite.name)], schedule)
         #: For each, the first trace that shows it.
         self.failures: dict[Failure, str] = {}
 

@@ -164,7 +164,7 @@ class Session:
             return Plan(skip=reason)
         # What is drawn does not depend on the other scenarios, so that it can be repeated without them.
         random = Random(f"{self.seed} {scenario.id} {round_number} {len(earlier)}")
-        steps, tables = list[Step](), list[StepTable]()
+        steps, tables, events = list[Step](), list[StepTable](), list[str]()
         for step in scenario.steps:
             if not isinstance(step, Mix):
                 steps.append(step)
@@ -172,10 +172,13 @@ class Session:
             elif self.generator and (drawn := self.generator.draw(step.mix, random, round_number)):
                 steps += (each.step for each in drawn)
                 tables += (each.table for each in drawn)
+                events += self.generator.drawn_events
             else:
                 return Plan(skip=self.suite.why_no_probe or "this bench can do none of the steps of a mix")
         try:
-            return dataclasses.replace(self._planner.plan(steps, random, earlier), tables=tables)
+            return dataclasses.replace(
+                self._planner.plan(steps, random, earlier), tables=tables, events=events
+            )
         except InputError as error:
             raise InputError(f"{scenario.id}: {error.cause}") from error
 
@@ -185,7 +188,12 @@ class Session:
             return self._unplayed(header, attempt, Record(event, 0, note=why)).end()
         scenario = self.begin(replace(header, steps=tuple(plan.tables)), attempt)
         scenario.perform(plan)
-        return scenario.end()
+        trace = scenario.end()
+        if plan.events and scenario.alive and self.generator:
+            self.generator.note_played(
+                plan.events, supported=all(each.event != "skip" for each in trace.events)
+            )
+        return trace
 
     def begin(self, header: ScenarioHeader, attempt: int = 1, *, called: bool = False) -> OpenScenario:
         """Opens the bench if need be, and looks for a sign of life. With `called`, Python calls follow.
@@ -334,7 +342,7 @@ class Session:
         probe.perform(reviving or Plan())
         probe.end()
         self._greeted = None
-        return probe.alive
+        return probe.alive and all(record.event != "skip" for record in recorder.records)
 
     def _unplayed(self, header: ScenarioHeader, attempt: int, why: Record) -> OpenScenario:
         self.lost = why.event == "error"

@@ -122,7 +122,7 @@ class ScratchWatch:
         wrong: dict[Transaction, list[int]] = {}
         for offset in self.model.contradictions(span.start, data):
             culprit = self._culprit(offset, data[offset - span.start])
-            # What an RMW returns may be wrong by its own doing, so a command that was merely near is no suspect.
+            # An RMW may return wrong data by itself, so a command that was merely near is no suspect.
             if culprit is None or (command.carries_data and offset not in (culprit.span or ())):
                 culprit = read
             wrong.setdefault(culprit, []).append(offset)

@@ -207,7 +207,7 @@ class Events:
 
 
 def _checked_if_short(event: Event, choices: Choices) -> list[StepTable]:
-    """The suite has a short mix. With a read-back after each command, a failure there names the right rule."""
+    """The suite has a short mix. With a read-back after each command, its failures name the right rule."""
     steps = event.draw(choices)
     if choices.is_long:
         return steps

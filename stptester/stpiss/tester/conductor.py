@@ -60,8 +60,8 @@ class Conductor(protocol.Conductor):
                 self._from_device.request(step)
             case steps.Acknowledge():
                 self._from_device.acknowledge(step)
-            case steps.Until():
-                self._from_device.until(step)
+            case steps.Near():
+                self._from_device.near(step)
             case steps.Queue():
                 self._from_device.queue(step)
             case steps.Console():

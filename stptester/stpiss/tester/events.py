@@ -54,6 +54,10 @@ class Events:
     def __init__(self, bench: Bench, traits: LinkTraits) -> None:
         self._bench, self._traits = bench, traits
         self._ids = 1 << id_bits(codec_for(bench.layout))
+        # The echo of a pattern, or of a very short payload, could be taken for a packet that was asked for.
+        self._sizes, self._patterns = (
+            (_LONGER_SIZES, ()) if traits.driven_by == "echo" else (_SIZES, _PATTERNS)
+        )
 
     def repertoire(self) -> Repertoire:
         device, driven_by = self._bench.device, self._traits.driven_by
@@ -115,27 +119,27 @@ class Events:
         }
 
     def _upheavals(self) -> dict[str, Event]:
-        return {
+        by_console = {
             "hold": Event(lambda _: [{"console": "hold"}], 1.5, ended_by="release"),
             "release": Event(lambda _: [{"console": "release"}], 0.2),
             "flush": Event(lambda _: [{"console": "flush"}], 0.7),
             "reset": Event(lambda _: [{"console": "reset"}], 2, only_if_long=True, clears=True),
-            "link restart": Event(lambda _: [{"restart": "link"}], 0.15, only_if_long=True),
             "codes": Event(self._codes),
-            "idle": Event(self._idle, 0.3, only_if_long=True),
             "timer set": Event(self._set, 0.2, only_if_long=True),
+        }
+        return {name: event._replace(is_optional=True) for name, event in by_console.items()} | {
+            "link restart": Event(lambda _: [{"restart": "link"}], 0.15, only_if_long=True),
+            "idle": Event(self._idle, 0.3, only_if_long=True),
         }
 
     def _send(self, choices: Choices, guaranteed: bool | None = None) -> StepTable:
         kind = choices.pick("kind to", list(_KINDS))
         step: StepTable = {"send": kind}
-        # The echo of a pattern, or of a very short payload, could be taken for a packet that was asked for.
-        sizes, patterns = (_LONGER_SIZES, ()) if self._traits.driven_by == "echo" else (_SIZES, _PATTERNS)
         if not (choices.pick("guaranteed", (True, False)) if guaranteed is None else guaranteed):
             step["guaranteed"] = False
         if kind != "command":
-            step |= choices.maybe("size", sizes, 0.6)
-        step |= choices.maybe("payload", (*patterns, "zero-crc", "zero-crc"), 0.25)
+            step |= choices.maybe("size", self._sizes, 0.6)
+        step |= choices.maybe("payload", (*self._patterns, "zero-crc", "zero-crc"), 0.25)
         others = self._bench.device.other_applications
         step |= choices.maybe(
             "application", others or _SIMULATED_APPLICATIONS * self._bench.has_built_in_device
@@ -153,7 +157,7 @@ class Events:
 
     def _request(self, choices: Choices) -> StepTable:
         kind = choices.pick("kind from", list(_KINDS))
-        size = choices.maybe("size", _SIZES, 0.6) if kind != "command" else {}
+        size = choices.maybe("size", self._sizes, 0.6) if kind != "command" else {}
         return {"request": kind, **size, **choices.maybe("payload", _PATTERNS)}
 
     def _leave(self, choices: Choices) -> StepTable:
@@ -166,7 +170,7 @@ class Events:
 
     def _near(self, deadline: str, choices: Choices) -> list[StepTable]:
         """The next event comes just before the deadline, or just after it."""
-        step: StepTable = {"until": deadline}
+        step: StepTable = {"near": deadline}
         if offset_ns := int(choices.pick("near", _NEAR) * self._bench.timing.resend):
             step[choices.pick("side", ("before", "after"))] = f"{-(-offset_ns // 1000)}us"
         acks: list[StepTable] = [{"acknowledge": "newest"}, {"send": "ack", "id": "waiting"}]

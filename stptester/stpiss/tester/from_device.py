@@ -71,13 +71,13 @@ class FromDeviceSteps:
                 tester.wait(self._observer.windows.ack_within_ns, lambda pending=pending: pending.outcome)  # type: ignore[misc]
                 self._show_ack_served(pending)
 
-    def until(self, step: steps.Until) -> None:
+    def near(self, step: steps.Near) -> None:
         """By the timers as they are set, with no tolerance. If that time has passed, it does not wait."""
         tester, pending = self._tester, self._tester.newest_ignored
         if pending is None:
             return
         due_ns = pending.requested_ns + pending.lifetime_ns
-        if step.until == "resend" and pending.packet:
+        if step.near == "resend" and pending.packet:
             due_ns = min(due_ns, pending.last_ns + max(pending.resend_periods_ns))
         tester.wait(max(due_ns + step.offset_ns(tester.bench.timing) - tester.now_ns(), 0))
 

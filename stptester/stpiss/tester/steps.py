@@ -167,12 +167,12 @@ class Acknowledge(_Step, frozen=True):
     acknowledge: Literal["all", "newest", "oldest"]
 
 
-class Until(_Step, frozen=True):
+class Near(_Step, frozen=True):
     """The link is served until the next resend, or the expiry, of the newest packet left unacknowledged."""
 
     argument: ClassVar[str] = "deadline"
 
-    until: Literal["resend", "expiry"]
+    near: Literal["resend", "expiry"]
     before: str = "0ms"
     after: str = "0ms"
 
@@ -252,19 +252,7 @@ class Round(_Step, frozen=True):
 
 
 Step = (
-    Send
-    | Burst
-    | Request
-    | Acknowledge
-    | Until
-    | Console
-    | Set
-    | Wait
-    | Queue
-    | Codes
-    | Restart
-    | Mix
-    | Round
+    Send | Burst | Request | Acknowledge | Near | Console | Set | Wait | Queue | Codes | Restart | Mix | Round
 )
 
 STEPS: dict[str, type[Step]] = {step.__struct_fields__[0]: step for step in Step.__args__}

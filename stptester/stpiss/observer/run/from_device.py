@@ -16,6 +16,7 @@ from stptester.stpiss.observer.labeller import Facts, PacketHistory, differing_b
 from stptester.stpiss.observer.run.buffers import BufferFullCheck, OpenRequests, Ordering
 from stptester.stpiss.observer.run.mistakable_acks import MistakableAcks
 from stptester.stpiss.observer.run.request import OperatorRequest, PendingRequest
+from stptester.stpiss.observer.run.stimuli import DISTINCT_PAYLOAD_BYTES
 from stptester.stpiss.observer.run.to_device import ToDevice
 from stptester.stpiss.observer.windows import NEVER_NS, Turn
 from stptester.stpiss.wire.packet import Decoded, Kind, Packet, Status
@@ -264,6 +265,12 @@ class ByEcho(FromDevice):
             self._echo_requested(
                 record.t, Request(0, packet.kind, bool(packet.guaranteed), *addresses, packet.payload)
             )
+
+    def find(self, t: int, packet: Packet, data: bytes) -> PendingRequest | None:
+        """A short payload may be that of an earlier request by chance. With another header, it is an echo."""
+        pending = super().find(t, packet, data)
+        is_another = pending and pending.packet and pending.data != self._context.steady(data)
+        return None if is_another and len(packet.payload) < DISTINCT_PAYLOAD_BYTES else pending
 
     def _echo_requested(self, t: int, request: Request) -> None:
         """An echo that finds its buffer full is dropped, and nothing says so."""

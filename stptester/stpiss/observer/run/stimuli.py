@@ -13,8 +13,8 @@ from stptester.stpiss.observer.packets import PacketToDevice
 from stptester.stpiss.wire.packet import Kind, Packet, Status
 
 BURST_IN_BUFFERS = 3
-# A shorter payload may equal another by chance.
-_DISTINCT_PAYLOAD_BYTES = 4
+#: A shorter payload may equal another by chance.
+DISTINCT_PAYLOAD_BYTES = 4
 # Enough for any scenario, beside a burst; it keeps an endless run in constant memory.
 _REMEMBERED = 4096
 
@@ -149,7 +149,7 @@ class StimulusIndex:
             ),
         )
         # A faulty message may have been credited with another's delivery before its own came.
-        distinct = len(indication.payload) >= _DISTINCT_PAYLOAD_BYTES and not any(
+        distinct = len(indication.payload) >= DISTINCT_PAYLOAD_BYTES and not any(
             each.is_faulty_message and each.delivered for each in same
         )
         if indication.faulty and not (fitting and distinct):

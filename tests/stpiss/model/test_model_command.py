@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from stptester.bench.defects import Defect
-from stptester.stpiss.explore.claims import claims_for
+from stptester.stpiss.model.claims import claims_for
 from stptester.stpiss.simulator.defects import DEFECTS
-from tests.stpiss.explore.structures import DEFAULT, Stuck
+from tests.stpiss.model.structures import DEFAULT, Stuck
 
 PAGE = (Path(__file__).parents[3] / "docs" / "proofs.md").read_text(encoding="utf-8")
 PAPER = {

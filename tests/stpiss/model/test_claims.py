@@ -4,14 +4,14 @@ import pytest
 
 from stptester.logic.graphs.check import check_graph
 from stptester.logic.parser import parse
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.claims import broken_claims, claims_for
-from stptester.stpiss.explore.files import as_kripke
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.claims import broken_claims, claims_for
+from stptester.stpiss.model.files import as_kripke
 from stptester.stpiss.node.primitives import Outcome
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.simulator.defects.sending import SendsPlainTwice
 from stptester.stpiss.wire.packet import Kind
-from tests.stpiss.explore.structures import DEFAULT, TWO_PACKETS, UNRELIABLE, explored_with, structure
+from tests.stpiss.model.structures import DEFAULT, TWO_PACKETS, UNRELIABLE, explored_with, structure
 
 NARROW = [
     Bounds(kinds=(kind,), guarantees=(guaranteed,), senders=(sender,), corruption=corruption, resends=1)

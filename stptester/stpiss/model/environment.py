@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from stptester.stpiss.explore.bounds import INFINITE_TIMER_FACTOR, SIDES, Bounds, packet_atom
-from stptester.stpiss.explore.node_states import (
+from stptester.stpiss.model.bounds import INFINITE_TIMER_FACTOR, SIDES, Bounds, packet_atom
+from stptester.stpiss.model.node_states import (
     Label,
     LinkPacket,
     Reaction,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from stptester.stpiss.explore.bounds import packet_atom
+from stptester.stpiss.model.bounds import packet_atom
 from stptester.stpiss.node.lifecycle import Entry, State
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.node.primitives import Indication, NodeEvent, Request, StatusIndication, Step

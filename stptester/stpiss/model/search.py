@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from stptester.errors import InputError
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.environment import Environment, Move, World
-from stptester.stpiss.explore.node_states import Label
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.environment import Environment, Move, World
+from stptester.stpiss.model.node_states import Label
 from stptester.stpiss.node.node import Node
 from stptester.stpiss.settings import Bench
 from stptester.stpiss.simulator.build import build_firmware

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.node_states import in_order
-from stptester.stpiss.explore.search import Exploration, state_name
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.node_states import in_order
+from stptester.stpiss.model.search import Exploration, state_name
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.text import command_line, printable
 

@@ -4,9 +4,9 @@ from functools import cache
 
 from stptester.logic.graphs.check import check_graph
 from stptester.logic.parser import parse
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.files import as_kripke
-from stptester.stpiss.explore.search import build_device, explore
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.files import as_kripke
+from stptester.stpiss.model.search import build_device, explore
 from stptester.stpiss.simulator.defects import DEFECTS
 from stptester.stpiss.wire.packet import Kind
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stptester.logic.graphs.check import check_graph
 from stptester.logic.graphs.kripke import Kripke
 from stptester.logic.parser import parse
-from stptester.stpiss.explore.bounds import Bounds, Side
+from stptester.stpiss.model.bounds import Bounds, Side
 from stptester.stpiss.wire.packet import Kind
 
 

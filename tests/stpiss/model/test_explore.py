@@ -4,11 +4,11 @@ from functools import cache
 import pytest
 
 from stptester.errors import InputError
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.node_states import OWN_ATOMS, PAPER_ATOMS, SnapshotCache
-from stptester.stpiss.explore.search import build_device, explore
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.node_states import OWN_ATOMS, PAPER_ATOMS, SnapshotCache
+from stptester.stpiss.model.search import build_device, explore
 from stptester.stpiss.wire.packet import Kind
-from tests.stpiss.explore.structures import (
+from tests.stpiss.model.structures import (
     DEFAULT,
     MAX_STATES,
     TWO_PACKETS,

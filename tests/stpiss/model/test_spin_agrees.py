@@ -5,7 +5,7 @@ from stptester.logic.parser import parse
 from stptester.spin.check import check_promela
 from stptester.spin.export.promela import export_promela
 from stptester.spin.results import Result
-from tests.stpiss.explore.structures import DEFAULT, TWO_PACKETS, structure
+from tests.stpiss.model.structures import DEFAULT, TWO_PACKETS, structure
 
 
 @pytest.mark.needs("spin", "gcc")

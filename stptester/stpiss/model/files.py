@@ -9,10 +9,10 @@ import numpy as np
 from stptester.errors import InputError
 from stptester.files import replacing
 from stptester.logic.graphs.kripke import Kripke
-from stptester.stpiss.explore.bounds import Bounds
-from stptester.stpiss.explore.claims import claims_for
-from stptester.stpiss.explore.node_states import OWN_ATOMS, PAPER_ATOMS, Label, in_order
-from stptester.stpiss.explore.search import Exploration, state_name
+from stptester.stpiss.model.bounds import Bounds
+from stptester.stpiss.model.claims import claims_for
+from stptester.stpiss.model.node_states import OWN_ATOMS, PAPER_ATOMS, Label, in_order
+from stptester.stpiss.model.search import Exploration, state_name
 
 MAX_DRAWN_STATES = 500
 
