@@ -95,7 +95,7 @@ class Steps:
         """The tester stops ignoring packets."""
 
     def near(self, deadline: Literal["resend", "expiry"], before: str = "0ms", after: str = "0ms") -> None:
-        """The link is served until the next resend, or the expiry, of the newest packet left unacknowledged."""
+        """Waits for the next resend, or the expiry, of the newest packet that is left unacknowledged."""
 
     def console(self, command: Literal["hold", "release", "flush", "reset"]) -> None:
         """The device is told to hold or release its transmitter, to flush its buffers, or to reset."""

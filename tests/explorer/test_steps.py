@@ -85,6 +85,17 @@ def test_packets_with_the_same_payload_fail_no_conforming_device(play, link, ste
     assert play(steps, f"sim://?{link}").scenario["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("device", ["ordinary", "frugal"])
+def test_what_waits_behind_a_hold_may_or_may_not_survive_a_link_restart(play, device):
+    done = play(
+        '{ set = "lifetimes", to = "60s" }, { console = "hold" }, { send = "urgent" },'
+        ' { request = "general" }, { restart = "link" }, { console = "release" }',
+        f"sim://?device={device}",
+    )
+    assert done.scenario["verdict"] == "pass"
+    assert "after_flush" not in {atom for each in done.packets for atom in each["atoms"]}
+
+
 def test_with_no_console_an_expired_packet_does_not_claim_a_later_ones_sending(run):
     Path("mine.toml").write_text(
         'steps = [{ request = "urgent", payload = "zeros", ignore = "all" }, { wait = "3s" },'

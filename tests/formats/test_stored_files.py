@@ -10,7 +10,7 @@ from stptester.bench.bench_file import load_bench
 FORMATS = Path(__file__).parent
 SAMPLES = FORMATS / "1"
 #: Each has a bench file, a scenario and a run, with the run's exit code. Format 1 has gained keys.
-RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1, "1-spacewire": 1}
+RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1, "1-steps": 0, "1-spacewire": 1}
 NEEDS = {"1-spacewire": [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl")]}
 
 

@@ -121,11 +121,7 @@ class ScratchWatch:
             return
         wrong: dict[Transaction, list[int]] = {}
         for offset in self.model.contradictions(span.start, data):
-            culprit = self._culprit(offset, data[offset - span.start])
-            # An RMW may return wrong data by itself, so a command that was merely near is no suspect.
-            if culprit is None or (command.carries_data and offset not in (culprit.span or ())):
-                culprit = read
-            wrong.setdefault(culprit, []).append(offset)
+            wrong.setdefault(self._culprit(offset, data[offset - span.start], read), []).append(offset)
         changed = [each for each in self._unconfirmed if _has_changed(each, span, data)]
         shown = [each for each in self._unconfirmed if each in changed or self._shows(span, each)]
         if not (shown or wrong) and self.model.knows_any(span):
@@ -161,22 +157,24 @@ class ScratchWatch:
         )
         return self.model.knows_any(range(max(span.start, named.start), min(span.stop, named.stop)))
 
-    def _culprit(self, offset: int, found: int) -> Transaction | None:
-        """A faulty command that had this value for the byte, or the newest that named it.
+    def _culprit(self, offset: int, found: int, read: Transaction) -> Transaction:
+        """The likeliest reason why this byte was read wrong. Of equally likely commands, the newest."""
 
-        Else it is one with no sure address, or else the nearest.
-        """
-        for each in reversed(self._unconfirmed):
-            command, span = each.expectation.command, each.span
-            if command and span and offset in span and not each.expectation.correct:
-                at = offset - span.start
-                if command.data[at : at + 1] == bytes([found]):
-                    return each
+        def had_that_value(each: Transaction) -> bool:
+            command, at = each.expectation.command, offset - (each.span or range(0)).start
+            return command is not None and command.data[at : at + 1] == bytes([found])
 
         def distance(each: Transaction) -> float:
             return 0.5 if each.span is None else max(each.span.start - offset, offset + 1 - each.span.stop, 0)
 
-        return min(reversed(self._unconfirmed), key=distance, default=None)
+        named = [each for each in reversed(self._unconfirmed) if offset in (each.span or ())]
+        suspects = (
+            *(each for each in named if not each.expectation.correct and had_that_value(each)),
+            *(each for each in named if each.expectation.correct),
+            # An RMW may return wrong data by itself.
+            read if read.may_write else min(reversed(self._unconfirmed), key=distance, default=read),
+        )
+        return suspects[0]
 
     def _difference(self, offsets: list[int], span: range, data: bytes, read: Transaction) -> str:
         shown = range(offsets[0], min(offsets[-1] + 1, offsets[0] + _SHOWN_BYTES))

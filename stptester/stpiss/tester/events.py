@@ -55,9 +55,8 @@ class Events:
         self._bench, self._traits = bench, traits
         self._ids = 1 << id_bits(codec_for(bench.layout))
         # The echo of a pattern, or of a very short payload, could be taken for a packet that was asked for.
-        self._sizes, self._patterns = (
-            (_LONGER_SIZES, ()) if traits.driven_by == "echo" else (_SIZES, _PATTERNS)
-        )
+        self._sizes = _LONGER_SIZES if traits.driven_by == "echo" else _SIZES
+        self._patterns = () if traits.driven_by == "echo" else _PATTERNS
 
     def repertoire(self) -> Repertoire:
         device, driven_by = self._bench.device, self._traits.driven_by

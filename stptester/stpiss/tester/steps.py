@@ -168,7 +168,7 @@ class Acknowledge(_Step, frozen=True):
 
 
 class Near(_Step, frozen=True):
-    """The link is served until the next resend, or the expiry, of the newest packet left unacknowledged."""
+    """Waits for the next resend, or the expiry, of the newest packet that is left unacknowledged."""
 
     argument: ClassVar[str] = "deadline"
 

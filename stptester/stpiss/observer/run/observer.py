@@ -100,7 +100,9 @@ class RunObserver(Observer):
             self._to_device.link_dropped()
         if change == "restart":
             # The device's buffers may or may not survive.
-            self.requests.drop_buffers(t)
+            self._to_device.drop_held_acks(t)
+            for pending in self.requests.drop_buffers(t):
+                pending.held_throughout = False
 
     def _beside_the_link(self, record: Record) -> None:
         if record.bytes is not None:

@@ -54,7 +54,7 @@ class ToDevice:
         self._recovering = True
 
     def drop_held_acks(self, t: int) -> None:
-        """They may or may not survive a flush or a reset."""
+        """They may or may not survive a flush, a reset or a link restart."""
         for stimulus in self.stimuli:
             if stimulus.held and stimulus.awaits_ack:
                 self._labeller.derive(t, stimulus, "tester", "excused")
