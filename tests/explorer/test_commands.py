@@ -25,7 +25,7 @@ def failed_trace(done):
     ("options", "rule"),
     [
         (("--link", "sim://?defect=no-resend"), "resend"),
-        (("--protocol", "rmap", "--link", "sim://?defect=rmw-returns-new"), "rmw"),
+        (("--protocol", "rmap", "--link", "sim://?defect=id-low-byte"), "reply-echo"),
     ],
 )
 def test_a_failure_becomes_a_short_file_that_fails_the_device_and_passes_a_good_one(cli, options, rule):

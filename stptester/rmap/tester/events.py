@@ -7,7 +7,6 @@ from stptester.bench.steps import StepTable
 from stptester.explorer.choices import Choices
 from stptester.explorer.repertoire import Event, NodeState, Repertoire
 from stptester.rmap.settings import Bench
-from stptester.rmap.tester.case import FIRST_PLACE
 from stptester.rmap.tester.commands import Commands, scratch_of
 from stptester.rmap.wire.faults import EXCESSES
 from stptester.station.station import LinkTraits
@@ -132,7 +131,7 @@ class Events:
         elif choices.chance("end?", 0.1):
             at = choices.pick("end", (0, self._commands.area.bytes))
         else:
-            at = choices.pick("place", range(FIRST_PLACE, min(self._commands.area.bytes, 600), 7))
+            at = choices.pick("place", range(0, min(self._commands.area.bytes + 1, 600), 7))
         return max(min(at, last), 0) // word * word
 
     def _burst(self, choices: Choices) -> StepTable:
