@@ -5,12 +5,14 @@ from heapq import nlargest
 from math import ceil
 from typing import NamedTuple
 
-from stptester.bench.scenario import MAX_EXPANSION
+from stptester.bench.scenario import MAX_EXPANSION, MAX_STEPS
 from stptester.bench.steps import MAX_COUNT, StepTable
 
 # With more steps and more work than this, a failure may depend on how often they are taken, not on which.
 _FEW_STEPS, _LITTLE_WORK = 2, 4
 _TRIED_ALONE = 3
+#: Enough to wrap a counter of 10 bits, and to keep a scenario within its limit on packets.
+_BURST, _MOST_IN_BURSTS = 1100, 15_000
 
 
 class Candidate(NamedTuple):
@@ -25,6 +27,14 @@ class Candidate(NamedTuple):
     def repeated_to(self, work: int) -> "Candidate":
         """With as many rounds as that much work takes."""
         return Candidate(self.steps, min(ceil(work / Candidate(self.steps).work), MAX_EXPANSION))
+
+
+def after_bursts(steps: Sequence[StepTable], has_count: Callable[[StepTable], bool], most: int) -> Candidate:
+    """The steps, after a burst of each fault and of each kind of packet among them."""
+    kinds = {str(step.get("fault") or next(iter(step.items()))): step for step in steps if has_count(step)}
+    count = min(most, _BURST, _MOST_IN_BURSTS // max(len(kinds), 1))
+    bursts = [_with_count(step, count) for step in kinds.values()]
+    return Candidate([*bursts, *steps][-MAX_STEPS:], ceil(min(most, _BURST) / count))
 
 
 class Shrinker:

@@ -14,7 +14,7 @@ from stptester.bench.scenario import MAX_STEPS, Scenario
 from stptester.bench.steps import StepTable, step_from
 from stptester.errors import InputError
 from stptester.explorer.found import scenario_text
-from stptester.explorer.shrinker import Candidate, Shrinker
+from stptester.explorer.shrinker import Candidate, Shrinker, after_bursts
 from stptester.files import new_file
 from stptester.judge.reasons import FATAL
 from stptester.judge.results import CheckResult, ScenarioResult, Verdict
@@ -125,7 +125,7 @@ class Reproduction:
         return None
 
     def _with_history(self) -> Iterator[Candidate]:
-        """The scenario alone; then after ever more of those before it; then as often as the run was long."""
+        """The scenario alone; then after ever more of those before it; then with bursts, or many times."""
         yield self.best
         if self._session.traits.fresh_each_scenario:
             return
@@ -138,6 +138,7 @@ class Reproduction:
                 yield Candidate(steps)
         # Twice the run, since it cannot be told how much of it took part.
         work = 2 * (self._trace.start.run or RunHeader()).number * Candidate(steps).work // scenarios
+        yield after_bursts(self.best.steps, self._has_count, work)
         yield self.best.repeated_to(work)
         if scenarios > 1:
             yield Candidate(steps).repeated_to(work)

@@ -144,6 +144,7 @@ KNOCK_ONS = (
     KnockOn(("send", "stop", "lifetime"), packets="had_room"),
     KnockOn(("full",), ("send", "lifetime"), "wait & held & !requested"),
     KnockOn(("full",), ("lifetime",), "wait & !status_expired & !status_acked"),
+    KnockOn(("full",), ("stop",), "wait & snd_ack & !status_expired & !status_acked"),
     # An ack may free the wrong packet, and then the right one is sent again.
     KnockOn(("ack-match", "ids"), packets="status_acked & false_status & !held"),
     KnockOn(("ack-match", "ids"), packets="status_acked & false_status & requested"),

@@ -54,10 +54,10 @@ def test_a_report_of_the_first_release_and_a_scenario_of_ones_own(run):
 def test_a_soak_is_played_again_through_its_last_failing_round(run):
     Path("draw.toml").write_text('steps = [{ mix = 2 }]\ncheck = [{ like = "acked", optional = true }]')
     arguments = "receive/ack/general", "draw.toml", "--link", "sim://?defect=late-ack"
-    first = run(*arguments, "--repeat", 20)
+    first = run(*arguments, "--repeat", 24)
     verdicts = [each["verdict"] for each in first.report["scenarios"]]
     last = max(place for place, verdict in enumerate(verdicts, start=1) if verdict == "fail")
-    assert verdicts[1] != "fail" and 2 < last < 40
+    assert verdicts[1] != "fail" and 2 < last < 48
     again = run(*arguments, "--failed", first.folder)
     assert (again.code, [each["verdict"] for each in again.report["scenarios"]]) == (1, verdicts[:last])
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from stptester.explorer.shrinker import Candidate, Shrinker
+from stptester.explorer.shrinker import Candidate, Shrinker, after_bursts
 
 NOISE = [{"send": "general", "size": size} for size in range(40)]
 
@@ -46,6 +46,12 @@ def test_scattered_repeats_fold_into_the_least_count():
 def test_rounds_fold_into_a_count():
     best = shrunk([*NOISE, {"send": "urgent", "fault": "eep"}], lambda played: faults_in(played) >= 50, 50)
     assert best == ([{"send": "urgent", "fault": "eep", "count": 50}], 1)
+
+
+def test_bursts_stand_in_for_a_long_history():
+    steps = [*NOISE, {"send": "urgent", "fault": "eep"}, {"console": "flush"}]
+    bursts = [NOISE[-1] | {"count": 1100}, steps[-2] | {"count": 1100}]
+    assert after_bursts(steps, lambda step: "send" in step, 5000) == ([*bursts, *steps], 1)
 
 
 def test_a_step_with_no_count_is_repeated_in_rounds():
