@@ -8,6 +8,7 @@ import pytest
 import stptester
 from stptester.rmap.wire.codec import read_header
 
+OTHER_LAYOUT = (Path(stptester.__file__).parent / "stpiss/simulator/other_layout.toml").read_text()
 RMAP = 'protocol = "rmap"\n[rmap]\nwritable = [{ start = 0x100, bytes = 16 }]\n'
 
 
@@ -96,6 +97,14 @@ def test_what_waits_behind_a_hold_may_or_may_not_survive_a_link_restart(play, de
     assert "after_flush" not in {atom for each in done.packets for atom in each["atoms"]}
 
 
+def test_faulty_packets_do_not_bring_back_an_id_that_the_device_still_remembers(run):
+    Path("mine.toml").write_text(
+        'steps = [{ send = "urgent", count = 200 }, { burst = "general", fault = "eep", count = 1700 },'
+        ' { send = "urgent", count = 200 }]\ncheck = [{ like = "delivered" }]'
+    )
+    assert run("mine.toml", "--link", "sim://?device=deduplicating", bench=OTHER_LAYOUT).code == 0
+
+
 def test_with_no_console_an_expired_packet_does_not_claim_a_later_ones_sending(run):
     Path("mine.toml").write_text(
         'steps = [{ request = "urgent", payload = "zeros", ignore = "all" }, { wait = "3s" },'
@@ -110,8 +119,7 @@ def test_an_echo_is_not_taken_for_an_earlier_packet_with_the_same_short_payload(
         'steps = [{ request = "general", size = 0 }, { send = "general", size = 0, guaranteed = false }]\n'
         'check = [{ like = "sent" }]'
     )
-    layout = Path(stptester.__file__).parent / "stpiss/simulator/other_layout.toml"
-    bench = layout.read_text().replace("[device]", '[device]\ndriven_by = "echo"')
+    bench = OTHER_LAYOUT.replace("[device]", '[device]\ndriven_by = "echo"')
     assert run("mine.toml", bench=bench).code == 0
 
 

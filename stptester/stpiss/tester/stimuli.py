@@ -85,6 +85,8 @@ class Stimuli:
         edges = set(self.edge_ids(Kind.COMMAND) + self.edge_ids(Kind.GENERAL))
         self._kept_for_edges = edges if 4 * len(edges) <= self._id_count else set()
         self.recent_ids = Recent(min(self._id_count // 2, _REMEMBERED))
+        #: A device may remember these against duplicates, however many other packets have come since.
+        self.acked_ids = Recent(min(self._id_count // 4, _REMEMBERED))
         self.recent_payloads = Recent()
         self._safe_commands_sent = 0
         self.last_tag = 0
@@ -97,10 +99,13 @@ class Stimuli:
         return self.last_tag
 
     def fresh_id(self) -> int:
+        tries = 0
         while True:
-            self._last_id = (self._last_id + 1) % self._id_count
-            if self._last_id not in self._kept_for_edges and self._last_id not in self.recent_ids:
-                return self._last_id
+            self._last_id = new = (self._last_id + 1) % self._id_count
+            tries += 1
+            is_acked = new in self.acked_ids and tries <= self._id_count
+            if not (is_acked or new in self._kept_for_edges or new in self.recent_ids):
+                return new
 
     def edge_ids(self, kind: Kind) -> list[int]:
         """Over the wrap, then each bit alone, then alternating bits."""

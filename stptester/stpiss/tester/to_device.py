@@ -59,8 +59,13 @@ class ToDeviceSteps:
         return self._observer.stimuli.newest
 
     def burst(self, step: Burst) -> None:
+        """A long one goes in parts. The acks for the device's own packets would else never catch up."""
         self.pause()
-        count = step.count or BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
+        most = BURST_IN_BUFFERS * self._observer.setup.profile.room.largest
+        for left in range(step.count or most, 0, -most):
+            self._burst_of(min(left, most), step)
+
+    def _burst_of(self, count: int, step: Burst) -> None:
         kind, stimuli, fault = Kind(step.burst), self._stimuli, step.fault[0]
         size = stimuli.size_of(kind, "usual") or 0
         link_ns = max(size * self._tester.station.link.byte_ns, 1)
@@ -83,7 +88,7 @@ class ToDeviceSteps:
         self._tester.wait(count * self._observer.windows.ack_within_ns, lambda: last.served)
         # The acks for its own packets have queued behind the burst.
         self._tester.wait(self._observer.windows.backlog_ns(self._tester.now_ns()))
-        self.await_echoes(count)
+        self.await_echoes(1 if fault != "none" and step.guaranteed else count)
 
     def pause(self) -> None:
         """Lets the device finish with what was sent, so that its buffers and its console keep up."""
@@ -138,6 +143,8 @@ class ToDeviceSteps:
     def _for_a_burst(self, kind: Kind, guaranteed: bool, size: int, fault: str) -> Wire | None:
         packet = self._stimuli.packet(kind, guaranteed, size)
         self._stimuli.recent_ids.add(packet.packet_id or 0)
+        if guaranteed and fault == "none":
+            self._stimuli.acked_ids.add(packet.packet_id or 0)
         wire = self._stimuli.wire(packet, fault)
         if wire is None or (fault != "none" and self._stimuli.why_forbidden(wire)):
             return None
@@ -177,7 +184,7 @@ class ToDeviceSteps:
 
     def _role_for(self, packet_id: int, fixed: bool) -> Role | None:
         recent = self._stimuli.recent_ids
-        reused = packet_id in recent
+        reused = packet_id in recent or packet_id in self._stimuli.acked_ids
         recent.add(packet_id)
         return "reused-id" if reused else "fixed-id" if fixed else None
 
@@ -193,6 +200,8 @@ class ToDeviceSteps:
             self._unpaused.append(stimuli.newest)
             self._unpaused_kinds.add(stimuli.newest.packet.kind)
             self._stimuli.recent_payloads.add(stimuli.newest.packet.payload)
+            if stimuli.newest.awaits_ack:
+                self._stimuli.acked_ids.add(stimuli.newest.packet.packet_id or 0)
         else:
             self._headless_sent = True
 
