@@ -148,7 +148,7 @@ def test_closing_the_terminal_loses_no_report(lab):
     tester = subprocess.Popen(command, stdin=other_end, stdout=other_end, stderr=other_end)
     lab.processes.append(tester)
     os.close(other_end)
-    while b"[2]" not in os.read(terminal, 4096):
+    while b" pass." not in os.read(terminal, 4096):
         pass
     os.close(terminal)
     tester.send_signal(signal.SIGHUP)
