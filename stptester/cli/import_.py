@@ -58,8 +58,9 @@ def command(
 ) -> None:
     """Make a trace from traffic that other equipment recorded.
 
-    `stptester replay` then judges it by the rules that need no stimulus. A table needs a header row. A log
-    without one has a packet on each line, such as "0.0125 out 40 fc 20 EOP"; "out" means towards the device.
+    `stptester replay` then judges it by the rules that recorded traffic can show.
+    A table needs a header row. A log without one has a packet on each line, such as
+    "0.0125 out 40 fc 20 EOP"; "out" means towards the device.
     """
     import sys
 

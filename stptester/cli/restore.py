@@ -12,7 +12,7 @@ def command(
     link: LinkUrl = None,
     protocol: ProtocolName = None,
 ) -> None:
-    """Put an RMAP target's scratch memory back, from the copy that a run had to leave in its folder.
+    """Restore an RMAP target's scratch memory, from the copy that an interrupted run left in its folder.
 
     It exits 0 once scratch reads as it did before that run, and 3 if it still does not.
     """

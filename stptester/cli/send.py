@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Send one STP-ISS packet, and print what answers it.
 
-    The bench file's allow applies. Exits 1 if the packet asks for an ack and gets none.
+    `allow` in the bench file limits what may be sent. Exits 1 if the packet asks for an ack and gets none.
     """
     from stptester.bench.bench_file import load_bench
     from stptester.session.one_packet import exchange

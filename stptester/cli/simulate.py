@@ -31,7 +31,7 @@ def command(
     console: Annotated[bool, typer.Option(help="Whether the device offers its console.")] = True,
     pty: Annotated[bool, typer.Option("--pty", help="Serve on pseudo-terminals in place of TCP.")] = False,
 ) -> None:
-    """Serve the simulated device on real time, until Ctrl-C."""
+    """Serve the simulated device in real time, until Ctrl-C."""
     from contextlib import suppress
 
     from msgspec import UNSET

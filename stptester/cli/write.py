@@ -23,7 +23,7 @@ def command(
     ] = False,
     as_json: by_hand.AsJson = False,
 ) -> None:
-    """Send one RMAP write command. Nothing is put back afterwards.
+    """Send one RMAP write command. The old contents are not restored afterwards.
 
     Exits 1 if the target refuses, or does not answer.
     """

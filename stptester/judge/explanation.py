@@ -64,6 +64,8 @@ def _wrong(culprit: Record, entry: TimelineEntry, words: Vocabulary) -> Reason:
     step: Reason | str = entry.text
     if entry.direction == "in" and (entry.size or entry.on_console):
         step = Reason(ReasonCode.CONSOLE_PRINTED if entry.on_console else ReasonCode.DEVICE_SENT, text=step)
+    elif entry.direction == "in":
+        step = Reason(ReasonCode.SEEN_FROM_DEVICE, text=step)
     return Reason(code, packet=culprit.packet, at_ns=culprit.t, step=step, note=note)
 
 

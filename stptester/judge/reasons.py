@@ -91,6 +91,7 @@ class ReasonCode(StrEnum):
     TRIGGERED = auto()
     INJECTED_FAULT = auto()
     DEVICE_SENT = auto()
+    SEEN_FROM_DEVICE = auto()
     CONSOLE_PRINTED = auto()
     CHECK_WORDING = auto()
     TRIGGER_FORMULA = auto()

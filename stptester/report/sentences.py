@@ -129,6 +129,7 @@ SENTENCES = {
     Code.TRIGGERED: "The check was triggered at {at_ns:ms}",
     Code.INJECTED_FAULT: "The tester had injected the fault '{fault}' on purpose.",
     Code.DEVICE_SENT: 'the device sent "{text}"',
+    Code.SEEN_FROM_DEVICE: 'the device\'s output showed "{text}"',
     Code.CONSOLE_PRINTED: 'the console printed "{text}"',
     Code.CHECK_WORDING: 'the situation that this check tests did not occur. The check is: "{says}"',
     Code.TRIGGER_FORMULA: "the formula's condition, {triggers: or }, was never true.",

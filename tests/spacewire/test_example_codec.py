@@ -91,7 +91,9 @@ def test_a_late_start_fails_only_if_the_design_is_known_to_hold_link_start(run):
 def test_a_failure_shows_the_wire_and_replays_to_the_same(run, cli):
     done = run("spacewire/parity-first/n-chars", *on("acts-before-parity"))
     assert "clause 5.4.2c" in done.out
-    assert re.search(r"\d\.\d{3} us  tester -> device  0xDE\n.* us  tester -> device  wrong parity", done.out)
+    assert re.search(
+        r"\d\.\d{3} us  tester -> device  0xDE\n.* us  tester -> device  a wrong parity bit", done.out
+    )
     html = (done.folder / "report.html").read_text()
     assert 'class="waveform"' in html
     assert '<g class="faulty"><title>wrong parity</title>' in html

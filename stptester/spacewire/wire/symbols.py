@@ -44,7 +44,7 @@ CREDIT_PER_FCT = 8
 MOST_CREDIT = 56
 
 _WORDS: dict[int, str] = {
-    Symbol.PARITY_ERROR: "wrong parity",
+    Symbol.PARITY_ERROR: "a wrong parity bit",
     Symbol.ESCAPE_ERROR: "an escape error (ESC followed by ESC, EOP or EEP)",
     Symbol.JUNK: "bits that hold no NULL",
     Symbol.FALSE_NULL: "NULL with wrong parity",
