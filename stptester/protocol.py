@@ -47,7 +47,7 @@ class Rule:
 
 
 _ENCODING = Rule(
-    "encoding", "Send right parity and legal ESC pairs.", "standard", clause="50-12C Rev.1 5.4.3"
+    "encoding", "Send correct parity and legal ESC pairs.", "standard", clause="50-12C Rev.1 5.4.3"
 )
 #: The rules of the link that a simulated design can fail under any protocol, by the error that it made.
 LINK_RULES = {
@@ -56,7 +56,9 @@ LINK_RULES = {
     "credit": Rule(
         "credit-obeyed", "Send no N-Char without credit.", "standard", clause="50-12C Rev.1 5.5.4f"
     ),
-    "fct": Rule("fct-limit", "Ask for at most 56 N-Chars.", "standard", clause="50-12C Rev.1 5.5.4n"),
+    "fct": Rule(
+        "fct-limit", "Grant credit for at most 56 N-Chars.", "standard", clause="50-12C Rev.1 5.5.4n"
+    ),
 }
 
 
@@ -313,7 +315,9 @@ class Tester(ABC):
     def put_back(self, connect: Callable[[], Station], saved_in: Path | None = None) -> None:
         """Restores the memory that this run changed, or that the run in `saved_in` did. Raises BenchError."""
         if saved_in:
-            raise InputError("has nothing to put back: runs of this protocol save no memory", saved_in)
+            raise InputError(
+                "there is nothing to restore: runs of this protocol do not save the device's memory", saved_in
+            )
 
 
 @dataclass(frozen=True)

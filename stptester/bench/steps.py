@@ -87,7 +87,7 @@ def read_step(file: TomlFile, table: Mapping[str, Any], place: Place, protocol: 
 
 def duration_ns(text: str, durations: Mapping[str, int]) -> int:
     """Written like the end of a formula's window: `2*resend + 5ms`. Raises ValueError."""
-    refusal = f"'{text}' is no duration such as 20ms or 2*resend + tolerance(resend)"
+    refusal = f"'{text}' is not a duration; write one such as 20ms or 2*resend + tolerance(resend)"
     try:
         formula = parse(f"AF[<={text}] true")
     except InputError:

@@ -22,7 +22,7 @@ COMMANDS = {
         "list_": "List what would run, and what would be skipped and why.",
         "explore": "Play random scenarios, and shrink each failure to a short file.",
         "shrink": "Find the shortest scenario that repeats a failure.",
-        "restore": "Put back the scratch memory that a run had to leave changed.",
+        "restore": "Restore the scratch memory that an interrupted run left changed.",
     },
     "Set up a bench": {
         "init": "Write a commented bench file.",

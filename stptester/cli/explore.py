@@ -20,13 +20,18 @@ def command(
     link: LinkUrl = None,
     protocol: ProtocolName = None,
     packets: Annotated[
-        int | None, typer.Option(min=1, help=f"Stop after so many packets. Default: {DEFAULT_PACKETS:,}.")
+        int | None, typer.Option(min=1, help=f"Stop after this many packets. Default: {DEFAULT_PACKETS:,}.")
     ] = None,
     duration: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Stop after this long by the wall clock: 8h.")
+        str | None, typer.Option(metavar="TIME", help="Stop after this long in real time, such as 8h.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, max=2**63 - 1, help="Default: 1 on sim://, else a new one.")
+        int | None,
+        typer.Option(
+            min=0,
+            max=2**63 - 1,
+            help=("The seed for the random scenarios. Default: 1 on sim://, otherwise a new one."),
+        ),
     ] = None,
     out: Out = None,
     fail_fast: Annotated[
@@ -66,7 +71,13 @@ def command(
         run = exploration.with_coverage(session.result())
         write_reports(run, folder)
         coverage = [f"{heading}: {text}" for heading, text in exploration.coverage().items()]
-        print_lines(["", *coverage, f"What was not reached is listed in {folder / COVERAGE_FILE}"])
+        print_lines(
+            [
+                "",
+                *coverage,
+                f"The events and states that were not reached are listed in {folder / COVERAGE_FILE}",
+            ]
+        )
         print_summary(run, folder)
         if exploration.failures:
             _shrink_each(exploration.failures.values(), folder, session, budget_s)

@@ -41,7 +41,10 @@ def command(
     packets: Annotated[
         int,
         typer.Option(
-            min=1, max=MAX_PACKETS, metavar="N", help="Packets in a run; all may be in flight at once."
+            min=1,
+            max=MAX_PACKETS,
+            metavar="N",
+            help=("The number of packets to model; all may be in flight at once."),
         ),
     ] = 1,
     resends: Annotated[

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from stptester.session.session import Session
 
 Budget = Annotated[
-    str, typer.Option(metavar="TIME", help="How long one failure may be shrunk, by the wall clock.")
+    str, typer.Option(metavar="TIME", help="The real time that shrinking one failure may take.")
 ]
 DEFAULT_BUDGET = "5min"
 

@@ -11,46 +11,51 @@ def _standard(name: str, shall: str, clause: str, caveat: str = "") -> Rule:
 RULES = {
     rule.name: rule
     for rule in (
-        _standard("write", "store the data of a good write, and nothing else", "5.3.3.6.1a"),
+        _standard("write", "store the data of a correct write, and change no other memory", "5.3.3.6.1a"),
         _standard(
-            "write-verified", "do the same for a verified write, up to its verify buffer's size", "5.3.3.6.4a"
+            "write-verified",
+            "store the data of a correct verified write, up to its verify buffer's size, and change no"
+            " other memory",
+            "5.3.3.6.4a",
         ),
         _standard(
             "read",
-            "return memory on a read, and leave it alone",
+            "return the memory's contents on a read, and not change them",
             "5.4.3.6a, 5.4.3.8b",
-            "that a read changes nothing rests on scratch being plain RAM",
+            "this assumes that scratch is plain RAM",
         ),
         _standard(
             "rmw",
             "return the old bytes on a read-modify-write, and store the result",
             "5.5.3.6, 5.5.3.7, 5.5.3.9b",
-            "the formula is the bench's",
+            "the bench file gives the formula",
         ),
         _standard(
             "single-address",
-            "use one place again and again when told not to increment",
+            "read or write the same address repeatedly when the increment bit is clear",
             "5.3.3.6.14a, 5.4.3.6b",
-            "that a place has 1, 2, 4 or 8 bytes is our own reading",
+            "we assume that one address holds 1, 2, 4 or 8 bytes",
         ),
         _standard(
             "zero-length",
-            "touch nothing at length 0, and answer 0 or 10",
+            "change no memory on a command of length 0, and answer with status 0 or 10",
             "5.3.2.6b, 5.4.2.7b, 5.5.2.7b, 5.6.1c",
             "for a read, length 0 is described only in a note to 5.4.1.12",
         ),
         _standard(
             "reply-once",
-            "give one reply, in time, to a command with the reply bit",
+            "send exactly one reply, in time, to a command with the reply bit",
             "5.3.3.8a, 5.4.3.8a, 5.5.3.9a",
-            "the deadline is the bench's",
+            "the bench file sets the deadline",
         ),
         _standard(
-            "no-reply", "give no reply without the reply bit, to a good command or a bad one", "5.3.3.8b"
+            "no-reply",
+            "send no reply to a command without the reply bit, whether it is correct or faulty",
+            "5.3.3.8b",
         ),
         _standard(
             "reply-format",
-            "get a reply's layout, packet type, reserved byte, length, CRCs and EOP right",
+            "send replies with the correct layout, packet type, reserved byte, length, CRCs and EOP",
             "5.x.2, 5.2",
         ),
         _standard(
@@ -61,7 +66,7 @@ RULES = {
         ),
         _standard(
             "reply-path",
-            "put the reply address before the reply, less its leading zeros",
+            "put the reply address before the reply, without its leading zeros",
             "5.1.6c, 5.1.6e, 5.1.16a",
         ),
         _standard(
@@ -78,65 +83,80 @@ RULES = {
         _standard("header-crc", "drop a packet whose header is damaged", "5.x.3.4.5a"),
         _standard(
             "header-eep",
-            "drop a packet with EEP straight after its header; it may answer such an RMW with 7",
+            "drop a packet with EEP straight after its header; it may answer such an RMW with status 7",
             "5.x.3.4.3a, 5.5.3.4.14a",
         ),
         _standard(
             "packet-type",
-            "not execute a reserved packet type, and stay silent or, if a reply is asked for, answer 2",
+            "not execute a reserved packet type, and stay silent or, if a reply is asked for, answer with"
+            " status 2",
             "5.x.3.4.6a, 5.x.3.4.6c",
         ),
         _standard(
             "stray-reply",
-            "neither execute nor answer a reply",
+            "neither execute nor answer a packet that is marked as a reply",
             "5.7.1.3b",
             "for a node that is an initiator too, this is our own reading",
         ),
         _standard(
-            "command-code", "not execute an invalid command code, and answer 0x58 with 2", "5.x.3.4.7a"
+            "command-code", "not execute an invalid command code, and answer 0x58 with status 2", "5.x.3.4.7a"
         ),
-        _standard("key", "refuse a wrong key with 3", "5.x.3.5.2a"),
-        _standard("logical-address", "refuse a wrong target logical address with 12", "5.x.3.5.3a"),
-        _standard("authorise", "refuse a forbidden address with 10", "5.x.3.5.4a"),
+        _standard("key", "refuse a wrong key with status 3", "5.x.3.5.2a"),
+        _standard("logical-address", "refuse a wrong target logical address with status 12", "5.x.3.5.3a"),
+        _standard("authorise", "refuse a forbidden address with status 10", "5.x.3.5.4a"),
         _standard(
             "unsupported",
-            "refuse a command, option or length that it lacks with 10",
+            "refuse a command, option or length that it does not support with status 10",
             "5.7.2b, 5.7.2c, 5.x.3.5.4a",
         ),
-        _standard("verify-buffer", "refuse a verified write beyond its verify buffer with 9", "5.3.3.6.3a"),
-        _standard("data-crc", "report a wrong data CRC with 4", "5.3.3.6.5a, 5.3.3.6.10a, 5.5.3.4.10a"),
-        _standard("early-eop", "report missing data with 5", "5.3.3.6.6a, 5.3.3.6.11a, 5.5.3.4.11a"),
+        _standard(
+            "verify-buffer",
+            "refuse a verified write that is longer than its verify buffer with status 9",
+            "5.3.3.6.3a",
+        ),
+        _standard(
+            "data-crc", "report a wrong data CRC with status 4", "5.3.3.6.5a, 5.3.3.6.10a, 5.5.3.4.10a"
+        ),
+        _standard("early-eop", "report missing data with status 5", "5.3.3.6.6a, 5.3.3.6.11a, 5.5.3.4.11a"),
         _standard(
             "too-much",
-            "report surplus data with 6, and store just the declared length of an unverified write",
+            "report too much data with status 6, and store only the declared length of an unverified write",
             "5.3.3.6.7a, 5.3.3.6.12a, 5.5.3.4.12a",
         ),
-        _standard("eep", "report an EEP in or after the data with 7", "5.3.3.6.8a, 5.3.3.6.13a, 5.5.3.4.14a"),
+        _standard(
+            "eep", "report an EEP in or after the data with status 7", "5.3.3.6.8a, 5.3.3.6.13a, 5.5.3.4.14a"
+        ),
         _standard(
             "verify-protects",
-            "store nothing of a verified write or RMW with a wrong data CRC or cut data",
+            "store nothing from a verified write or RMW with a wrong data CRC or incomplete data",
             "5.3.3.6.5a, 5.3.3.6.6a, 5.3.3.6.8a, 5.5.3.4.10a, 5.5.3.4.11a, 5.5.3.4.14a",
         ),
         _standard(
             "verify-end",
-            "store nothing of a verified write or RMW with surplus data or a final EEP",
+            "store nothing from a verified write or RMW with too much data or a final EEP",
             "5.3.3.6.7a, 5.3.3.6.8a, 5.5.3.4.12a, 5.5.3.4.14a",
         ),
-        _standard("read-extra", "refuse a read with bytes after its header with 6", "5.4.3.4.8a"),
+        _standard("read-extra", "refuse a read with bytes after its header with status 6", "5.4.3.4.8a"),
         _standard(
             "rmw-length",
-            "refuse an RMW length other than 0, 2, 4, 6 or 8 with 11, or with 9 if it is over 8",
+            "refuse an RMW length other than 0, 2, 4, 6 or 8 with status 11, or with status 9 if it is"
+            " over 8",
             "5.5.3.4.13a, 5.5.3.4.9a",
         ),
-        _standard("several-errors", "answer with the status of an error that is present", "5.6.1c, 5.6.1d"),
+        _standard(
+            "several-errors",
+            "answer a command that has several errors with the status of one of them",
+            "5.6.1c, 5.6.1d",
+        ),
         _standard(
             "memory-failure",
-            "answer a write to failing memory with 1, and not pass a read or RMW of it off as whole",
+            "answer a write to failing memory with status 1, and not report a read or RMW of that memory"
+            " as complete",
             "5.3.3.10c, 5.4.3.10c, 5.5.3.11c, 5.6.1c",
         ),
         Rule("short-read", "return all the bytes of scratch that are asked for, up to max_read", "assumed"),
         Rule("refusal-data", "send no data but zeros when it refuses a faulty read or RMW", "assumed"),
-        Rule("recover", "serve the next good command, and rightly, after any fault", "assumed"),
+        Rule("recover", "execute the next correct command properly after any faulty one", "assumed"),
     )
 }
 

@@ -81,5 +81,5 @@ class Rmap(Suite[Bench]):
     def capture_header(self) -> ScenarioHeader:
         """No rule needs a stimulus of ours, so a capture gets the checks of a live run."""
         checks = tuple(replace(check, invariant=False) for check in invariants(self.name))
-        shall = "Keep every rule that the traffic puts to the test."
+        shall = "Follow every rule that applies to the recorded traffic."
         return ScenarioHeader("", "reply-format", device_shall=shall, checks=checks + CAPTURE_CHECKS)

@@ -108,7 +108,8 @@ class Reproduction:
             self.is_confirmed = repeats == CONFIRMATIONS
             if not self.is_confirmed:
                 self.notes.append(
-                    f"The failure does not repeat reliably: in {repeats} of {CONFIRMATIONS} tries."
+                    f"The failure does not repeat reliably: it occurred in {repeats} of {CONFIRMATIONS}"
+                    " tries."
                 )
         except _TrialsOver:
             self.notes.append("These steps were not tried again, so the failure may not repeat.")
@@ -163,7 +164,7 @@ class Reproduction:
         self._require_time()
         if not session.renew() and not self.notes:
             self.notes.append(
-                "The bench has no way to reset the unit, so each trial may owe something to those before."
+                "The bench has no way to reset the unit, so earlier trials may have affected later ones."
             )
         for number in range(1, rounds + 1):
             result = run_scenario(session, scenario, plan)
@@ -182,7 +183,7 @@ class Reproduction:
         if self._session.stop.is_set():
             raise _TrialsOver("it was interrupted")
         if time.monotonic() > self._deadline:
-            raise _TrialsOver("its --budget was spent")
+            raise _TrialsOver("the time allowed by --budget was used up")
 
     def _has_count(self, step: StepTable) -> bool:
         return "count" in self._session.suite.steps[next(iter(step))].__struct_fields__

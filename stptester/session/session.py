@@ -174,7 +174,10 @@ class Session:
                 tables += (each.table for each in drawn)
                 events += self.generator.drawn_events
             else:
-                return Plan(skip=self.suite.why_no_probe or "this bench can do none of the steps of a mix")
+                return Plan(
+                    skip=self.suite.why_no_probe
+                    or "this bench supports none of the steps that a random mix uses"
+                )
         try:
             return dataclasses.replace(
                 self._planner.plan(steps, random, earlier), tables=tables, events=events

@@ -41,7 +41,7 @@ def test_a_bad_bench_file_is_refused_with_its_line(cli, text, line, cause):
         ('steps = [\n{ send = "general" },\n{ sned = "general" },\n]' + CHECK, 3, "did you mean 'send'"),
         ('steps = [{ send = "general", fault = "crc" }]' + CHECK, 1, "'crc' is unknown"),
         ('steps = [{ send = "{kind}" }]' + CHECK, 1, "not in for_each"),
-        ('steps = [{ wait = "soon" }]' + CHECK, 1, "no duration"),
+        ('steps = [{ wait = "soon" }]' + CHECK, 1, "not a duration"),
         (STEP + CHECK + '[[check]]\nrule = "ack"\nformula = "AG !typo"', 7, "unknown atom 'typo'"),
         (STEP + '[[check]]\nrule = "ack"\nformula = "AG (snd ->"', 4, "^"),
         (STEP + '[[check]]\nrule = "akc"\nformula = "true"', 3, "did you mean 'ack'"),

@@ -127,7 +127,7 @@ def test_a_failure_that_does_not_repeat_is_said_not_to(hanging, cli):
 
 def test_ctrl_c_and_the_budget_keep_the_best_so_far(run, cli, monkeypatch):
     trace = failed_trace(run("after/fault", "--link", "sim://?defect=no-resend"))
-    assert "--budget was spent" in cli("shrink", trace, "--budget", "0s", "--out", "whole.toml").out
+    assert "--budget was used up" in cli("shrink", trace, "--budget", "0s", "--out", "whole.toml").out
     play = reproduction.run_scenario
 
     def interrupting(session, scenario, plan):

@@ -122,7 +122,7 @@ def test_anything_unexpected_fails(pytester):
 @pytest.mark.parametrize(
     ("lines", "reason"),
     [
-        (["stp.console('hold')", "assert False"], "driven by its console"),
+        (["stp.console('hold')", "assert False"], "with driven_by = "),
         ([SEND, "stp.request('urgent')", "assert False"], "a way to make the device send"),
         (
             [SEND, "stp.check(like='delivered')", "stp.check(ACKED)"],

@@ -115,7 +115,7 @@ def test_an_untested_row_says_what_the_bench_lacks_and_a_missing_option_does_not
     plug_in(monkeypatch, Witness(text))
     finished = run("memory-failure", "rmap/read/lengths", "rmap/write-verified/lengths", bench=text)
     rows = rows_of(finished)
-    assert "needs failing under [rmap]" in rows["5.4.3.10c"]["reason"]
+    assert "needs `failing` under [rmap]" in rows["5.4.3.10c"]["reason"]
     assert [rows[name]["testable"] for name in ("5.3.3.6.1a", "5.3.3.6.12a", "5.3.3.6.14a")] == [
         True,
         False,

@@ -76,7 +76,8 @@ def test_a_hang_costs_one_scenario_if_a_restart_revives_the_target(run):
     finished = run(*RMAP, "rmap/eep/write", "rmap/rmw", "--link", "sim://?defect=hangs-on-eep")
     assert [each["verdict"] for each in finished.report["scenarios"]] == ["fail", "pass"]
     assert re.search(
-        r"\[after packet \d+ \(write of 8 bytes at 0xA0000020, id \d+, ended by EEP", finished.out
+        r"\[sent after the faulty packet \d+ \(write of 8 bytes at 0xA0000020, id \d+, ended by EEP",
+        finished.out,
     )
 
 

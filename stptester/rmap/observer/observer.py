@@ -51,7 +51,7 @@ class Observer:
         elif record.link is not None:
             record.event, record.atoms = "state", ("tester", _LINK_ATOMS[record.link])
             if record.link != "up":
-                self._last_fault, self._recovering = lambda: "the link's restart", _COMMANDS_OF_A_RECOVERY
+                self._last_fault, self._recovering = lambda: "a link restart", _COMMANDS_OF_A_RECOVERY
         return output
 
     def deadline_ns(self) -> int:
@@ -163,11 +163,13 @@ class Observer:
         if not expectation.correct:
             errors = ", ".join(expectation.errors) or expectation.dropped
             number, eep = self._numbers + 1, record.eep
-            self._last_fault = lambda: f"packet {number} ({read_packet(data, eep)}; {errors})"
+            self._last_fault = lambda: (
+                f"the faulty packet {number} ({read_packet(data, eep)}; fault: {errors})"
+            )
             self._recovering = _COMMANDS_OF_A_RECOVERY
         elif self._recovering:
             self._recovering -= 1
-            return f"after {self._last_fault()}"
+            return f"sent after {self._last_fault()}"
         return ""
 
     def _transit_ns(self, data: bytes, expectation: Expectation) -> int:
@@ -195,11 +197,17 @@ class Observer:
         elif others_may_talk and (answer is None or (to_another and not self._bench.link.direct)):
             self._alone(record, "background", "other_traffic")
         elif answer is None and silent:
-            silent[-1].label(record, "tester", "rcv", "junk", note=f"no RMAP reply: {data[:32].hex(' ')}")
+            silent[-1].label(
+                record, "tester", "rcv", "junk", note=(f"this is not an RMAP reply: {data[:32].hex(' ')}")
+            )
         elif self._may_predate(record):
             self._alone(record, "stale")
         else:
-            note = "a reply to nothing that was sent" if answer else f"no RMAP reply: {data[:32].hex(' ')}"
+            note = (
+                "this reply matches no command that the tester sent"
+                if answer
+                else f"this is not an RMAP reply: {data[:32].hex(' ')}"
+            )
             self._alone(record, "rcv", "unexpected", note=note)
         return []
 

@@ -1,4 +1,4 @@
-"""What commands do to the model of scratch, and which command a read speaks for or against."""
+"""What commands do to the model of scratch, and which command a read confirms or contradicts."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class ScratchWatch:
     def concluded(self, transaction: Transaction, t: int, executed: bool | None) -> list[Record]:
         """Takes a command that has had its reply, or its time. `executed` is None if nobody can tell.
 
-        Gives a `read_back` state for each command that its data speaks for or against.
+        Gives a `read_back` state for each command that its data confirms or contradicts.
         """
         command, reply = transaction.expectation.command, transaction.reply
         if not transaction.expectation.correct or command is None:
@@ -131,7 +131,7 @@ class ScratchWatch:
         if stores and not (self._reads_are_proven or stores[0].overwrote_known):
             wrong.setdefault(read, wrong[stores[0]])
         for each in dict.fromkeys([*shown, *wrong]):
-            note = self._difference(wrong[each], span, data, read) if each in wrong else ""
+            note = self._difference(wrong[each], span, data, read, each) if each in wrong else ""
             facts = {"read_back": True, "as_expected": not note, "changed": each in changed}
             facts["returned"] = each is read
             yield each.label(Record("state", t), *(atom for atom in facts if facts[atom]), note=note)
@@ -144,7 +144,10 @@ class ScratchWatch:
             return
         places = [data[:width] for width in _WIDTHS if (data[:width] * len(data)).startswith(data)]
         fits = any(not self.model.contradictions(span.start, place) for place in places)
-        note = f"{_excerpt(data)} is not the word at {self._address(span.start)}, again and again"
+        note = (
+            f"a single-address read must repeat the word at {self._address(span.start)}, but it returned"
+            f" {_excerpt(data)}"
+        )
         atoms = ("read_back", "as_expected") if fits else ("read_back",)
         yield read.label(Record("state", t), *atoms, note="" if fits else note)
 
@@ -176,16 +179,19 @@ class ScratchWatch:
         )
         return suspects[0]
 
-    def _difference(self, offsets: list[int], span: range, data: bytes, read: Transaction) -> str:
+    def _difference(
+        self, offsets: list[int], span: range, data: bytes, read: Transaction, blamed: Transaction
+    ) -> str:
         shown = range(offsets[0], min(offsets[-1] + 1, offsets[0] + _SHOWN_BYTES))
         expected = " ".join(
-            "|".join(f"{v:02x}" for v in sorted(self.model.choices(at) or ())) or "??" for at in shown
+            "|".join(f"0x{v:02X}" for v in sorted(self.model.choices(at) or ())) or "??" for at in shown
         )
-        found = data[shown.start - span.start : shown.stop - span.start].hex(" ")
+        found = " ".join(f"0x{data[at - span.start]:02X}" for at in shown)
         count = f"; {len(offsets)} bytes differ in all" if len(offsets) > len(shown) else ""
-        return (
-            f"at {self._address(shown.start)} packet {read.number} read {found}, expected {expected}{count}"
-        )
+        address, returned = self._address(shown.start), f"(packet {read.number}) returned {found}{count}"
+        if _wrote(blamed, shown):
+            return f"wrote {expected} to {address}, but reading it back {returned}"
+        return f"{address} should hold {expected}, but reading it {returned}"
 
     def _address(self, offset: int) -> str:
         steps, rest = divmod(offset, self._declared.address_unit)
@@ -196,6 +202,15 @@ class ScratchWatch:
 def _stores_known_data(transaction: Transaction) -> bool:
     predictable = transaction.expectation.correct and "unknown_formula" not in transaction.atoms
     return predictable and transaction.may_write and bool(transaction.span)
+
+
+def _wrote(transaction: Transaction, offsets: range) -> bool:
+    """Whether it is a correct write whose own data belongs at all these offsets."""
+    command, span = transaction.expectation.command, transaction.span
+    if not (command and span and _stores_known_data(transaction)):
+        return False
+    is_plain = command.increments and command.operation is not Operation.RMW
+    return is_plain and offsets[0] in span and offsets[-1] in span
 
 
 def _has_changed(rmw: Transaction, span: range, data: bytes) -> bool:

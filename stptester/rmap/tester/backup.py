@@ -96,7 +96,8 @@ class Backup:
         if too_near or too_far:
             raise BenchLostError(
                 f"address_unit under [rmap] is {unit}, but each address of this target holds"
-                f" {'more' if too_far else 'fewer'} bytes"
+                f" {'more' if too_far else 'fewer'} bytes; correct it (a target with 32-bit word addresses"
+                " has 4)"
             )
         return found_one == one and (across is None) == (across_after is None)
 

@@ -27,8 +27,8 @@ from stptester.rmap.wire.packet import Operation
 _PROBES = 2
 _BLOCK_BYTES = 128
 # Either follows from a set-up command that failed, so the run cannot pass.
-_UNSAVED = "left out all that writes: scratch could not be saved"
-_UNCONFIRMED = "left out what lies far into scratch: address_unit could not be confirmed"
+_UNSAVED = "writes were not tested, because the tester could not save the contents of scratch first"
+_UNCONFIRMED = "only the start of scratch was tested, because the tester could not confirm `address_unit`"
 
 
 class _Unsaved(Exception):

@@ -35,13 +35,13 @@ _NEEDED_KEYS = {
     "failing": "failing",
     "overrun": "verify_buffer",
 }
-_NO_ROOM = "scratch has no room for it"
-_NO_ROOM_TO_OVERRUN = "scratch has no room for a write beyond verify_buffer"
-_NO_WRITER = "the target takes no write that could put scratch back"
+_NO_ROOM = "`scratch` under [rmap] is too small for this command"
+_NO_ROOM_TO_OVERRUN = "`scratch` under [rmap] is too small for a write that is longer than `verify_buffer`"
+_NO_WRITER = "the target supports no write with which the tester could restore scratch"
 
 
 NO_SCRATCH = (
-    "without scratch memory nothing is sent to an RMAP target: even a read can clear a register."
+    "the bench file has no `scratch`, so nothing is sent to the target: even a read can clear a register."
     " Name plain RAM that may be written, under [rmap]: scratch = { start = 0x..., bytes = 4096 }"
 )
 
@@ -49,22 +49,30 @@ NO_SCRATCH = (
 class _NothingToTry(StrEnum):
     """The case does not exist for this target, so no report lists it as left out."""
 
-    NO_SUCH_COMMAND = "this target takes no such command"
-    ALL_SUPPORTED = "commands under [rmap] leaves out no such command"
-    NO_LIMIT = "[rmap] states no such limit, or none that fits in scratch"
+    NO_SUCH_COMMAND = (
+        "this test needs a command that the target does not support, according to the settings under [rmap]"
+    )
+    ALL_SUPPORTED = (
+        "this test needs a command that the target does not support, and `commands` under [rmap] says that"
+        " it supports all"
+    )
+    NO_LIMIT = (
+        "this test needs a length limit that fits in scratch; if the target has one, set it under [rmap]"
+        " (max_read, max_write, max_verified_write, rmw_lengths or verified_lengths)"
+    )
 
 
 class _OwnLimit(StrEnum):
     """The tester cannot go on, although the device and the bench lack nothing."""
 
     ODD_WRITES = (
-        "The tester fills scratch and puts it back with writes of 1, 2, 4 or 8 bytes, and by the bench file"
-        " the target takes none of those."
+        "The tester fills and restores scratch with writes of 1, 2, 4 or 8 bytes, but the bench file says"
+        " that the target accepts none of these lengths."
     )
     UNCONFIRMABLE = (
-        "The target takes no write and read of the same short length, so address_unit cannot be confirmed."
-        " The part of scratch that is safe under any unit is too small for the tests: name a scratch of"
-        f" {MIN_SCRATCH_BYTES * GRAIN:,} bytes or more."
+        "The target accepts no short write and read of the same length, so the tester cannot confirm"
+        " address_unit. The part of scratch that is safe to use without that is too small for the tests:"
+        f" name a scratch of {MIN_SCRATCH_BYTES * GRAIN:,} bytes or more."
     )
 
 
@@ -100,7 +108,7 @@ class Planner:
         if not plan.steps or (reasons and not any(isinstance(each, Case) for each in plan.steps)):
             return Plan(skip=telling[0] if telling else _NothingToTry.NO_SUCH_COMMAND)
         plan.omitted = [
-            f"left out {reasons[why]}: {why}" for why in telling if not isinstance(why, _NothingToTry)
+            f"not tested with {reasons[why]}: {why}" for why in telling if not isinstance(why, _NothingToTry)
         ]
         return plan
 
@@ -216,7 +224,10 @@ class Planner:
             return _NothingToTry.NO_SUCH_COMMAND
         for fault in case.faults:
             if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
-                return f"needs {_NEEDED_KEYS[fault]} under [rmap]"
+                return (
+                    f"needs `{_NEEDED_KEYS[fault]}` under [rmap], which tells the tester what this target"
+                    " must refuse or fail"
+                )
         if why := self._why_no_room(0 if case.has_own_address else case.watched.stop):
             return _NO_ROOM_TO_OVERRUN if why == _NO_ROOM and "overrun" in case.faults else why
         writes = case.operation is not Operation.READ and "unsupported" not in case.faults
@@ -236,7 +247,10 @@ class Planner:
             case Restart():
                 return self._guard.permissions.why_no_restart()
             case steps.Overlap() if (self._declared.depth or 1) < 2:
-                return "needs a depth of 2 or more under [rmap]"
+                return (
+                    "needs a target that accepts commands back to back; if yours does, set `depth` under"
+                    " [rmap] to 2 or more"
+                )
             case steps.Overlap():
                 return self._why_no_room(FIRST_PLACE + GRAIN * (self._declared.depth or 1))
             case steps.Sweep():
@@ -265,9 +279,9 @@ class Planner:
 
 def _name(option: Planned) -> str:
     if not isinstance(option, Case):
-        return option.__struct_fields__[0]
-    fault = f" with the fault '{'+'.join(option.faults)}'" if option.faults else ""
-    return f"the {option.operation}{fault}"
+        return f"the step '{option.__struct_fields__[0]}'"
+    fault = f" that have the fault '{'+'.join(option.faults)}'" if option.faults else ""
+    return f"{option.operation} commands{fault}"
 
 
 def count_of(step: steps.Step | Planned) -> int:

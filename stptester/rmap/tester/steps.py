@@ -77,7 +77,7 @@ class Bare(protocol.Step, frozen=True):
         _tidy(self)
         force_setattr(self, "data", tuple(map(_tidy_data, self.data)))
         if self.length != ("usual",) and not set(self.data) <= set(PATTERNS):
-            raise ValueError("length cannot go with data in hex, which has a length of its own")
+            raise ValueError("give either length or data in hex, not both")
         if self.address is not None and (self.stride or self.offset != (0,)):
             raise ValueError("address cannot go with offset or stride")
 
@@ -129,7 +129,10 @@ class Read(protocol.Step, frozen=True):
     def __post_init__(self) -> None:
         sizes = {len(each) for each in (self.expect, self.mask) if each is not None} | {self.length} - {None}
         if len(sizes) != 1:
-            raise ValueError("length, expect and mask must agree, and one of length and expect is needed")
+            raise ValueError(
+                "give `length` or `expect`; if you give several of length, expect and mask, their sizes"
+                " must agree"
+            )
         if self.mask is not None and self.expect is None:
             raise ValueError("mask needs expect")
         force_setattr(self, "length", sizes.pop())

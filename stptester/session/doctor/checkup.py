@@ -67,8 +67,8 @@ class Checkup:
 def check_stalls(bench: Bench, records: list[Record]) -> Finding:
     tolerance, longest_ns = format_ms(bench.timings().tolerance_ns), Stalls.among(records).longest_ns
     if not longest_ns:
-        return ok("host", f"It never stood still; tolerance is {tolerance}.")
-    text = f"It stood still for up to {format_ms(longest_ns)}; tolerance is {tolerance}."
+        return ok("host", f"The tester's computer never stalled; tolerance is {tolerance}.")
+    text = f"The tester's computer stalled for up to {format_ms(longest_ns)}; tolerance is {tolerance}."
     if longest_ns <= bench.timings().tolerance_ns:
         return ok("host", text)
     return note(
@@ -126,6 +126,10 @@ def _coverage(session: Session) -> Iterator[Finding]:
     gains = {each: runnable(each) - now for each in withheld} if session.traits.hardware else {}
     advice = ", ".join(f'"{permission}" would add {gain}' for permission, gain in gains.items() if gain)
     if advice:
-        yield note("scenarios", text, f"In allow under [device], if it cannot harm the device: {advice}.")
+        yield note(
+            "scenarios",
+            text,
+            f"To run more, add to `allow` under [device], if that cannot harm the device: {advice}.",
+        )
     else:
         yield ok("scenarios", text)

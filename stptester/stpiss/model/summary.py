@@ -66,6 +66,7 @@ def defect_finding(defect: str, broken: list[str]) -> str:
         return row("breaks", ", ".join(broken))
     return row(
         "INCONCLUSIVE",
-        f"Every claim holds, and that does not clear '{defect}': the bounds leave out what it gets wrong,"
-        f" or no claim speaks of it. Widen the bounds, or test it on the link sim://?defect={defect}",
+        f"Every claim holds, but that does not show that '{defect}' is harmless: it may lie outside the"
+        " bounds, or no claim may cover it. Widen the bounds, or test it on the link"
+        f" sim://?defect={defect}",
     )

@@ -86,7 +86,7 @@ ATOMS = {
     "alone": Atom("no other telemetry is known to have waited with this packet, so its id shows nothing"),
     "surplus": Atom(
         "a second ack or delivery, a code passed on twice or, in a capture, a resend too many",
-        failure_text="for the second time",
+        failure_text="this is the second time",
     ),
     "restart": Atom(
         "the tester restarts the link", lost_in_export="the link was restarted, which may have lost packets"
@@ -130,7 +130,7 @@ ATOMS = {
     "marked": Atom("the delivery is marked faulty", "console"),
     "intact": Atom(
         "what arrived is well formed and is what was sent, or asked for",
-        noun="unchanged and unmarked delivery",
+        noun="correct delivery to the application",
     ),
     "status_sent": Atom(
         "the console says that a non-guaranteed packet has left its buffer", "console", noun="`sent` status"
@@ -154,7 +154,10 @@ ATOMS = {
         "background traffic explains the refusal",
         "console",
         noun="background traffic to explain it",
-        warning="The rule full did not judge refusals that background_applications explain.",
+        warning=(
+            "The device's own traffic (background_applications) shares its buffers with the tester's. So"
+            ' an early "buffer full" was not counted as a failure where that traffic explains it.'
+        ),
     ),
     "overfilled": Atom(
         "the device accepted a request although the buffer must have been full", "console", stands_alone=True
@@ -166,7 +169,7 @@ ATOMS = {
         "a packet that had to wait for this one was sent before it",
         "console",
         stands_alone=True,
-        failure_text="it came after a packet that had to wait for it",
+        failure_text="this packet should have been sent before a packet that the device sent earlier",
     ),
     "flushed": Atom(
         "a flush, a reset or a link restart came while the packet was in its buffer",

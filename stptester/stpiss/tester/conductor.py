@@ -139,7 +139,9 @@ class Conductor(protocol.Conductor):
             other = self._to_device.send_correct(Kind.URGENT, "closing")
             if not tester.wait(self._observer.windows.console_within_ns, lambda: other.delivered):
                 tester.note(
-                    "disturbance", "the console fell silent, and with this driven_by it cannot be asked"
+                    "disturbance",
+                    "the console stopped printing. It is read-only on this bench, so the tester cannot"
+                    " check that it still works",
                 )
 
     def _undo(self) -> None:

@@ -174,7 +174,9 @@ class FromDeviceSteps:
         else:
             guarantee = "guaranteed" if request.guaranteed else "non-guaranteed"
             what = "command" if request.kind is Kind.COMMAND else f"{request.kind} message"
-            self._prompt(f"Now make the device send one {guarantee} {what} to address {request.destination}.")
+            self._prompt(
+                f"Now make the device send one {guarantee} {what} to address 0x{request.destination:02X}."
+            )
         tester.observe(Record("log", tester.now_ns(), dir="out", line=line, role="request"))
 
     def _show_ack_served(self, pending: PendingRequest) -> None:

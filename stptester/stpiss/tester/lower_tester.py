@@ -158,7 +158,8 @@ class LowerTester(Traffic[RunObserver]):
             if reply and self._may_free_another(t, reply, packet, pending):
                 reply, left_out = (
                     None,
-                    f"left out the wrong ack '{fault}': it may be right for another packet",
+                    f"not tested with the wrong ack '{fault}', because it could be the correct ack for"
+                    " another packet",
                 )
         elif chooser and packet and chooser.ack_would_free_withheld(t, packet):
             reply = None

@@ -30,7 +30,7 @@ class Misfit(str):
     """A reason that lies in the layout."""
 
 
-NO_SUCH_PACKET = Misfit("this layout has no such packet")
+NO_SUCH_PACKET = Misfit("this test needs a kind of packet that the layout in the bench file does not have")
 
 _REMEMBERED = 20_000
 
@@ -61,7 +61,7 @@ class Obstacles:
     def _obstacles(self, step: Step) -> Iterator[str]:
         driven_by = self._traits.driven_by
         if isinstance(step, Console | Set | Queue | Codes) and driven_by != "console":
-            yield "needs a device that is driven by its console"
+            yield 'needs the device\'s test console; set `console` under [device], with driven_by = "console"'
         if isinstance(step, Send | Request) and step.vary != ("nothing",):
             yield from self._obstacles_to_varying(step)
         if isinstance(step, Send) and (sequel := SEQUELS.get(step.then[0])):
@@ -78,9 +78,9 @@ class Obstacles:
             case Queue():
                 kinds = [name.removeprefix("resent-") for name in step.queue]
                 if any(kinds.count(kind) > self._bench.device.room.of(Kind(kind)) for kind in kinds):
-                    yield "needs a larger buffer_packets"
+                    yield "needs more packets in a buffer than `buffer_packets` under [device] allows"
                 if self._bench.device.max_sendings == 1 and kinds != list(step.queue):
-                    yield "with max_sendings = 1 nothing is resent"
+                    yield "needs a device that resends packets, but the bench file says max_sendings = 1"
                 yield from (self._why_not_request(Kind(kind)) for kind in kinds if kind != "ack")
             case Codes():
                 yield self._permissions.why_not("codes")
@@ -96,20 +96,27 @@ class Obstacles:
             yield self._samples.why_not_direct()
         kind = Kind(step.send[0]) if isinstance(step, Send) else Kind.ACK
         if not self._samples.variants(varied, kind):
-            yield "needs other_applications under [device]" if varied == "application" else NO_SUCH_PACKET
+            yield (
+                "the bench file lists no `other_applications` under [device]"
+                if varied == "application"
+                else NO_SUCH_PACKET
+            )
         if isinstance(step, Request) and varied != "form" and driven_by != "console":
-            yield "needs a device that is driven by its console"
+            yield 'needs the device\'s test console; set `console` under [device], with driven_by = "console"'
         if varied == "address" and driven_by == "echo":
-            yield "the echo would go to that address"
+            yield "the device would send its echo to the other address, not to the tester"
 
     def _request_obstacles(self, step: Request) -> Iterator[str]:
         kind, driven_by = Kind(step.request[0]), self._traits.driven_by
         if driven_by == "nothing":
             yield "needs a way to make the device send: a console, or driven_by in the bench file"
         if driven_by == "echo" and kind is Kind.COMMAND:
-            yield "an echoing application sends back messages only"
+            yield 'needs the device to send a command, but with driven_by = "echo" it sends only messages'
         if driven_by in ("operator", "telemetry") and (step.size, step.payload) != (("usual",), ("random",)):
-            yield f"{'an operator' if driven_by == 'operator' else 'the device'} chooses the payload"
+            yield (
+                "needs a payload chosen by the tester, but on this bench"
+                f" {'the operator' if driven_by == 'operator' else 'the device'} chooses it"
+            )
         if driven_by == "telemetry" and (step.ignore, step.wrong_ack) != ((0,), ("none",)):
             yield self._permissions.why_not("withhold-acks")
             if not id_bits(self._samples.codec):
@@ -170,7 +177,7 @@ class Obstacles:
             and self._bench.device.safe_commands
             and self._traits.driven_by != "telemetry"
         ):
-            return "commands from the device need distinct payloads, which safe_commands rules out"
+            return "needs commands with different payloads, but `safe_commands` under [device] restricts them"
         return (
             self._permissions.why_not("commands") if kind is Kind.COMMAND else ""
         ) or self._why_no_guarantee(kind)

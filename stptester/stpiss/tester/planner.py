@@ -65,7 +65,7 @@ class Planner:
                 return Plan(skip=min([reason, *filter(None, later)], key=can_be_mended))
             plan.steps += possible
             plan.omitted += [
-                f"left out {name}: {why}"
+                f"not tested {name}: {why}"
                 for name, why in left_out.items()
                 if why is not NO_SUCH_PACKET or not possible
             ]
@@ -112,11 +112,16 @@ class Planner:
             Console("hold") in steps and sum(map(self._packets_in, requests)) > 1
         )
         if (overlapping or queued) and not id_bits(self._codec):
-            return "the layout has no packet_id field, so only one packet can wait at a time"
+            return (
+                "needs several packets to wait for acks at once, but the layout has no packet_id field to"
+                " tell them apart"
+            )
         if self._traits.driven_by != "operator":
             return ""
         if sum(map(self._packets_in, requests)) > MAX_PROMPTS:
-            return f"it would prompt the operator more than {MAX_PROMPTS} times"
+            return (
+                f"the scenario would prompt the operator more than {MAX_PROMPTS} times; it needs the console"
+            )
         return "needs several packets at once, which is too quick for an operator" if overlapping else ""
 
 
@@ -135,9 +140,13 @@ def _name(step: Step) -> str:
         case Send(send=(kind,), vary=(varied,)) | Request(request=(kind,), vary=(varied,)) if (
             varied != "nothing"
         ):
-            return f"varying the {varied} of the {kind}"
+            return f"with another {varied} in {kind} packets"
         case Send(send=(kind,), fault=(fault,)):
-            return f"sending the {kind}" + (f" with the fault '{fault}'" if fault != "none" else "")
+            return f"with {kind} packets to the device" + (
+                f" that have the fault '{fault}'" if fault != "none" else ""
+            )
         case Request(request=(kind,), wrong_ack=(wrong,)):
-            return f"asking for the {kind}" + (f" and answering with '{wrong}'" if wrong != "none" else "")
-    return step.__struct_fields__[0]
+            return f"with {kind} packets from the device" + (
+                f" that get the wrong ack '{wrong}'" if wrong != "none" else ""
+            )
+    return f"with the step '{step.__struct_fields__[0]}'"

@@ -240,14 +240,21 @@ class Stimuli:
         if decoded.packet is None or kind is None:
             return ""
         if kind is _COMMAND and device.safe_commands and decoded.packet.payload not in device.safe_commands:
-            return "its payload would be none of safe_commands"
+            return "the command's payload would not be one of `safe_commands`"
         prefix = self._prefixes[kind]
         if prefix and not wire.data.startswith(prefix, self.codec.shape_of(wire.data).header_size):
-            return "its payload would not start with message_prefix"
+            return "the message's payload would not start with `message_prefix`"
         return ""
 
     def why_not_direct(self) -> str:
-        return "" if self._direct else "other addresses and protocol ids need direct = true under [link]"
+        return (
+            ""
+            if self._direct
+            else (
+                "a packet with another address or protocol id could reach another unit; if there is no"
+                " router, set direct = true under [link]"
+            )
+        )
 
     def _why_maybe_its_own(self, wire: Wire) -> str:
         """A node may own several logical addresses (ECSS-E-ST-50-51C, 5.2.1d)."""
@@ -257,7 +264,10 @@ class Stimuli:
         is_known = device.other_addresses is not None or self._bench.has_built_in_device
         if is_known or destination == device.foreign_address:
             return ""
-        return "the device may own that address too; list its others in other_addresses, or write []"
+        return (
+            "the device may also own the wrong address that this test uses; list all its addresses in"
+            " `other_addresses` under [device], or write []"
+        )
 
     def _may_be_anothers(self, wire: Wire, decoded: Decoded) -> bool:
         """Whether it has an address or a protocol id that the bench file does not name."""

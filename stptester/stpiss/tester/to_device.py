@@ -213,7 +213,11 @@ class ToDeviceSteps:
         if len(held) < min(map(room.of, kinds)):
             return True
         if not self._has_left_out:
-            self._tester.note("omitted", "left out packets during a hold: the receive buffer may be full")
+            self._tester.note(
+                "omitted",
+                "some packets were not sent while the transmitter was held, because the device's receive"
+                " buffer could be full",
+            )
         self._has_left_out = True
         return False
 

@@ -62,7 +62,10 @@ def test_a_read_speaks_for_the_write_before_it(link):
 def test_a_lost_write_is_told_with_its_address_and_bytes(link):
     link.reply(link.command("write", NEW[:2], at=3))
     _, state = link.reply(link.command("read"), OLD)
-    assert (state.packet, state.note) == (2, "at 0x00001003 packet 3 read 03 04, expected 64 65")
+    assert (state.packet, state.note) == (
+        2,
+        "wrote 0x64 0x65 to 0x00001003, but reading it back (packet 3) returned 0x03 0x04",
+    )
 
 
 def test_memory_that_changes_by_itself_is_the_reads_fault(link):
@@ -215,7 +218,7 @@ def test_the_two_good_commands_after_a_fault_name_it(link):
     for _ in range(3):
         link.reply(link.command("write"))
         notes.append(link.sent.note[:29])
-    assert notes == ["after packet 2 (write of 16 b"] * 2 + [""]
+    assert notes == ["sent after the faulty packet 2 (write of 16 b"] * 2 + [""]
 
 
 def test_a_path_that_looks_like_a_header_by_chance_is_still_the_path(link):

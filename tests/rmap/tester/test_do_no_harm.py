@@ -81,7 +81,7 @@ def test_the_failing_address_gets_one_word_and_writes_only_by_permission(witness
 def test_without_scratch_nothing_is_sent(witnessed):
     witness, finished = witnessed('protocol = "rmap"\nlink.url = "ssdtp+serial://rig"', truth=bench_text())
     assert (finished.code, witness.packets) == (2, [])
-    assert "without scratch memory nothing is sent" in finished.err
+    assert "has no `scratch`, so nothing is sent" in finished.err
 
 
 @pytest.mark.parametrize("limit", ["", "max_read = 4"])

@@ -37,7 +37,7 @@ def test_reads_of_one_word_find_a_defect(tried):
     ("rmap", "words"),
     [
         ('commands = ["read"]', "name a scratch of 2,048 bytes"),
-        ('commands = ["read", "verified-write"]\nverified_lengths = [12]', "takes none of those"),
+        ('commands = ["read", "verified-write"]\nverified_lengths = [12]', "accepts none of these lengths"),
     ],
 )
 def test_what_the_tester_cannot_play_is_inconclusive(tried, cli, rmap, words):

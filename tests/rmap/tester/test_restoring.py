@@ -138,7 +138,7 @@ def test_the_printed_command_finishes_the_job(cli, target, abandoned):
         (bench_text(link="path = [3]"), "its path is"),
         (bench_text("address_unit = 4"), "its address_unit is 1"),
         (bench_text(size=256), "more than the bench's scratch"),
-        ("", "runs of this protocol save no memory"),
+        ("", "runs of this protocol do not save the device's memory"),
     ],
 )
 def test_a_copy_of_other_memory_is_not_written(cli, target, abandoned, text, words):

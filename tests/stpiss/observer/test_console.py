@@ -17,15 +17,15 @@ def test_an_acknowledged_packet_has_one_true_status():
     exchange.send(3, ack_of(URGENT))
     first, second = exchange.receive(4, "status 3 acked"), exchange.receive(5, "status 3 acked")
     assert (first.packet, set(first.atoms)) == (2, {"iut", "status_acked", "um", "qos_g"})
-    assert ("false_status" in second.atoms, second.note) == (True, "it was already reported as acked")
+    assert ("false_status" in second.atoms, second.note) == (True, "the packet was already reported as acked")
 
 
 @pytest.mark.parametrize(
     ("ms", "outcome", "findings", "note"),
     [
-        (3, "acked", {"false_status"}, "the tester had sent no right ack"),
+        (3, "acked", {"false_status"}, "the tester had sent no correct ack"),
         (3, "sent", {"false_status"}, "the packet is guaranteed"),
-        (198, "expired", {"ms_lt", "early"}, "its lifetime lasts at least until 199.00 ms"),
+        (198, "expired", {"ms_lt", "early"}, "the packet's lifetime lasts at least until 199.00 ms"),
         (199, "expired", {"ms_lt"}, ""),
     ],
 )

@@ -70,7 +70,7 @@ def test_only_safe_commands_and_prefixed_messages_are_sent_and_the_device_still_
     assert [
         (each.id, sentence(each.reason)) for each in results if each.verdict not in ("pass", "skipped")
     ] == []
-    assert any("none of safe_commands" in note for each in results for note in each.notes)
+    assert any("not be one of `safe_commands`" in note for each in results for note in each.notes)
     packets = [each.packet for each in decoded(witness) if each.packet and each.packet.kind is not Kind.ACK]
     assert {each.payload for each in packets if each.kind is Kind.COMMAND} == {b"\x00\x01"}
     assert {each.payload[:3] for each in packets if each.kind is not Kind.COMMAND} == {b"\xc0\xff\xee"}

@@ -63,19 +63,24 @@ class ConsoleDialogue:
             if self._context.bench.device.sends_unasked:
                 self._labeller.label(record, None, *atoms, "background")
             else:
-                self._labeller.unmatched(record, *atoms, note="the status of nothing that was asked for")
+                self._labeller.unmatched(
+                    record, *atoms, note=("this status matches no request that the tester made")
+                )
             return
         facts, measured = {}, None
         if pending.flushed and not _could_precede_flush(pending, status.outcome, record.t):
             facts["after_flush"] = (
-                f"it was to be dropped, unreported, at {format_ms(pending.flush_written_ns)}"
+                f"the flush or reset at {format_ms(pending.flush_written_ns)} should have dropped the"
+                " packet without a report"
             )
         elif contradiction := _contradiction(pending, status.outcome):
             facts["false_status"] = contradiction
         elif expired:
             measured = self._lifetime(pending, record.t)
             if record.t < pending.earliest_expiry_ns:
-                facts["early"] = f"its lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
+                facts["early"] = (
+                    f"the packet's lifetime lasts at least until {format_ms(pending.earliest_expiry_ns)}"
+                )
         pending.note_status(record.t, status.outcome)
         if status.outcome is Outcome.ACKED and pending.acked_ns != NEVER_NS:
             self._context.backlog.served(record.t, pending.ack_turn)
@@ -92,7 +97,11 @@ class ConsoleDialogue:
             least = sum(each.number < pending.number for each in kept)
             if least >= room:
                 self._labeller.label(
-                    record, pending, "iut", "overfilled", note=f"its buffer already held {least} packets"
+                    record,
+                    pending,
+                    "iut",
+                    "overfilled",
+                    note=(f"the request was accepted, although the buffer already held {least} packets"),
                 )
 
     def _refused(self, record: Record, pending: PendingRequest) -> None:
@@ -101,7 +110,7 @@ class ConsoleDialogue:
         buffered = [each for each in earlier if each.maybe_buffered(pending.requested_ns)]
         most = sum(each.request.kind is pending.request.kind for each in buffered)
         free = room - most, self._context.id_count - len(buffered)
-        note = f"its buffer held at most {most} of {room} packets"
+        note = f"the request was refused, although the buffer held at most {most} of {room} packets"
         if min(free) <= 0:
             self._labeller.label(record, pending, "iut", "refused", "excused")
         elif device.background_applications:
@@ -177,13 +186,13 @@ def _could_precede_flush(pending: PendingRequest, outcome: Outcome, t: int) -> b
 
 def _contradiction(pending: PendingRequest, outcome: Outcome) -> str:
     if pending.outcome is not None:
-        return f"it was already reported as {pending.outcome}"
+        return f"the packet was already reported as {pending.outcome}"
     if pending.refused:
         return "the device had refused the request"
     if outcome is Outcome.SENT and pending.guaranteed:
         return "the packet is guaranteed"
     if outcome is Outcome.ACKED and pending.acked_ns == NEVER_NS:
-        return "the tester had sent no right ack"
+        return "the tester had sent no correct ack"
     if outcome is Outcome.EXPIRED and not pending.guaranteed and pending.packet is not None:
         return "the packet had been sent"
     if outcome is Outcome.EXPIRED and not pending.too_late_to_ack(pending.acked_ns):

@@ -193,10 +193,16 @@ class FromDevice:
             self._labeller.label(record, history, "tester", "rcv")
             self.full_check.background_arrived(record.t, packet)
         else:
-            note = f"nobody asked for it; if application {packet.application} sends telemetry, list it"
+            note = (
+                f"the tester did not ask for this packet; if application {packet.application} sends"
+                " telemetry, list it"
+            )
             due = next((each for each in self.open if each.packet is None and not each.refused), None)
             if due and (difference := differing_byte(packet.payload, due.request.payload)):
-                note = f"beside the payload of packet {due.number}, {difference}, so {note}"
+                note = (
+                    f"the payload differs from the one requested as packet {due.number} ({difference}), so"
+                    f" {note}"
+                )
             history = self._labeller.unmatched(
                 record, "tester", "rcv", *atoms, note=f"{note} in background_applications"
             )
@@ -282,7 +288,7 @@ class ByEcho(FromDevice):
         if has_room:
             self._labeller.derive(t, pending, "tester", "wait")
         else:
-            note = "whether an echo came, since its buffer may have been full"
+            note = "whether an echo came, because the device's buffer may have been full"
             self._labeller.derive(t, pending, "tester", "wait", "excused", "unjudged", note=note)
 
     def _needs_no_request(self, t: int, decoded: Decoded, packet: Packet) -> bool:
