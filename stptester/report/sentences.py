@@ -164,7 +164,7 @@ class _Formatter(Formatter):
                 return plural(format_spec, len(value))
             return format_spec.join(self.format_field(each, "") for each in value)
         if format_spec == "sentence":
-            return f" {capitalised(value)}." if value else ""
+            return f" {capitalised(value)}{'' if value.endswith('.') else '.'}" if value else ""
         if format_spec == "ms":
             return format_ms(value)
         if isinstance(value, int) and format_spec.isalpha():

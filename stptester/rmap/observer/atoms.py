@@ -128,7 +128,9 @@ _OF_AN_ANSWER = {
     "other_target": Atom(
         "the reply's logical address is not the command's or the target's, and `other_addresses` is not given"
     ),
-    "surplus": Atom("the command has been answered before", failure_text="a second reply"),
+    "surplus": Atom(
+        "the command has been answered before", failure_text="this is a second reply to the same command"
+    ),
     "differs": Atom("the data is not what a `read` step expects"),
     "wrong_path": Atom("the bytes before the reply are not the command's reply path (direct link only)"),
     "kept_zeros": Atom("they are that path behind zeros"),

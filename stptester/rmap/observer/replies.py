@@ -1,4 +1,4 @@
-"""How a reply compares with what was due."""
+"""How a reply compares with what was expected."""
 
 from collections.abc import Iterator
 
@@ -42,11 +42,11 @@ def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench
     shown = first_bytes(data, _SHOWN_BYTES)
     if answer.decoded is None:
         flaw, words = _header_flaw(data, transaction.expectation.command)
-        return {"answer": "", "malformed": f"{words}: {shown}", flaw: ""}
+        return {"answer": "", "malformed": f"{words}; the bytes are {shown}", flaw: ""}
     reply, command = answer.decoded.reply, transaction.expectation.command
     facts = {"answer": "", "reply": "", **_status_facts(reply, transaction)}
     if problems := list(_format_problems(answer.decoded, transaction, data[len(answer.path) :])):
-        facts["malformed"] = f"{', '.join(words for _, words in problems)}: {shown}"
+        facts["malformed"] = f"{', '.join(words for _, words in problems)}; the bytes are {shown}"
         facts |= {flaw: "" for flaw, _ in problems}
     if command and not transaction.expectation.dropped:
         facts |= _echo_facts(reply, command, bench)
@@ -60,7 +60,7 @@ def facts_of(answer: Answer, transaction: Transaction, data: bytes, bench: Bench
 
 
 def _header_flaw(data: bytes, command: Command | None) -> tuple[str, str]:
-    """Of an answer whose header cannot be believed."""
+    """For an answer whose header cannot be decoded: its flaw as an atom, and in words."""
     rest = data.removeprefix(command.reply_path) if command else data
     if command:
         is_write, size = command.instruction & WRITE, reply_header_size(command.instruction ^ WRITE)
@@ -82,7 +82,8 @@ def _status_facts(reply: Reply, transaction: Transaction) -> Facts:
     if status in expectation.statuses:
         facts["fitting_status"] = ""
     elif "wants_reply" in transaction.atoms:
-        facts[next(iter(facts))] = f"expected {' or '.join(map(status_text, sorted(expectation.statuses)))}"
+        expected = " or ".join(map(status_text, sorted(expectation.statuses)))
+        facts[next(iter(facts))] = f"expected status {expected}"
     if status in expectation.optional:
         facts["optional_refusal"] = ""
         if expectation.dropped == "header_eep":

@@ -69,7 +69,11 @@ ATOMS = {
     ),
     "outlived": Atom("a hold may have kept the packet back until its lifetime ended"),
     "malformed": Atom("the packet from the device is faulty, misaddressed, or not what was asked for"),
-    "resent": Atom("the device sent this packet before", noun="resend", failure_text="sent again"),
+    "resent": Atom(
+        "the device sent this packet before",
+        noun="resend",
+        failure_text="the device had already sent this packet",
+    ),
     "altered": Atom("the resent packet differs from its first sending, outside `resend_may_change`"),
     "early": Atom("the resend or the expiry came before its timer could have run out"),
     "late": Atom("the resend came after its timer had run out, and nothing had held it up"),

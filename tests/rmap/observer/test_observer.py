@@ -217,7 +217,7 @@ def test_the_two_good_commands_after_a_fault_name_it(link):
     notes = []
     for _ in range(3):
         link.reply(link.command("write"))
-        notes.append(link.sent.note[:29])
+        notes.append(link.sent.note[:45])
     assert notes == ["sent after the faulty packet 2 (write of 16 b"] * 2 + [""]
 
 
