@@ -60,7 +60,7 @@ def test_after_sigkill_the_trace_replays_and_does_not_pass(lab, cli):
     tester.kill()
     tester.wait()
     done = cli("replay", lab.out)
-    assert (done.code, "cut" in done.out) == (4, True)
+    assert (done.code, "breaks off" in done.out) == (4, True)
 
 
 @pytest.mark.unix("the sockets of a killed process to close, which under Wine 8 they sometimes do not")

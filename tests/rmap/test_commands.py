@@ -67,7 +67,9 @@ def test_a_failure_gives_the_command_the_reply_the_status_and_the_clause(run, cl
     assert "rule key (standard, clause 5.4.3.5.2a)" in finished.out
     sent = r"tester -> device  read of 8 bytes at 0xA0000020, id \d+, key 0x01 \(injected fault: key\)\n"
     assert re.search(sent, finished.out)
-    assert re.search(r"reply to read, status 0 \(success\), .*\[expected 3 \(invalid key\)\]", finished.out)
+    assert re.search(
+        r"reply to read, status 0 \(success\), .*\[expected status 3 \(invalid key\)\]", finished.out
+    )
     assert cli("replay", finished.folder, "--out", "again").code == 1
     assert verdicts_in(json.loads(Path("again/report.json").read_text())) == verdicts_in(finished.report)
 

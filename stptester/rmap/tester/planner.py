@@ -28,12 +28,13 @@ Planned = Case | steps.Sweep | steps.Overlap | steps.Read | steps.Write | Wait |
 _SHORT_BYTES = 16
 _REMEMBERED = 512
 _EXCESS_ATOMS = {"unsupported": "unsupported", "over-limit": "over_limit", "overrun": "overrun"}
+#: By fault: the key that it needs in the bench file, and what that key must give.
 _NEEDED_KEYS = {
-    "key": "wrong_key",
-    "logical-address": "wrong_address",
-    "forbidden": "forbidden",
-    "failing": "failing",
-    "overrun": "verify_buffer",
+    "key": ("wrong_key", "a key that the target must refuse"),
+    "logical-address": ("wrong_address", "a logical address that the target must refuse"),
+    "forbidden": ("forbidden", "a memory address that the target must refuse"),
+    "failing": ("failing", "an address at which the target's memory reports an error"),
+    "overrun": ("verify_buffer", "the size of the target's verify buffer"),
 }
 _NO_ROOM = "`scratch` under [rmap] is too small for this command"
 _NO_ROOM_TO_OVERRUN = "`scratch` under [rmap] is too small for a write that is longer than `verify_buffer`"
@@ -223,11 +224,9 @@ class Planner:
         if case.operation not in self._declared.commands and "unsupported" not in case.faults:
             return _NothingToTry.NO_SUCH_COMMAND
         for fault in case.faults:
-            if fault in _NEEDED_KEYS and getattr(self._declared, _NEEDED_KEYS[fault]) is None:
-                return (
-                    f"needs `{_NEEDED_KEYS[fault]}` under [rmap], which tells the tester what this target"
-                    " must refuse or fail"
-                )
+            key, meaning = _NEEDED_KEYS.get(fault, ("", ""))
+            if key and getattr(self._declared, key) is None:
+                return f"needs `{key}` under [rmap]: {meaning}"
         if why := self._why_no_room(0 if case.has_own_address else case.watched.stop):
             return _NO_ROOM_TO_OVERRUN if why == _NO_ROOM and "overrun" in case.faults else why
         writes = case.operation is not Operation.READ and "unsupported" not in case.faults
@@ -281,7 +280,7 @@ def _name(option: Planned) -> str:
     if not isinstance(option, Case):
         return f"the step '{option.__struct_fields__[0]}'"
     fault = f" that have the fault '{'+'.join(option.faults)}'" if option.faults else ""
-    return f"{option.operation} commands{fault}"
+    return f"{option.operation} commands{fault}" if fault else f"some {option.operation} commands"
 
 
 def count_of(step: steps.Step | Planned) -> int:

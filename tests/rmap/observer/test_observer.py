@@ -150,10 +150,10 @@ def test_an_initiator_may_use_one_id_for_all(link):
     ("fields", "atom", "note"),
     [
         ({"transaction": 9}, "wrong_echo", "transaction id is 0x09, expected 0x02"),
-        ({"reserved": 1}, "malformed", "reserved byte not 0: 67 01 0c"),
+        ({"reserved": 1}, "malformed", "reserved byte not 0; the bytes are 67 01 0c"),
         ({"length": 17}, "wrong_length", "the length field is 17, expected 16"),
         ({"protocol": 2}, "wrong_protocol", "another protocol id"),
-        ({"status": 3}, "status_3", "expected 0 (success)"),
+        ({"status": 3}, "status_3", "expected status 0 (success)"),
     ],
 )
 def test_a_wrong_reply_stays_on_its_commands_branch(link, fields, atom, note):
@@ -188,7 +188,7 @@ def test_a_reply_that_runs_into_the_next_is_told_so(link):
     link.command("write")
     state, next_one = link.put("in", refusal + encode_reply(Reply(0x67, 0x2C, 0, 0xFE, 3)))
     assert (state.packet, next_one.packet, "swallowed" in next_one.atoms) == (2, 3, True)
-    assert "runs into the next reply: 67 01 0c 03" in state.note
+    assert "runs into the next reply; the bytes are 67 01 0c 03" in state.note
 
 
 CCSDS = b"\x67\x02" + bytes(4) + b"\x02" + bytes(8)
