@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 from random import Random
 
@@ -101,9 +102,9 @@ def test_the_plot_has_the_bar_within_the_band_or_past_it():
 
 def test_a_run_writes_every_time_and_the_benchs_own_fields(run):
     done = run("soak", "--repeat", 2, bench='[report]\n"Serial <number>" = 17\nProcedure = "TP-4"')
-    rows = (done.folder / "timings.csv").read_text().splitlines()[1:]
+    rows = list(csv.reader((done.folder / "timings.csv").read_text().splitlines()[1:]))
     for each in done.report["measurements"]:
-        times = sorted(int(row.split(",")[1]) for row in rows if row.startswith(each["what"] + ","))
+        times = sorted(int(row[1]) for row in rows if row[0] == each["what"])
         assert (len(times), times[(len(times) - 1) // 2]) == (each["count"], each["median_ns"])
         assert each["histogram"] and each["trend"]
     assert done.report["fields"] == {"Serial <number>": "17", "Procedure": "TP-4"}

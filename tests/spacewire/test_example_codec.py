@@ -96,7 +96,7 @@ def test_a_failure_shows_the_wire_and_replays_to_the_same(run, cli):
     )
     html = (done.folder / "report.html").read_text()
     assert 'class="waveform"' in html
-    assert '<g class="faulty"><title>wrong parity</title>' in html
+    assert '<g class="faulty"><title>a wrong parity bit</title>' in html
     again = cli("replay", done.folder, "--out", "again")
     assert (again.code, "wrong parity" in again.out) == (1, True)
     assert cli("compare", done.folder, "again").code == 0
