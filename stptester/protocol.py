@@ -377,6 +377,8 @@ class Suite(ABC, Generic[Settings]):
     about_bases: ClassVar[str]
     vocabulary: ClassVar[Vocabulary]
     steps: ClassVar[Mapping[str, type[Step]]]
+    #: What a step's `fault` can name, each with its description.
+    faults: ClassVar[Mapping[str, str]] = {}
     #: Holds common_checks.toml and bench_template.toml.
     folder: ClassVar[Path]
     #: The names of the common checks that every scenario makes besides its own.

@@ -25,6 +25,7 @@ from stptester.rmap.tester.events import Events
 from stptester.rmap.tester.planner import NO_SCRATCH, Planner
 from stptester.rmap.tester.steps import STEPS
 from stptester.rmap.tester.tester import Tester
+from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.standard import Observed, ProductTable, Standard
 from stptester.station.station import LinkTraits
 
@@ -39,6 +40,7 @@ class Rmap(Suite[Bench]):
         " ECSS-E-ST-50-52C unless it names another. An assumed one is this tool's own reading."
     )
     vocabulary = VOCABULARY
+    faults = FAULTS | EXCESSES
     steps = STEPS
     folder = Path(__file__).parent
     simulator = Simulator(

@@ -24,6 +24,11 @@ from stptester.stpiss.tester.events import Events
 from stptester.stpiss.tester.planner import Planner
 from stptester.stpiss.tester.steps import STEPS
 from stptester.stpiss.tester.tester import Tester
+from stptester.stpiss.wire.faults import FAULTS, FOREIGN_FAULTS
+
+_FAULTS = {
+    name: f"{'foreign' if name in FOREIGN_FAULTS else 'faulty'}: {text}" for name, text in FAULTS.items()
+}
 
 
 class StpIss(Suite[Bench]):
@@ -36,6 +41,7 @@ class StpIss(Suite[Bench]):
         " reading: compare it with your specification before you hold its failure against the device."
     )
     vocabulary = VOCABULARY
+    faults = _FAULTS
     steps = STEPS
     folder = Path(__file__).parent
     simulator = Simulator(
