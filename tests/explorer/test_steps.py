@@ -114,9 +114,10 @@ def test_with_no_console_an_expired_packet_does_not_claim_a_later_ones_sending(r
     assert run("mine.toml", "--link", link, bench='[device]\ndriven_by = "echo"').code == 0
 
 
-def test_an_echo_is_not_taken_for_an_earlier_packet_with_the_same_short_payload(run):
+@pytest.mark.parametrize("same", ["size = 0", 'payload = "ones"'])
+def test_an_echo_is_not_taken_for_an_earlier_packet_with_the_same_payload(run, same):
     Path("mine.toml").write_text(
-        'steps = [{ request = "general", size = 0 }, { send = "general", size = 0, guaranteed = false }]\n'
+        f'steps = [{{ request = "general", {same} }}, {{ send = "general", {same}, guaranteed = false }}]\n'
         'check = [{ like = "sent" }]'
     )
     bench = OTHER_LAYOUT.replace("[device]", '[device]\ndriven_by = "echo"')

@@ -181,9 +181,8 @@ class Events:
 
     def _lookalike(self, choices: Choices) -> list[StepTable]:
         """A packet that has something of one that waits, and must not free it."""
-        likeness = choices.pick(
-            "like", ({"id": "waiting"}, {"payload": "waiting-ack"}, {"payload": "waiting-id"})
-        )
+        payloads = ("waiting-ack", "waiting-id") if self._patterns else ("waiting-ack",)
+        likeness = choices.pick("like", [{"id": "waiting"}, *({"payload": each} for each in payloads)])
         kind = choices.pick("kind to", list(_KINDS))
         plain = {} if choices.pick("guaranteed", (True, False)) else {"guaranteed": False}
         return [

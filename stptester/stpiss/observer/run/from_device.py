@@ -273,10 +273,15 @@ class ByEcho(FromDevice):
             )
 
     def find(self, t: int, packet: Packet, data: bytes) -> PendingRequest | None:
-        """A short payload may be that of an earlier request by chance. With another header, it is an echo."""
+        """A plain message may have an earlier request's payload. With another header, this is its echo."""
         pending = super().find(t, packet, data)
-        is_another = pending and pending.packet and pending.data != self._context.steady(data)
-        return None if is_another and len(packet.payload) < DISTINCT_PAYLOAD_BYTES else pending
+        if pending and pending.packet and pending.data != self._context.steady(data):
+            sent = self._to_device.stimuli.with_payload(packet.payload)
+            # The echo of a faulty message may have any short payload.
+            is_short = len(packet.payload) < DISTINCT_PAYLOAD_BYTES
+            if is_short or len(sent) > len(self._by_payload[packet.payload]):
+                return None
+        return pending
 
     def _echo_requested(self, t: int, request: Request) -> None:
         """An echo that finds its buffer full is dropped, and nothing says so."""
