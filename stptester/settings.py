@@ -1,6 +1,6 @@
 """What every bench file says. Each protocol extends these tables, and each trace carries them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
@@ -148,7 +148,8 @@ class DeviceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     #: What `waive` and `allow` may name.
     rules: ClassVar[Collection[str]] = ()
     faults: ClassVar[Collection[str]] = ()
-    permissions: ClassVar[tuple[str, ...]] = ()
+    #: Each with what it lets the tester do.
+    permissions: ClassVar[Mapping[str, str]] = {"link-restart": "restart the link"}
 
     name: str = ""
     firmware: str = ""
@@ -227,7 +228,7 @@ class Bench(Struct, frozen=True, forbid_unknown_fields=True):
         if self.tester.address == self.device.address:
             yield (
                 ("device", "address"),
-                "the tester has the same address; give the device and the tester different addresses",
+                "the tester has the same address; give the tester another with `address` under [tester]",
             )
 
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:

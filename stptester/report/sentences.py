@@ -59,7 +59,9 @@ SENTENCES = {
     Code.NEEDS_INSIDE_VIEW: (
         "needs to see the steps inside the device, which only the simulated device shows"
     ),
-    Code.NEEDS_CONSOLE: "needs the device's test console; set `console` under [device]",
+    Code.NEEDS_CONSOLE: "needs the device's test console (a serial port on which it"
+    "s firmware takes orders and reports packets); name it under [device], such as"
+    ' console = "/dev/ttyUSB1"',
     Code.NEEDS_LINK_VIEW: "needs the packets on the link, which this trace does not have",
     Code.WAIVED: "waived by the bench file",
     Code.EXCUSED: "waived by the bench file: {waivers:; }",

@@ -7,6 +7,7 @@ from pathlib import Path
 from stptester import __version__
 from stptester.judge.reasons import ReasonCode
 from stptester.judge.results import RunResult, Verdict
+from stptester.protocol import suite_named
 from stptester.report import compliance, wording
 from stptester.report.sentences import sentence
 from stptester.report.summary import cause_text, waiver_lines
@@ -88,7 +89,9 @@ def _rule_lines(run: RunResult) -> Iterator[str]:
         # The last line counts them.
         if rule.reason.code is not ReasonCode.NOT_CHECKED
     ]
-    return _table(("Verdict", "Rule", "Basis", ""), rows)
+    yield from _table(("Verdict", "Rule", "Basis", ""), rows)
+    if any(rule.verdict is Verdict.FAIL for rule in run.rules):
+        yield suite_named(run.protocol).about_bases
 
 
 def _formula_lines(run: RunResult, folder: Path) -> Iterator[str]:

@@ -100,7 +100,7 @@ class _Dissection:
 class Describer:
     roles: Mapping[str, str] = MappingProxyType(
         {
-            "set-up": "saves the scratch memory",
+            "set-up": "part of backing up scratch before the test",
             "register": "address given by the scenario",
             "swallowed": "the reply to this command may be merged into an earlier, damaged reply",
             "read_back": "memory check",

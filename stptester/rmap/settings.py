@@ -1,6 +1,6 @@
 """RMAP's part of the bench file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from msgspec import Meta, Struct, field
@@ -52,7 +52,11 @@ class TesterSettings(settings.TesterSettings, frozen=True):
 class DeviceSettings(settings.DeviceSettings, frozen=True):
     rules: ClassVar[Collection[str]] = RULES
     faults: ClassVar[Collection[str]] = {*FAULTS, *EXCESSES}
-    permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
+    permissions: ClassVar[Mapping[str, str]] = {
+        **settings.DeviceSettings.permissions,
+        "foreign": "send packets with another logical address or protocol id",
+        "forbidden-write": "send writes to the addresses `forbidden` and `failing`",
+    }
 
     address: LogicalAddress = DEFAULT_ADDRESS
     allow: tuple[Permission, ...] = ()

@@ -1,6 +1,6 @@
 """The link suite's part of the bench file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
@@ -17,7 +17,11 @@ PORT_OF_ATOM: dict[str, Port] = {"compared": "data", "tick_compared": "ticks"}
 
 class DeviceSettings(core.DeviceSettings, frozen=True):
     rules: ClassVar[Collection[str]] = RULES
-    permissions: ClassVar[tuple[str, ...]] = ("link-restart", "time-codes", "packets")
+    permissions: ClassVar[Mapping[str, str]] = {
+        **core.DeviceSettings.permissions,
+        "time-codes": "send time-codes",
+        "packets": "send packets with arbitrary content",
+    }
 
     allow: tuple[Literal["link-restart", "time-codes", "packets"], ...] = ()
 
@@ -87,7 +91,8 @@ class Bench(core.Bench, frozen=True):
         if not 1000 <= self.timing.drop_within <= 6000:
             yield (
                 ("timing", "drop_within"),
-                "must be 1us to 6us; otherwise a timeout could be mistaken for a reaction to an error",
+                "is how soon the design must fall silent after an error, and must be 1us to 6us; any longer,"
+                " and one of the link's own timers could be mistaken for that reaction",
             )
 
     def why_unjudged(self, rule: str, atoms: Collection[str]) -> str:

@@ -14,13 +14,15 @@ class Permissions:
 
     def __init__(self, bench: Bench, traits: LinkTraits) -> None:
         self._allowed = bench.device.allow if traits.hardware else bench.device.permissions
+        self._meanings = bench.device.permissions
         self._capabilities = traits.capabilities
 
     def why_not(self, permission: str) -> str:
+        if permission in self._allowed:
+            return ""
         return (
-            ""
-            if permission in self._allowed
-            else f'needs permission: add "{permission}" to `allow` under [device] if that is safe'
+            f"needs permission for the tester to {self._meanings[permission]};"
+            f' if that cannot harm the unit, add "{permission}" to `allow` under [device]'
         )
 
     def why_unable(self, capability: Capability) -> str:

@@ -1,8 +1,8 @@
 """STP-ISS's part of the bench file."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from msgspec import Meta, field
 from msgspec.structs import force_setattr, replace
@@ -29,7 +29,13 @@ Permission = Literal["commands", "codes", "foreign", "link-restart", "withhold-a
 class DeviceSettings(settings.DeviceSettings, frozen=True):
     rules: ClassVar[Collection[str]] = RULES
     faults: ClassVar[Collection[str]] = {*FAULTS, *WRONG_FIELDS}
-    permissions: ClassVar[tuple[str, ...]] = get_args(Permission)
+    permissions: ClassVar[Mapping[str, str]] = {
+        **settings.DeviceSettings.permissions,
+        "commands": "send command packets, and ask the device to send them",
+        "codes": "send time-codes and interrupt codes",
+        "foreign": "send packets with another address, protocol id or kind, or with half a header",
+        "withhold-acks": "hold back its acks for the device's telemetry, which may then be lost",
+    }
 
     application: Number = 1
     other_applications: tuple[Number, ...] = ()

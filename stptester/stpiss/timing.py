@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from stptester.settings import Duration
 from stptester.stpiss.wire.packet import Kind
-from stptester.text import MILLISECOND
+from stptester.text import MILLISECOND, format_ms
 
 TimerName = Literal["resend", "lifetime_command", "lifetime_urgent", "lifetime_general"]
 TIMERS: tuple[TimerName, ...] = get_args(TimerName)
@@ -42,7 +42,8 @@ class Timing(Struct, frozen=True, forbid_unknown_fields=True):
         if self.resend >= max(lifetimes.values()):
             yield (
                 "resend",
-                "every lifetime ends before the first resend; set the device's lifetimes under [timing] too",
+                "every lifetime ends before the first resend, since the longest is"
+                f" {format_ms(max(lifetimes.values()))}; set {', '.join(lifetimes)} under [timing] too",
             )
         for name, lifetime_ns in lifetimes.items():
             if self.tolerance >= lifetime_ns:

@@ -126,7 +126,7 @@ def test_anything_unexpected_fails(pytester):
         ([SEND, "stp.request('urgent')", "assert False"], "a way to make the device send"),
         (
             [SEND, "stp.check(like='delivered')", "stp.check(ACKED)"],
-            "needs the device's test console; set `console` under",
+            "needs the device's test console*name it under",
         ),
         ([SEND, "pytest.skip('not today')"], "not today"),
         (["pass"], "does not use it"),

@@ -129,7 +129,7 @@ def test_skips_give_their_reason_and_alone_are_no_success(pytester, scenario):
     result = run(pytester, "--stp-link=sim://?observe=link")
     result.assert_outcomes(skipped=2)
     result.stdout.fnmatch_lines(
-        ["SKIPPED [[]2[]] mine?link?ack.toml:1: needs the device's test console; set `console` under *"]
+        ["SKIPPED [[]2[]] mine?link?ack.toml:1: needs the device's test console*name it under *"]
     )
     assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
 

@@ -192,10 +192,11 @@ def _echo_facts(reply: Reply, command: Command, bench: Bench) -> Facts:
     }
     if reply.target != command.target and reply.target not in bench.own_addresses:
         named = f"the logical address 0x{reply.target:02X} is neither the command's nor"
+        own = ", ".join(f"0x{address:02X}" for address in bench.own_addresses)
         if bench.rmap.other_addresses is None:
-            facts["other_target"] = f"{named} the one under [device]"
+            facts["other_target"] = f"{named} the one under [device], {own}"
         else:
-            facts["wrong_target"] = f"{named} one of the target's"
+            facts["wrong_target"] = f"{named} one of the target's ({own})"
     return facts | {"wrong_echo": ""} if facts.keys() - {"other_target"} else facts
 
 

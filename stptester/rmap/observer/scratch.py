@@ -191,6 +191,8 @@ class ScratchWatch:
         address, returned = self._address(shown.start), f"(packet {read.number}) returned {found}{count}"
         if _wrote(blamed, shown):
             return f"wrote {expected} to {address}, but reading it back {returned}"
+        if "rmw" in read.atoms:
+            return f"{address} held {expected} before the RMW, but the RMW {returned}"
         return f"{address} should hold {expected}, but reading it {returned}"
 
     def _address(self, offset: int) -> str:

@@ -51,15 +51,17 @@ class _NothingToTry(StrEnum):
     """The case does not exist for this target, so no report lists it as left out."""
 
     NO_SUCH_COMMAND = (
-        "this test needs a command that the target does not support, according to the settings under [rmap]"
+        "the bench file says that the target lacks this test's command or length; if it has it, correct"
+        ' [rmap], where `commands` may list "read", "write", "verified-write", "rmw" and "single-address"'
     )
     ALL_SUPPORTED = (
         "this test needs a command that the target does not support, and `commands` under [rmap] says that"
         " it supports all"
     )
     NO_LIMIT = (
-        "this test needs a length limit that fits in scratch; if the target has one, set it under [rmap]"
-        " (max_read, max_write, max_verified_write, rmw_lengths or verified_lengths)"
+        "this test sends a command that is too long for the target, and the bench file gives no limit"
+        " below the size of scratch; limits go under [rmap] (max_read, max_write, max_verified_write,"
+        " rmw_lengths or verified_lengths)"
     )
 
 

@@ -35,7 +35,7 @@ GROUPS = {
         "again": Atom("the link has run before, and has stopped since"),
         "starts": Atom(
             "the design's first edge after a silence",
-            noun="start",
+            noun="first NULL from the design",
             failure_text="neither LinkStart, nor AutoStart and a NULL, allowed this start",
         ),
         "stops": Atom(

@@ -70,11 +70,16 @@ class Pins:
     def rest(self) -> Fact:
         self.is_falling = False
         if self.level:
-            return Fact("in", "at rest", "rests", f"{'data' if self.level & DATA else 'strobe'} stays high")
+            return Fact(
+                "in",
+                "transmitter stopped",
+                "rests",
+                f"{'data' if self.level & DATA else 'strobe'} stays high",
+            )
         if (fall_ns := self._fall_ns()) > self._longest_fall_ns:
             note = f"the pins fell {fall_ns} ns apart; the limit is {self._longest_fall_ns} ns"
-            return Fact("in", "at rest", "rests low slow_fall", note)
-        return Fact("in", "at rest, with both pins low", "rests low")
+            return Fact("in", "transmitter stopped", "rests low slow_fall", note)
+        return Fact("in", "transmitter stopped, with both pins low", "rests low")
 
     def pace(self) -> Iterator[Fact]:
         """Once for each start, when it stops or may enter Run. It gives the rate that is furthest off."""
@@ -90,7 +95,7 @@ class Pins:
         bits, pin = self._bits()[: len(NULL_BITS)], "strobe" if self._recent[0][1] == STROBE else "data"
         if bits == NULL_BITS and pin == "strobe":
             return Fact("in", "first NULL", "first_bits null")
-        note = f"expected {NULL_BITS}, beginning on strobe"
+        note = f"expected a NULL, which is {NULL_BITS}, beginning on strobe"
         return Fact("in", f"first bits {bits}, beginning on {pin}", "first_bits", note)
 
     def _fall_ns(self) -> int:

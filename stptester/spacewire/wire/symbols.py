@@ -46,11 +46,11 @@ MOST_CREDIT = 56
 _WORDS: dict[int, str] = {
     Symbol.PARITY_ERROR: "a wrong parity bit",
     Symbol.ESCAPE_ERROR: "an escape error (ESC followed by ESC, EOP or EEP)",
-    Symbol.JUNK: "bits that hold no NULL",
+    Symbol.JUNK: "random bits (no NULL)",
     Symbol.FALSE_NULL: "NULL with wrong parity",
     Symbol.LONE_EDGE: "one edge",
     Symbol.BOTH_EDGES: "an edge on both pins at once",
-    Symbol.BREAK: "break",
+    Symbol.BREAK: "stops sending (a disconnect)",
 }
 
 

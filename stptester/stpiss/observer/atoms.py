@@ -189,7 +189,11 @@ ATOMS = {
     "code_req": Atom(
         "the tester asked the device to send a control code", "console", verb="(a control code) was asked for"
     ),
-    "code_ind": Atom("the device passed a control code to its application", "console", noun="`code` line"),
+    "code_ind": Atom(
+        "the device passed a control code to its application",
+        "console",
+        noun="report of it on the device's console",
+    ),
     "msg_req": Atom("the device took a packet from its application (STP_Message.req)", "inside"),
     "disc": Atom("the packet was discarded", "inside"),
     "rxb_wr": Atom("the packet was stored in the receive buffer", "inside"),

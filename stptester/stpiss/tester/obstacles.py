@@ -30,6 +30,14 @@ class Misfit(str):
     """A reason that lies in the layout."""
 
 
+_NEEDS_CONSOLE = (
+    "needs the device's test console (a serial port on which its firmware takes orders and reports packets);"
+    ' name it under [device], such as console = "/dev/ttyUSB1", with driven_by = "console"'
+)
+_NEEDS_A_DRIVER = (
+    "needs a way to make the device send; under [device], name the serial port of its test console, or set"
+    ' driven_by to "telemetry" (it sends by itself), "echo" (it returns messages) or "operator" (you do it)'
+)
 NO_SUCH_PACKET = Misfit("this test needs a kind of packet that the layout in the bench file does not have")
 
 _REMEMBERED = 20_000
@@ -61,7 +69,7 @@ class Obstacles:
     def _obstacles(self, step: Step) -> Iterator[str]:
         driven_by = self._traits.driven_by
         if isinstance(step, Console | Set | Queue | Codes) and driven_by != "console":
-            yield 'needs the device\'s test console; set `console` under [device], with driven_by = "console"'
+            yield _NEEDS_CONSOLE
         if isinstance(step, Send | Request) and step.vary != ("nothing",):
             yield from self._obstacles_to_varying(step)
         if isinstance(step, Send) and (sequel := SEQUELS.get(step.then[0])):
@@ -102,14 +110,14 @@ class Obstacles:
                 else NO_SUCH_PACKET
             )
         if isinstance(step, Request) and varied != "form" and driven_by != "console":
-            yield 'needs the device\'s test console; set `console` under [device], with driven_by = "console"'
+            yield _NEEDS_CONSOLE
         if varied == "address" and driven_by == "echo":
             yield "the device would send its echo to the other address, not to the tester"
 
     def _request_obstacles(self, step: Request) -> Iterator[str]:
         kind, driven_by = Kind(step.request[0]), self._traits.driven_by
         if driven_by == "nothing":
-            yield "needs a way to make the device send: a console, or driven_by in the bench file"
+            yield _NEEDS_A_DRIVER
         if driven_by == "echo" and kind is Kind.COMMAND:
             yield 'needs the device to send a command, but with driven_by = "echo" it sends only messages'
         if driven_by in ("operator", "telemetry") and (step.size, step.payload) != (("usual",), ("random",)):

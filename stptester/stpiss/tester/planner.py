@@ -32,6 +32,13 @@ from stptester.stpiss.wire.packet import Kind
 MAX_PACKETS = 25_000
 MAX_PROMPTS = 12
 
+_TOO_QUICK = 'needs several packets at once, which is too quick for an operator; use driven_by = "console"'
+_VARIED = {
+    "application": "for the device's other applications",
+    "address": "that give the tester another logical address",
+    "form": "in the layout's other forms",
+}
+
 
 class Planner:
     """Each planned Send and Request has one value in each list, and a number for its count."""
@@ -122,7 +129,7 @@ class Planner:
             return (
                 f"the scenario would prompt the operator more than {MAX_PROMPTS} times; it needs the console"
             )
-        return "needs several packets at once, which is too quick for an operator" if overlapping else ""
+        return _TOO_QUICK if overlapping else ""
 
 
 def _purpose(step: Step) -> Literal["faults", "varying", "packets", "other"]:
@@ -140,7 +147,7 @@ def _name(step: Step) -> str:
         case Send(send=(kind,), vary=(varied,)) | Request(request=(kind,), vary=(varied,)) if (
             varied != "nothing"
         ):
-            return f"with another {varied} in {kind} packets"
+            return f"with {kind} packets {_VARIED[varied]}"
         case Send(send=(kind,), fault=(fault,)):
             return f"with {kind} packets to the device" + (
                 f" that have the fault '{fault}'" if fault != "none" else ""

@@ -251,7 +251,7 @@ class Stimuli:
             ""
             if self._direct
             else (
-                "a packet with another address or protocol id could reach another unit; if there is no"
+                "such a packet, or its answer, could reach another unit; if there is no"
                 " router, set direct = true under [link]"
             )
         )

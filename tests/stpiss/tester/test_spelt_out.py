@@ -45,9 +45,9 @@ def test_a_faulty_vector_is_judged_as_faulty(sending):
 @pytest.mark.parametrize(
     ("keys", "bench", "reason"),
     [
-        (f'raw = "{COMMAND.hex()}"', "", 'needs permission: add "commands"'),
-        ("fields = { kind = 0 }", "", 'needs permission: add "commands"'),
-        ("fields = { destination = 0x41 }", "", 'needs permission: add "foreign"'),
+        (f'raw = "{COMMAND.hex()}"', "", 'add "commands" to `allow`'),
+        ("fields = { kind = 0 }", "", 'add "commands" to `allow`'),
+        ("fields = { destination = 0x41 }", "", 'add "foreign" to `allow`'),
         ("fields = { destination = 0x41 }", 'device.allow = ["foreign"]', "direct = true"),
         ("fields = { source = 0x21 }", "", "direct = true"),
         ('payload = "0102"', 'device.message_prefix = "c0"', "message_prefix"),

@@ -40,7 +40,8 @@ def _why_no_ack(notes: Notes) -> Iterator[str]:
         sent = notes.probes[-1].packet
         yield (
             f"An ack came for id {ack.packet_id}, application {ack.application}; the message had id"
-            f" {sent.packet_id}, application {sent.application}. Check the fields under [layout.ack]."
+            f" {sent.packet_id}, application {sent.application}. Either the device's acks are wrong, or"
+            " [layout.ack] in the bench file does not describe them."
         )
     elif notes.misfits or notes.sources:
         yield "The device does send packets, and they show which settings to change; see below."
