@@ -1,6 +1,7 @@
 """What users stored with a release opens in every later one. The samples are never regenerated."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,11 @@ from stptester.bench.bench_file import load_bench
 FORMATS = Path(__file__).parent
 SAMPLES = FORMATS / "1"
 #: Each has a bench file, a scenario and a run, with the run's exit code. Format 1 has gained keys.
-RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1, "1-steps": 0, "1-spacewire": 1}
-NEEDS = {"1-spacewire": [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl")]}
+RUNS = {"1": 1, "1-tables": 0, "1-rmap": 1, "1-clauses": 1, "1-steps": 0, "1-spacewire": 1, "1-hooks": 1}
+NEEDS = {
+    "1-spacewire": [pytest.mark.unix("process groups"), pytest.mark.needs("ghdl")],
+    "1-hooks": [pytest.mark.unix("its hooks")],
+}
 
 
 def keys_in(value, prefix=""):
@@ -40,6 +44,14 @@ def test_a_stored_run_replays_to_its_report(cli, name, labelled_anew):
 @pytest.mark.parametrize("name", [pytest.param(name, marks=NEEDS.get(name, ())) for name in RUNS])
 def test_a_stored_bench_file_and_scenario_run(cli, name):
     assert cli("run", FORMATS / name / "scenario.toml", "--bench", FORMATS / name / "bench.toml").code == 0
+
+
+@pytest.mark.unix("its hooks")
+def test_a_stored_run_that_was_left_unfinished_is_resumed(cli):
+    shutil.copytree(FORMATS / "1-hooks", "sample")
+    assert cli("run", "--resume", "sample/run").code == 1
+    report = json.loads(Path("sample/run/report.json").read_text())
+    assert (report["counts"], report["hook_calls"]) == ({"fail": 2}, 6)
 
 
 def test_stored_bench_files_keep_their_meaning():

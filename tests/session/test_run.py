@@ -159,7 +159,7 @@ def test_list_says_why_a_scenario_would_be_skipped_without_opening_the_link(cli)
     listed = cli("list", "receive/ack", "receive/deliver/urgent", "--link", "ssdtp://127.0.0.1:1").out
     assert re.search(r'receive/ack/command .*skipped: needs permission .* add "commands"', listed)
     assert re.search(
-        r"receive/deliver/urgent .*skipped: needs the device's test console; set `console` under",
+        r"receive/deliver/urgent .*skipped: needs the device's test console .* name it under",
         listed,
     )
 

@@ -156,7 +156,7 @@ def test_no_ack_is_withheld_on_a_real_link_unless_that_is_allowed(run, monkeypat
     done = run("send/", "--link", RIG, bench=BENCH + 'device.allow = ["withhold-acks"]' * allowed)
     assert (done.code, State.RESEND_DUE in states) == (0, allowed)
     assert done.rules["resend"] == ("pass" if allowed else "skipped")
-    assert ('needs permission: add "withhold-acks"' in done.out) != allowed
+    assert ('add "withhold-acks" to `allow`' in done.out) != allowed
 
 
 def test_a_replay_that_labels_anew_gives_the_same_verdicts(run, cli):
