@@ -124,6 +124,14 @@ def test_an_echo_is_not_taken_for_an_earlier_packet_with_the_same_payload(run, s
     assert run("mine.toml", bench=bench).code == 0
 
 
+def test_an_echo_may_find_the_last_place_taken_by_another_messages_echo(run):
+    Path("mine.toml").write_text(
+        'steps = [{ request = "urgent", ignore = "all", count = 4 }, { send = "urgent" },'
+        ' { request = "urgent" }]\ncheck = [{ like = "sent" }]'
+    )
+    assert run("mine.toml", bench=OTHER_LAYOUT.replace("[device]", '[device]\ndriven_by = "echo"')).code == 0
+
+
 def test_bare_commands_have_nothing_between_them(play):
     done = play(
         '{ bare = "write", fault = "key", offset = 8, count = 2, stride = 8 },'

@@ -288,6 +288,13 @@ class ByEcho(FromDevice):
         room = self._context.profile.room.of(request.kind)
         if self._context.bench.device.background_applications:
             room -= self.full_check.most_buffered(t, request.kind)
+        # The echo of any other guaranteed message keeps its place until the device has dealt with its ack.
+        since_ns = t - 2 * self._context.windows.ack_within_ns
+        room -= sum(
+            each.packet.kind is request.kind and bool(each.packet.guaranteed) and "probe" not in each.atoms
+            for each in self._to_device.stimuli.sent_since(since_ns)
+            if each.packet.payload != request.payload and each.packet.payload not in self._by_payload
+        )
         has_room = self.open.surely_fewer(room, request.kind, t)
         pending = self.requested(t, request)
         if has_room:

@@ -111,9 +111,13 @@ class StimulusIndex:
             return min(waiting, key=lambda each: (t > self._ack_due_ns(each), "burst" in each.atoms))
         return (waiting or fitting)[-1] if fitting else None
 
+    def sent_since(self, t: int) -> Iterator[Stimulus]:
+        """The newest first."""
+        return takewhile(lambda each: each.sent_ns >= t, reversed(self._stimuli))
+
     def held_since(self, t: int) -> list[Stimulus]:
         """Those whose acks wait behind the hold that began after this time."""
-        during = takewhile(lambda each: each.held and each.sent_ns >= t, reversed(self._stimuli))
+        during = takewhile(lambda each: each.held, self.sent_since(t))
         return [each for each in during if each.awaits_ack]
 
     def history_of(self, data: bytes) -> PacketHistory | None:
