@@ -1,5 +1,5 @@
 /* stptester's test console for a device's firmware: C99, no heap, no stdio. MIT licence.
- * docs/firmware.md says how to port it, and docs/console.md what the lines mean. */
+ * docs/guides/console.md says how to port it, and what the lines mean. */
 #ifndef STP_CONSOLE_H
 #define STP_CONSOLE_H
 

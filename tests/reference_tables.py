@@ -1,32 +1,19 @@
 """The reference tables of docs/, as the code has them. `python -m tests.reference_tables` prints them."""
 
+import textwrap
+
 from stptester.bench.checks import common_checks
 from stptester.logic.parser import parse
 from stptester.rmap import rules as rmap_rules
-from stptester.rmap.observer.atoms import GROUPS
-from stptester.rmap.simulator import oddities as rmap_oddities
-from stptester.rmap.wire.faults import EXCESSES, FAULTS
 from stptester.spacewire import rules as link_rules
 from stptester.stpiss.node.lifecycle import TRANSITIONS
 from stptester.stpiss.observer.atoms import ATOMS, VERDICTS
 from stptester.stpiss.rules import RULES
-from stptester.stpiss.simulator.oddities import ODDITIES
 
 
 def table(heads, rows):
     lines = [heads, ["---"] * len(heads), *rows]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def atoms_of(view):
-    return table(
-        ["atom", "holds when"],
-        [
-            [f"`{name}`" + " †" * (name in VERDICTS), atom.meaning]
-            for name, atom in ATOMS.items()
-            if atom.view == view
-        ],
-    )
 
 
 def decided_by(check):
@@ -64,47 +51,34 @@ def words(member):
     return member.name.lower().replace("_", " ")
 
 
-def named(heads, meanings):
-    return table(heads, [[f"`{name}`", meaning] for name, meaning in meanings.items()])
+def basis(rule):
+    return "; ".join(filter(None, [rule.basis, rule.caveat]))
 
 
-def checks_of(rule):
-    return ", ".join(f"`{name}`" for name, check in common_checks("rmap").items() if check.rule == rule)
+def clause(rule):
+    return "; ".join(filter(None, [rule.clause or rule.basis, rule.caveat]))
 
 
 TABLES = {
-    "spacewire.md": [
+    "protocols/spacewire.md": [
         table(
             ["rule", "the design shall", "Rev.1"],
             [[f"`{r.name}`", r.shall, r.clause or "our own"] for r in link_rules.RULES.values()],
         )
     ],
-    "rmap-rules.md": [
+    "protocols/rmap.md": [
         table(
-            ["rule", "the target shall", "clause", "basis", "common checks"],
-            [
-                [
-                    f"`{r.name}`",
-                    r.shall,
-                    r.clause,
-                    "; ".join(filter(None, [r.basis, r.caveat])),
-                    checks_of(r.name),
-                ]
-                for r in rmap_rules.RULES.values()
-            ],
-        ),
-        named(["device", "habit"], {name: each.__doc__ for name, each in rmap_oddities.ODDITIES.items()}),
-        named(["fault", "the command has"], FAULTS | EXCESSES),
-        *(
-            named(["atom", "holds when"], {name: atom.meaning for name, atom in group.items()})
-            for group in GROUPS.values()
-        ),
+            ["rule", "the target shall", "clause"],
+            [[f"`{r.name}`", r.shall, clause(r)] for r in rmap_rules.RULES.values()],
+        )
     ],
-    "rules.md": [
+    "protocols/stp-iss.md": [
         table(
             ["rule", "the device shall", "basis"],
-            [[f"`{r.name}`", r.shall, "; ".join(filter(None, [r.basis, r.caveat]))] for r in RULES.values()],
-        ),
+            [[f"`{r.name}`", r.shall, basis(r)] for r in RULES.values()],
+        )
+    ],
+    "internals/proofs.md": [
         table(
             ["state", "input", "guard", "action", "next state"],
             [
@@ -119,15 +93,9 @@ TABLES = {
             ],
         ),
     ],
-    "atoms.md": [deciders(), *(atoms_of(view) for view in ("link", "console", "inside"))],
-    "scenarios.md": [
-        table(
-            ["`like`", "rule", "says"],
-            [[f"`{name}`", f"`{c.rule}`", c.says] for name, c in checks_of_runs().items()],
-        )
-    ],
-    "simulator.md": [
-        table(["device", "habit"], [[f"`{name}`", each.__doc__] for name, each in ODDITIES.items()])
+    "reference/formulas.md": [
+        textwrap.fill(", ".join(f"`{a}`" for a in ATOMS if a in VERDICTS), 120) + ".\n",
+        deciders(),
     ],
 }
 

@@ -11,7 +11,8 @@ from stptester.stpiss.tester.steps import STEPS
 from tests.reference_tables import TABLES
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL, *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def blocks(page, language):
@@ -22,7 +23,7 @@ def commands(page, program):
     return [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith(program)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/tutorial.md"])
 def test_a_pages_commands_work_in_order_and_print_its_samples(cli, page):
     shutil.copytree(ROOT / "logs" / "example", "logs/example")
     for bench in blocks(page, "toml"):
@@ -55,24 +56,42 @@ def test_reference_tables_agree_with_the_code(page):
 
 
 def test_every_step_and_key_is_documented():
-    text = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/guides/scenarios.md").read_text(encoding="utf-8")
     assert [key for step in STEPS.values() for key in step.__struct_fields__ if f"`{key}`" not in text] == []
 
 
 def test_the_manuals_scenario_passes_a_good_device_and_fails_a_bad_one(cli):
-    Path("mine.toml").write_text(blocks("docs/scenarios.md", "toml")[0])
+    Path("mine.toml").write_text(blocks("docs/guides/scenarios.md", "toml")[0])
     assert cli("run", "mine.toml").code == 0
     assert cli("run", "mine.toml", "--link", "sim://?defect=no-crc-check").code == 1
 
 
 def test_the_rmap_pages_steps_are_complete_and_its_scenario_passes(cli):
-    text = (ROOT / "docs" / "rmap.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/protocols/rmap.md").read_text(encoding="utf-8")
     steps = suite_named("rmap").steps.values()
     assert [key for step in steps for key in step.__struct_fields__ if f"`{key}`" not in text] == []
-    bench, scenario = blocks("docs/rmap.md", "toml")
+    bench, scenario = blocks("docs/protocols/rmap.md", "toml")
     Path("bench.toml").write_text(bench)
     Path("mine.toml").write_text(scenario)
     assert cli("run", "mine.toml", "--bench", "bench.toml", "--link", "sim://").code == 0
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL) <= 30_000
+
+
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {index.parent / file for file in re.findall(r"\]\((.*?)\)", index.read_text(encoding="utf-8"))}
+    assert set(MANUAL) - linked == {index}
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [path for folder in ("stptester", "firmware") for path in (ROOT / folder).rglob("*.*")]
+    texts = [path.read_text(encoding="utf-8") for path in sources if path.suffix in (".py", ".toml", ".h")]
+    named = {page for text in texts for page in re.findall(r"docs/[\w/-]+\.md", text)}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def anchors_in(page):
@@ -90,5 +109,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_manuals_script_runs(cli, capsys):
-    exec(blocks("docs/python.md", "python")[0], {})
+    exec(blocks("docs/guides/python.md", "python")[0], {})
     assert capsys.readouterr().out == "pass\n"

@@ -63,7 +63,7 @@ def test_a_bad_place_is_bad_usage(cli, name, cause):
 
 
 def test_the_guide_gives_every_key_with_its_default():
-    page = (ROOT / "docs/bench.md").read_text()
+    page = (ROOT / "docs/reference/bench.md").read_text()
     documented = {}
     for table, body in re.findall(r"(?ms)^(?:## Keys|### `\[(\w+)\]`)$(.*?)(?=^#)", page):
         for key, default in re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", body):

@@ -1,4 +1,4 @@
-"""A small sample of what docs/simulator.md measures. As a module: PROTOCOL PACKETS SEED."""
+"""A small sample of what docs/internals/simulator.md measures. As a module: PROTOCOL PACKETS SEED."""
 
 import sys
 from collections import Counter

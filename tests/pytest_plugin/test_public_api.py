@@ -13,7 +13,7 @@ from stptester.pytest_plugin import Stp
 
 pytest_plugins = "pytester"
 
-PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/python.md").read_text(encoding="utf-8")
 METHODS = {name: getattr(Stp, name) for name in dir(Stp) if not name.startswith("_")}
 
 
@@ -32,7 +32,7 @@ def test_the_page_lists_the_whole_public_api():
 
 @pytest.mark.parametrize("name", METHODS)
 def test_the_page_gives_each_method_with_its_arguments(name):
-    (row,) = re.findall(rf"(?m)^\| `{name}\((.*?)\)`", PAGE)
+    (row,) = re.findall(rf"(?m)^- `{name}\((.*?)\)`", PAGE)
     assert re.findall(r"(?:^|, )(\w+)", row) == list(inspect.signature(METHODS[name]).parameters)[1:]
 
 

@@ -31,7 +31,7 @@ def test_report_json_is_the_record_without_the_drawings(tmp_path):
 def test_the_manual_names_every_key_of_report_json(tmp_path):
     write_reports(run_of(scenario()), tmp_path)
     keys = set(re.findall(r'"(\w+)":', (tmp_path / "report.json").read_text()))
-    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/reports.md").read_text(encoding="utf-8")
     assert keys - set(re.findall(r"`(\w+)`", manual)) == set()
 
 

@@ -145,7 +145,7 @@ def test_init_writes_every_key_and_the_manual_explains_it(cli):
     assert {
         key.partition(".start")[0].partition(".bytes")[0] for key in keys_of(tomllib.loads(uncommented))
     } == keys
-    page = (Path(__file__).parents[2] / "docs/rmap.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/protocols/rmap.md").read_text(encoding="utf-8")
     assert [key for key in keys if f"`{key.rpartition('.')[2]}`" not in page] == []
 
 

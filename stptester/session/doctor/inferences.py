@@ -1,4 +1,4 @@
-"""What the Brick's driver assumes (docs/links.md), and what a loopback check showed of each."""
+"""What the Brick's driver assumes (docs/reference/links.md), and what a loopback check showed of each."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

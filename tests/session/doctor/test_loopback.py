@@ -75,7 +75,7 @@ def test_the_file_tells_of_a_missing_library(cli, tmp_path):
 
 
 def test_the_manual_lists_each_inference():
-    manual = (Path(__file__).parents[3] / "docs" / "links.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/links.md").read_text()
     assert [each for each in Inference if f"| {each} |" not in manual] == []
 
 

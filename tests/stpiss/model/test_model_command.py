@@ -11,7 +11,7 @@ from stptester.stpiss.model.claims import claims_for
 from stptester.stpiss.simulator.defects import DEFECTS
 from tests.stpiss.model.structures import DEFAULT, Stuck
 
-PAGE = (Path(__file__).parents[3] / "docs" / "proofs.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/internals/proofs.md").read_text(encoding="utf-8")
 PAPER = {
     11: "EF(tester ∧ snd ∧ gm ∧ qos_g ∧ ¬err_snd) ∧ AG((tester ∧ snd ∧ gm ∧ qos_g ∧ ¬err_snd)"
     " ⇒ AF(tester ∧ rcv ∧ ack ∧ gm ∧ qos_g))",

@@ -42,7 +42,7 @@ def load(table):
 
 ODD = load(ODD_TABLE)
 
-PAGE = (Path(__file__).parents[3] / "docs" / "layout.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/reference/layout.md").read_text(encoding="utf-8")
 #: The manual's example of fields as tables, as a bench file.
 REAL_TEXT = re.findall(r"(?s)```toml\n(.*?)```", PAGE)[1]
 REAL = load(tomllib.loads(REAL_TEXT)["layout"])

@@ -77,7 +77,7 @@ def test_no_file_is_overwritten(imported):
 
 
 def test_the_examples_in_the_manual_are_read(cli, imported):
-    page = (Path(__file__).parents[3] / "docs/traces.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/traces.md").read_text(encoding="utf-8")
     assert "packets: 2" in imported(re.search(r"```\n(# a general.*?)```", page, re.S)[1].encode()).out
     Path("least.jsonl").write_text(re.search(r"```json\n(.*?)```", page, re.S)[1])
     assert cli("replay", "least.jsonl", "--formula", "EF snd").code == PASS
