@@ -105,6 +105,12 @@ def test_faulty_packets_do_not_bring_back_an_id_that_the_device_still_remembers(
     assert run("mine.toml", "--link", "sim://?device=deduplicating", bench=OTHER_LAYOUT).code == 0
 
 
+@pytest.mark.parametrize("device", ["ordinary", "untidy"])
+def test_a_flushed_ack_does_not_claim_that_of_a_later_packet_with_its_id(play, device):
+    steps = '{ console = "hold" }, { send = "general", id = 1 }, { console = "flush" }'
+    assert play(f'{steps}, {{ send = "urgent", id = 1 }}', f"sim://?device={device}").code == 0
+
+
 def test_with_no_console_an_expired_packet_does_not_claim_a_later_ones_sending(run):
     Path("mine.toml").write_text(
         'steps = [{ request = "urgent", payload = "zeros", ignore = "all" }, { wait = "3s" },'

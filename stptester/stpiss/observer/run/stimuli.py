@@ -34,6 +34,8 @@ class Stimulus(PacketToDevice):
     #: Whether a delivery was altered or wrongly marked, so that the right one is still awaited.
     misdelivered: bool = False
     echoed: bool = False
+    #: Whether a flush, a reset or a link restart may have dropped its held ack.
+    ack_excused: bool = False
     #: Faulty deliveries cannot be told apart. If this packet's may have been credited to another,
     #: it accepts the other's until this time.
     accepts_delivery_until_ns: int = 0
@@ -108,7 +110,10 @@ class StimulusIndex:
         waiting = [each for each in fitting if each.awaits_ack]
         if len(waiting) > 1:
             # A packet whose ack is overdue, or one of a burst, may have been dropped.
-            return min(waiting, key=lambda each: (t > self._ack_due_ns(each), "burst" in each.atoms))
+            return min(
+                waiting,
+                key=lambda each: (each.ack_excused, t > self._ack_due_ns(each), "burst" in each.atoms),
+            )
         return (waiting or fitting)[-1] if fitting else None
 
     def sent_since(self, t: int) -> Iterator[Stimulus]:

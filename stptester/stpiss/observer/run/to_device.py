@@ -57,6 +57,7 @@ class ToDevice:
         """They may or may not survive a flush, a reset or a link restart."""
         for stimulus in self.stimuli:
             if stimulus.held and stimulus.awaits_ack:
+                stimulus.ack_excused = True
                 self._labeller.derive(t, stimulus, "tester", "excused")
 
     def acked(self, record: Record, decoded: Decoded, ack: Packet) -> None:
