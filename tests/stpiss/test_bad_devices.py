@@ -42,7 +42,10 @@ def test_addresses_are_varied_only_on_a_direct_link_and_the_report_says_so(run, 
     done = run("receive/contents", "--link", RIG, bench=f"link.direct = {str(direct).lower()}")
     notes = " ".join(done.report["scenarios"][0]["notes"])
     assert (done.code, "set direct = true" in notes) == ((1, False) if direct else (0, True))
-    assert "another application in general packets: the bench file lists no `other_applications`" in notes
+    assert (
+        "general packets for the device's other applications: the bench file lists no `other_applications`"
+        in notes
+    )
 
 
 @pytest.mark.parametrize("view", ["link", "console"])
