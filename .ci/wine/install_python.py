@@ -1,6 +1,7 @@
 """Unpacks conda-forge's Python for Windows into the folder given."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -12,3 +13,5 @@ async def install(folder: str) -> None:
 
 
 asyncio.run(install(sys.argv[1]))
+# rattler's threads are still running, and can crash Python while it shuts down.
+os._exit(0)
