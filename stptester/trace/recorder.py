@@ -65,12 +65,12 @@ class Recorder:
         return read_trace(self.path) if self.path else Trace.from_records(self.start, self.records, Path())
 
     def close(self) -> None:
-        if isinstance(self.spool, FileSpool):
-            self.spool.close()
         # Every record was flushed, so closing can only repeat an error that is already on its way.
         with suppress(OSError):
             if self._file:
                 self._file.close()
+        if isinstance(self.spool, FileSpool):
+            self.spool.close()
 
     def _trouble(self, error: OSError) -> BenchError:
         return BenchError(f"cannot write {self.path}: {error.strerror or error}")
@@ -110,7 +110,8 @@ class FileSpool:
         return _decode(self._opened[1].readline())
 
     def close(self) -> None:
-        for opened in self._opened or ():
+        # The reader goes first: closing the recorder removes the file, and Windows removes no open file.
+        for opened in reversed(self._opened or ()):
             opened.close()
         self._opened = None
         self._path.unlink(missing_ok=True)
