@@ -24,7 +24,7 @@ def complaints(results):
     return [(each.id, sentence(each.reason)) for each in results if each.verdict in ("fail", "error")]
 
 
-@pytest.mark.parametrize("seed", [*range(55), 378, 460, 901, 1067, 1165])
+@pytest.mark.parametrize("seed", [*range(55), 378, 460, 759, 793, 901, 1067, 1165, 1182])
 def test_a_drawn_bench(seed):
     assert [
         (each.id, sentence(each.reason)) for each in results_of(seed) if each.verdict in ("fail", "error")

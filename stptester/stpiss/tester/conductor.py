@@ -207,6 +207,8 @@ class Conductor(protocol.Conductor):
 
     def _restart(self) -> None:
         tester = self._tester
+        # An echo that the restart cut off would keep its place, and take the ack of a later packet.
+        self._to_device.await_echoes(1)
         tester.settle()
         began_ns = tester.now_ns()
         tester.restart_link()

@@ -210,11 +210,10 @@ class FromDevice:
 
     def _answered_by(self, ack: Packet) -> PacketHistory | None:
         matcher = self._context.matcher
+        history, newest = self._newest or (None, None)
+        wants_ack = newest is not None and newest.guaranteed is not False
         # The tester's ack is built from the packet, so even a misaddressed packet is answered.
-        if self._newest and matcher.answers(
-            replace(ack, source=self._newest[1].destination), self._newest[1]
-        ):
-            history = self._newest[0]
+        if newest and wants_ack and matcher.answers(replace(ack, source=newest.destination), newest):
             own = history.request.destination if isinstance(history, PendingRequest) else None
             return history if ack.source in (None, own or self._context.bench.tester.address) else None
         return next(
