@@ -60,6 +60,9 @@ def entry_of(record: Record, describer: Describer | None, marked: bool = False) 
 
 
 def _role_words(record: Record, describer: Describer | None) -> str:
+    if record.role == "stale" and "stale" not in record.atoms:
+        # It looked like a leftover, but turned out to answer a packet of this scenario.
+        return ""
     roles = {**describer.roles, **_ROLE_WORDS} if describer and record.role else _ROLE_WORDS
     if describer and record.dir == "inside":
         return ", ".join(filter(None, (describer.roles.get(f"{atom} inside") for atom in record.atoms)))

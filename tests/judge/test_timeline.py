@@ -46,3 +46,12 @@ def test_every_role_has_words_of_its_own():
     texts = {entry_of(Record("state", 0, role=role), DESCRIBER).text for role in ROLES}
     assert len(texts) == len(ROLES)
     assert "no atoms (probe before the scenario)" in texts
+
+
+def test_a_packet_is_called_left_over_only_if_it_was_judged_so():
+    def text(*atoms):
+        record = Record("state", 0, atoms=atoms, dir="in", bytes=MESSAGE.hex(), role="stale")
+        return entry_of(record, DESCRIBER).text
+
+    assert text("rcv", "stale").endswith("(left over from an earlier scenario)")
+    assert "left over" not in text("rcv", "ack")
